@@ -1,0 +1,1 @@
+//! Internal to Heddle: machine code generation.

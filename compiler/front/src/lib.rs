@@ -1,0 +1,1 @@
+//! The OpenCL C front end. Internal to Heddle: nothing here is a stable interface.

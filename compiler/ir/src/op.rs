@@ -1,0 +1,311 @@
+//! The operations. [`crate::eval`] defines what the arithmetic ones compute.
+
+use crate::types::named_enum;
+use crate::{FuncId, GlobalId, Lanes, Slot, Var};
+
+named_enum! {
+    /// Lane-wise, with a result of the operand's type.
+    UnaryOp {
+        /// The least integer maps to itself.
+        Abs = "abs",
+        /// Gives the bit width for zero, as does `Ctz`.
+        Clz = "clz",
+        Ctz = "ctz",
+        Popcount = "popcount",
+        Bswap = "bswap",
+        FNeg = "fneg",
+        FAbs = "fabs",
+        Sqrt = "sqrt",
+        Floor = "floor",
+        Ceil = "ceil",
+        FTrunc = "ftrunc",
+        /// Rounds to the nearest integer, ties to even.
+        Rint = "rint",
+    }
+}
+
+named_enum! {
+    /// Lane-wise, on two operands of the result's type. Integers wrap. `i1` takes only `And`,
+    /// `Or` and `Xor`.
+    BinaryOp {
+        Add = "add",
+        Sub = "sub",
+        Mul = "mul",
+        SMulHi = "smulhi",
+        UMulHi = "umulhi",
+        /// The four divisions take a divisor of zero as one, and the least integer over -1 wraps.
+        SDiv = "sdiv",
+        UDiv = "udiv",
+        SRem = "srem",
+        URem = "urem",
+        And = "and",
+        Or = "or",
+        Xor = "xor",
+        /// Shifts and rotations take their count modulo the bit width.
+        Shl = "shl",
+        LShr = "lshr",
+        AShr = "ashr",
+        Rotl = "rotl",
+        SMin = "smin",
+        SMax = "smax",
+        UMin = "umin",
+        UMax = "umax",
+        FAdd = "fadd",
+        FSub = "fsub",
+        FMul = "fmul",
+        FDiv = "fdiv",
+        /// `a < b ? a : b`, so `b` if either is a NaN.
+        FMin = "fmin",
+        /// `a > b ? a : b`, so `b` if either is a NaN.
+        FMax = "fmax",
+    }
+}
+
+impl BinaryOp {
+    pub fn is_commutative(self) -> bool {
+        use BinaryOp::*;
+        matches!(self, Add | Mul | SMulHi | UMulHi | And | Or | Xor | FAdd | FMul)
+            || matches!(self, SMin | SMax | UMin | UMax)
+    }
+
+    pub fn is_float(self) -> bool {
+        use BinaryOp::*;
+        matches!(self, FAdd | FSub | FMul | FDiv | FMin | FMax)
+    }
+}
+
+named_enum! {
+    /// Lane-wise, with an `i1` result. For "greater", swap the operands. The integer forms also
+    /// take pointers, but not `i1`.
+    CompareOp {
+        Eq = "eq",
+        Ne = "ne",
+        SLt = "slt",
+        SLe = "sle",
+        ULt = "ult",
+        ULe = "ule",
+        FEq = "feq",
+        /// The only float comparison that holds for a NaN.
+        FNe = "fne",
+        FLt = "flt",
+        FLe = "fle",
+    }
+}
+
+named_enum! {
+    /// Lane-wise conversion to the instruction's type.
+    CastOp {
+        /// To a narrower integer other than `i1`.
+        Trunc = "trunc",
+        /// To a wider integer, also from `i1`.
+        ZExt = "zext",
+        SExt = "sext",
+        /// `SExt` from `i32` to `i64` of an index that lies within 2^30 of zero in every work-item
+        /// that accesses memory with it. Only the optimizer creates it.
+        Index = "index",
+        /// Between `f32` and `f64`, to nearest.
+        FConvert = "fconvert",
+        /// From `i32` or `i64`, to nearest.
+        SToF = "stof",
+        UToF = "utof",
+        /// To `i32` or `i64`, toward zero. A NaN or a value out of range gives an unspecified
+        /// integer.
+        FToS = "ftos",
+        FToU = "ftou",
+        /// From the 16 bits of a `half` to `f32`.
+        FromHalf = "fromhalf",
+        /// From `f32` to the 16 bits of a `half`, to nearest.
+        ToHalf = "tohalf",
+        /// The same bits as another type of that width: integer, float or pointer in any space.
+        Bitcast = "bitcast",
+    }
+}
+
+named_enum! {
+    /// Sequentially consistent, on 32 or 64 bits. Operands are the address and a value; the
+    /// result is what the memory held before.
+    AtomicOp {
+        /// Takes no value.
+        Load = "load",
+        Exchange = "exchange",
+        /// Takes the address, the expected value and the new value.
+        CompareExchange = "cmpxchg",
+        Add = "add",
+        Sub = "sub",
+        And = "and",
+        Or = "or",
+        Xor = "xor",
+        SMin = "smin",
+        SMax = "smax",
+        UMin = "umin",
+        UMax = "umax",
+    }
+}
+
+named_enum! {
+    /// A work-item function of OpenCL C, as an `i64`.
+    Query {
+        /// Ignores its dimension.
+        WorkDim = "work_dim",
+        GlobalId = "global_id",
+        LocalId = "local_id",
+        GroupId = "group_id",
+        GlobalSize = "global_size",
+        LocalSize = "local_size",
+        EnqueuedLocalSize = "enqueued_local_size",
+        NumGroups = "num_groups",
+        GlobalOffset = "global_offset",
+    }
+}
+
+/// What the source promises about a load or store. Code must not fault on a broken promise.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Access {
+    /// In bytes. The first component of a `float4` carries 16.
+    pub align: u16,
+    pub volatile: bool,
+}
+
+impl Access {
+    pub const fn aligned(align: u32) -> Self {
+        Self { align: align as u16, volatile: false }
+    }
+}
+
+/// An operation. Operands are listed in order, in parentheses.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Op {
+    // Values that stand in no block and may be used anywhere.
+    /// These bits, zero-extended, in every lane.
+    Const(u64),
+    /// A constant with bits of its own in each lane.
+    ConstLanes(Lanes),
+    /// Any value. Each use may see another one.
+    Undef,
+    /// The address of a variable of the module.
+    Global(GlobalId),
+    /// The address of a private variable of this function, which lives until it returns.
+    Slot(Slot),
+
+    /// A parameter of a block. The entry block's are the function's.
+    Param,
+
+    // Arithmetic.
+    Unary(UnaryOp),
+    Binary(BinaryOp),
+    Compare(CompareOp),
+    Cast(CastOp),
+    /// (a, b, c): `a * b + c`, rounded once.
+    Fma,
+    /// (a, b, c): `a * b + c`, rounded once on a CPU that has such an instruction, else twice.
+    Mad,
+    /// (condition, if true, if false). The condition has one lane, or as many as the result.
+    Select,
+    /// (pointer, `i64` bytes): a pointer into the same object.
+    PtrAdd,
+
+    // Memory.
+    /// (address). Lanes are consecutive elements.
+    Load(Access),
+    /// (address, value).
+    Store(Access),
+    /// Always has one lane.
+    Atomic(AtomicOp),
+    /// Orders this thread's earlier accesses before its later ones.
+    Fence,
+    /// (arguments). `Result` instructions read what it returns.
+    Call(FuncId),
+    /// (producer): one result of the `Call` or `Gather` that it follows in the same block.
+    Result(u16),
+
+    // Only in scalar functions.
+    /// In dimension 0, 1 or 2.
+    Query(Query, u8),
+    /// (`i32` fence flags).
+    Barrier,
+    /// (format, address of cells, `i32` count): an `i32`. Each scalar to print is one 8-byte cell:
+    /// an integer extended by its sign, a `double`, or a pointer.
+    Printf,
+
+    // Only in group functions.
+    /// (scalar): that value in every lane.
+    Splat,
+    /// (vector): one lane.
+    Extract(u8),
+    /// (vector, scalar): the vector with one lane replaced.
+    Insert(u8),
+    /// (a, b): lane `i` is lane `pattern[i]` of `a` followed by `b`. All three have one type,
+    /// which is no mask.
+    Shuffle(Lanes),
+    /// (mask): an `i1` that tells whether some lane is set.
+    Any,
+    /// (mask): an `i1` that tells whether every lane is set.
+    All,
+    /// (mask): an `i64` with lane `i` in bit `i`.
+    MaskBits,
+    /// (address, mask): `Load` that touches only the set lanes. The others are unspecified.
+    MaskedLoad,
+    /// (address, value, mask): `Store` that touches only the set lanes.
+    MaskedStore,
+    /// (base, indices, mask): each set lane reads `fields` adjacent elements of type `element` at
+    /// `base + index * scale`. Indices are signed, `i32` or `i64`. `Result(f)` is field `f` of
+    /// every lane, unspecified in the lanes that are not set.
+    Gather {
+        scale: u32,
+        fields: u8,
+        element: crate::Scalar,
+    },
+    /// (base, indices, mask, fields...): the reverse of `Gather`. Where lanes write one address,
+    /// any of them may win.
+    Scatter {
+        scale: u32,
+    },
+    /// (`i64` address, up to six integers or pointers): calls a C function, for an `i64`.
+    CallHost,
+
+    // Only between passes, until SSA form is rebuilt.
+    /// The variable's current value, or `Undef` before any `Set`.
+    Get(Var),
+    /// (value).
+    Set(Var),
+}
+
+/// What an operation does beyond computing a value from its operands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Effect {
+    /// It may be moved, repeated, or run where the source would not have run it.
+    None,
+    /// It may be dropped if unused, but depends on where it stands.
+    Reads,
+    Writes,
+}
+
+impl Op {
+    /// Whether the value stands in no block.
+    pub fn is_floating(self) -> bool {
+        matches!(self, Op::Const(_) | Op::ConstLanes(_) | Op::Undef | Op::Global(_) | Op::Slot(_))
+    }
+
+    pub fn effect(self) -> Effect {
+        match self {
+            Op::Load(Access { volatile: true, .. })
+            | Op::Store(_)
+            | Op::Atomic(_)
+            | Op::Fence
+            | Op::Call(_)
+            | Op::Barrier
+            | Op::Printf
+            | Op::MaskedStore
+            | Op::Scatter { .. }
+            | Op::CallHost
+            | Op::Set(_) => Effect::Writes,
+            Op::Load(_)
+            | Op::MaskedLoad
+            | Op::Gather { .. }
+            | Op::Result(_)
+            | Op::Param
+            | Op::Get(_) => Effect::Reads,
+            _ => Effect::None,
+        }
+    }
+}

@@ -1,0 +1,1 @@
+//! Internal to Heddle: analyses, scalar passes and the vectorizer.

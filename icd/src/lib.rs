@@ -1,0 +1,1 @@
+//! Heddle's OpenCL entry points.

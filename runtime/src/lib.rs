@@ -1,0 +1,1 @@
+//! Internal to Heddle: contexts, queues, memory and the scheduler.
