@@ -1,0 +1,60 @@
+//! What the compiler supports: the source of both the predefined macros and the device's queries.
+
+/// A version of OpenCL C.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Version {
+    V1_0,
+    V1_1,
+    #[default]
+    V1_2,
+    V2_0,
+    V3_0,
+}
+
+impl Version {
+    /// The major and the minor number.
+    pub fn numbers(self) -> (u32, u32) {
+        match self {
+            Self::V1_0 => (1, 0),
+            Self::V1_1 => (1, 1),
+            Self::V1_2 => (1, 2),
+            Self::V2_0 => (2, 0),
+            Self::V3_0 => (3, 0),
+        }
+    }
+
+    /// Reads the value of `-cl-std`.
+    pub(crate) fn from_name(name: &str) -> Option<Self> {
+        Some(match name.to_ascii_uppercase().as_str() {
+            "CL" | "CL1.0" => Self::V1_0,
+            "CL1.1" => Self::V1_1,
+            "CL1.2" => Self::V1_2,
+            "CL2.0" => Self::V2_0,
+            "CL3.0" => Self::V3_0,
+            _ => return None,
+        })
+    }
+}
+
+/// For `CL_DEVICE_OPENCL_C_ALL_VERSIONS`. A program may also ask for 2.0, which is not listed
+/// because it requires pipes and device-side enqueue.
+pub const VERSIONS: &[Version] = &[Version::V1_0, Version::V1_1, Version::V1_2, Version::V3_0];
+
+/// For `CL_DEVICE_EXTENSIONS`, each at version 1.0.0. Each is also a macro.
+pub const EXTENSIONS: &[&str] = &[
+    "cl_khr_3d_image_writes",
+    "cl_khr_byte_addressable_store",
+    "cl_khr_fp64",
+    "cl_khr_global_int32_base_atomics",
+    "cl_khr_global_int32_extended_atomics",
+    "cl_khr_icd",
+    "cl_khr_image2d_from_buffer",
+    "cl_khr_int64_base_atomics",
+    "cl_khr_int64_extended_atomics",
+    "cl_khr_local_int32_base_atomics",
+    "cl_khr_local_int32_extended_atomics",
+];
+
+/// For `CL_DEVICE_OPENCL_C_FEATURES`, each at version 3.0.0. Each is a macro from OpenCL C 2.0 on.
+pub const FEATURES: &[&str] =
+    &["__opencl_c_3d_image_writes", "__opencl_c_fp64", "__opencl_c_images", "__opencl_c_int64"];
