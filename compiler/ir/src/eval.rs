@@ -64,6 +64,7 @@ pub fn unary(op: UnaryOp, ty: Type, a: u64) -> u64 {
     }
 }
 
+#[inline(always)]
 pub fn binary(op: BinaryOp, ty: Type, a: u64, b: u64) -> u64 {
     let (signed_a, signed_b) = (ty.signed(a), ty.signed(b));
     let (divisor, signed_divisor) = if b == 0 { (1, 1) } else { (b, signed_b) };
@@ -109,6 +110,7 @@ pub fn from_f64(ty: Type, value: f64) -> u64 {
     if ty.scalar == Scalar::F32 { (value as f32).to_bits().into() } else { value.to_bits() }
 }
 
+#[inline(always)]
 pub fn compare(op: CompareOp, ty: Type, a: u64, b: u64) -> bool {
     match op {
         CompareOp::Eq => a == b,
@@ -124,6 +126,7 @@ pub fn compare(op: CompareOp, ty: Type, a: u64, b: u64) -> bool {
     }
 }
 
+#[inline(always)]
 pub fn cast(op: CastOp, from: Type, to: Type, a: u64) -> u64 {
     let single = to.scalar == Scalar::F32;
     let result = match op {

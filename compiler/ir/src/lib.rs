@@ -10,10 +10,15 @@ mod builder;
 pub mod cfg;
 pub mod eval;
 mod function;
+pub mod interp;
 mod kernel;
 mod module;
 mod op;
+#[cfg(test)]
+mod tests;
+pub mod text;
 mod types;
+pub mod verify;
 
 pub use builder::Builder;
 pub use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};

@@ -124,6 +124,12 @@ impl Type {
         ((bits << unused) as i64) >> unused
     }
 
+    /// Whether the lane count is one that the IR has.
+    pub const fn is_valid(self) -> bool {
+        let wide = self.lanes.is_power_of_two() && self.lanes >= 4 && self.lanes <= Self::MAX_LANES;
+        self.lanes == 1 || (wide && self.bits() > 0)
+    }
+
     pub const fn is_vector(self) -> bool {
         self.lanes > 1
     }
