@@ -1,1 +1,27 @@
-//! Internal to Heddle: the compiler pipeline.
+//! The compiler pipeline, from source to something that a thread can run. Internal to Heddle:
+//! nothing here is a stable interface.
+//!
+//! A [`Program`] is built once and gives [`Kernel`]s. A kernel with its arguments and range becomes
+//! a [`Launch`], whose tasks any number of threads may run.
+
+mod binary;
+mod float_state;
+mod globals;
+mod kernel;
+mod launch;
+mod link;
+mod local_size;
+pub mod printf;
+mod program;
+mod settings;
+
+pub use heddle_front as front;
+pub use heddle_ir as ir;
+
+pub use binary::{BinaryError, DRIVER_VERSION};
+pub use float_state::KernelFloatState;
+pub use kernel::Kernel;
+pub use launch::{Argument, Launch, LaunchError};
+pub use local_size::MAX_GROUP_SIZE;
+pub use program::{BuildError, Program, ProgramKind};
+pub use settings::{Backend, Settings};

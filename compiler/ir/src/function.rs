@@ -7,7 +7,7 @@ use cranelift_entity::{PrimaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::{Loc, Op, Space, Type};
+use crate::{GlobalId, Loc, Op, Space, Type};
 
 /// Declares a typed index.
 macro_rules! handle {
@@ -224,6 +224,17 @@ impl Function {
     pub fn floating(&mut self, op: Op, ty: Type) -> Value {
         debug_assert!(op.is_floating());
         *self.floating.entry((op, ty)).or_insert_with(|| self.values.push(Inst::new(op, ty, &[])))
+    }
+
+    /// Makes each `Op::Global` refer to another variable.
+    pub fn rename_globals(&mut self, rename: impl Fn(GlobalId) -> GlobalId) {
+        for ((mut op, ty), value) in std::mem::take(&mut self.floating) {
+            if let Op::Global(id) = &mut op {
+                *id = rename(*id);
+                self.values[value].op = op;
+            }
+            self.floating.entry((op, ty)).and_modify(|old| *old = value.min(*old)).or_insert(value);
+        }
     }
 
     /// A constant with the low bits of `bits` in every lane.

@@ -1,0 +1,121 @@
+//! A linked program's module and variables, and the kernels in it.
+
+use std::sync::{Arc, OnceLock};
+
+use heddle_ir::abi::NdRange;
+use heddle_ir::{Module, Op, Space, interp};
+use rustc_hash::FxHashSet;
+
+use crate::globals::Globals;
+use crate::link::{self, LinkError};
+use crate::{BuildError, local_size};
+
+pub(crate) struct Executable {
+    pub module: Arc<Module>,
+    globals: Globals,
+    /// One for each of the module's kernels.
+    kernels: Vec<KernelState>,
+}
+
+/// What all [`Kernel`]s of one name in one program share.
+#[derive(Default)]
+pub(crate) struct KernelState {
+    local_bytes: u64,
+    private_bytes: u64,
+    pub prints: bool,
+    pub interpreted: OnceLock<Result<Arc<interp::Program>, interp::Error>>,
+}
+
+impl Executable {
+    pub fn new(module: Arc<Module>) -> Result<Arc<Self>, BuildError> {
+        for global in module.globals.values() {
+            for relocation in &global.relocations {
+                link::check_defined(&module.globals[relocation.target], &global.name)?;
+            }
+        }
+        let kernels = module.kernels.iter().map(|kernel| KernelState::new(&module, kernel));
+        let kernels = kernels.collect::<Result<_, _>>()?;
+        let globals = Globals::new(&module).ok_or(BuildError::OutOfMemory)?;
+        Ok(Arc::new(Self { module, globals, kernels }))
+    }
+
+    pub fn kernels(self: &Arc<Self>) -> impl Iterator<Item = Kernel> {
+        (0..self.kernels.len()).map(|index| Kernel { executable: self.clone(), index })
+    }
+}
+
+impl KernelState {
+    fn new(module: &Module, kernel: &heddle_ir::Kernel) -> Result<Self, LinkError> {
+        let mut state = Self::default();
+        let mut seen = FxHashSet::default();
+        for id in link::reached(module, kernel.function)? {
+            let function = &module.functions[id];
+            for slot in function.slots.values() {
+                state.private_bytes = state.private_bytes.saturating_add(slot.size);
+            }
+            for inst in function.values.values() {
+                match inst.op {
+                    Op::Printf => state.prints = true,
+                    Op::Global(id) if seen.insert(id) => {
+                        let global = &module.globals[id];
+                        link::check_defined(global, &function.name)?;
+                        if global.space == Space::Local {
+                            state.local_bytes = state.local_bytes.saturating_add(global.size);
+                        }
+                    }
+                    _ => {}
+                }
+            }
+        }
+        Ok(state)
+    }
+}
+
+/// A kernel of a built program. It keeps the program's code and variables alive.
+#[derive(Clone)]
+pub struct Kernel {
+    pub(crate) executable: Arc<Executable>,
+    index: usize,
+}
+
+impl Kernel {
+    pub fn info(&self) -> &heddle_ir::Kernel {
+        &self.executable.module.kernels[self.index]
+    }
+
+    pub fn module(&self) -> &Module {
+        &self.executable.module
+    }
+
+    pub(crate) fn state(&self) -> &KernelState {
+        &self.executable.kernels[self.index]
+    }
+
+    /// Where each variable outside local memory lies, by the index of its `GlobalId`.
+    pub(crate) fn global_addresses(&self) -> &[u64] {
+        &self.executable.globals.addresses
+    }
+
+    /// The size of its `local` variables, without those that arguments add.
+    pub fn local_bytes(&self) -> u64 {
+        self.state().local_bytes
+    }
+
+    /// The size of the private variables that one work-item has in memory before optimization.
+    pub fn private_bytes(&self) -> u64 {
+        self.state().private_bytes
+    }
+
+    /// The local size for a launch that names none, to be run by `threads` threads.
+    pub fn choose_local_size(&self, global: [u64; 3], threads: usize) -> [u64; 3] {
+        self.info().required_local_size.unwrap_or_else(|| local_size::choose(global, threads))
+    }
+
+    /// The range for a launch over `global` with no offset, and `local` or else a chosen size.
+    pub fn range(&self, global: &[u64], local: Option<&[u64]>, threads: usize) -> NdRange {
+        let padded = |sizes: &[u64]| std::array::from_fn(|dim| sizes.get(dim).map_or(1, |&n| n));
+        let (dims, global) = (global.len() as u32, padded(global));
+        let local = local.map_or_else(|| self.choose_local_size(global, threads), padded);
+        NdRange { dims, offset: [0; 3], global, local }
+    }
+}

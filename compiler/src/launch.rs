@@ -1,0 +1,204 @@
+//! A kernel bound to its range and arguments, cut into tasks that threads may run in any order.
+#![allow(unsafe_code)]
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::time::Duration;
+
+use heddle_ir::abi::{ImageDescriptor, NdRange};
+use heddle_ir::{ParamKind, Space, interp};
+
+use crate::{Kernel, Settings, printf};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Argument {
+    /// A scalar, vector, struct or union.
+    Bytes(Vec<u8>),
+    /// Also a null buffer, and a pointer into shared virtual memory, whose size may be unknown and
+    /// then reaches to the end of the address space.
+    Buffer {
+        address: u64,
+        size: u64,
+    },
+    Local {
+        size: u64,
+    },
+    Image(ImageDescriptor),
+    Sampler(u32),
+}
+
+impl Argument {
+    pub fn fits(&self, kind: ParamKind) -> bool {
+        match (self, kind) {
+            (
+                Self::Bytes(bytes),
+                ParamKind::Scalar { size } | ParamKind::Aggregate { size, .. },
+            ) => bytes.len() == size as usize,
+            (Self::Buffer { .. }, ParamKind::Pointer(space)) => space != Space::Local,
+            (Self::Local { .. }, ParamKind::Pointer(Space::Local))
+            | (Self::Image(_), ParamKind::Image(..))
+            | (Self::Sampler(_), ParamKind::Sampler) => true,
+            _ => false,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum LaunchError {
+    #[error("the arguments do not match the kernel's parameters")]
+    Arguments,
+    /// A limit was passed, or memory ran out. The text says which.
+    #[error("{0}")]
+    Resources(String),
+}
+
+impl From<interp::Error> for LaunchError {
+    fn from(error: interp::Error) -> Self {
+        Self::Resources(error.to_string())
+    }
+}
+
+/// The value of each parameter of the kernel's function, and the memory that some point to.
+struct Values {
+    /// Zero-extended. For a `local` pointer, the size in bytes.
+    words: Vec<u64>,
+    /// Never resized, since `words` point into it.
+    _pointees: Vec<u8>,
+}
+
+impl Values {
+    fn new(kernel: &Kernel, arguments: &[Argument]) -> Result<Self, LaunchError> {
+        let params = &kernel.info().params;
+        let pairs = || arguments.iter().zip(params.iter().map(|param| param.kind));
+        if arguments.len() != params.len() || !pairs().all(|(value, kind)| value.fits(kind)) {
+            return Err(LaunchError::Arguments);
+        }
+        let room = params.iter().map(|param| match param.kind {
+            ParamKind::Aggregate { size, align } => size as usize + align as usize,
+            ParamKind::Image(..) => size_of::<ImageDescriptor>() + align_of::<ImageDescriptor>(),
+            _ => 0,
+        });
+        let mut pointees: Vec<u8> = Vec::with_capacity(room.sum());
+        let mut place = |bytes: &[u8], align: usize| {
+            let base = pointees.as_ptr().expose_provenance();
+            let address = (base + pointees.len()).next_multiple_of(align.max(1));
+            pointees.resize(address - base, 0);
+            pointees.extend_from_slice(bytes);
+            address as u64
+        };
+        let words = pairs().map(|pair| match pair {
+            (Argument::Bytes(bytes), ParamKind::Aggregate { align, .. }) => {
+                place(bytes, align as usize)
+            }
+            (Argument::Bytes(bytes), _) => {
+                bytes.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte))
+            }
+            (Argument::Image(image), _) => {
+                // SAFETY: the descriptor is integers without padding.
+                let bytes: [u8; 48] = unsafe { std::mem::transmute(*image) };
+                place(&bytes, align_of::<ImageDescriptor>())
+            }
+            (&(Argument::Buffer { address: word, .. } | Argument::Local { size: word }), _) => word,
+            (&Argument::Sampler(bits), _) => u64::from(bits),
+        });
+        Ok(Self { words: words.collect(), _pointees: pointees })
+    }
+}
+
+enum Code {
+    /// Each task is a work-group.
+    Interpreted(Arc<interp::Program>),
+}
+
+pub struct Launch {
+    kernel: Kernel,
+    range: NdRange,
+    values: Values,
+    code: Code,
+}
+
+impl Kernel {
+    /// May compile, which takes milliseconds, so call it outside locks. The local size has no zero,
+    /// and the number of work-items fits 64 bits.
+    pub fn prepare(
+        &self,
+        range: NdRange,
+        _local_chosen_by_driver: bool,
+        arguments: &[Argument],
+        _settings: &Settings,
+    ) -> Result<Launch, LaunchError> {
+        let values = Values::new(self, arguments)?;
+        let translate = || interp::Program::kernel(self.module(), self.info()).map(Arc::new);
+        let code = Code::Interpreted(self.state().interpreted.get_or_init(translate).clone()?);
+        Ok(Launch { kernel: self.clone(), range, values, code })
+    }
+}
+
+impl Launch {
+    pub fn kernel(&self) -> &Kernel {
+        &self.kernel
+    }
+
+    /// The number of independent pieces.
+    pub fn tasks(&self) -> u64 {
+        match self.code {
+            Code::Interpreted(_) => self.range.groups().iter().product(),
+        }
+    }
+
+    /// The scratch memory that each running thread needs.
+    pub fn arena_bytes(&self) -> usize {
+        match self.code {
+            Code::Interpreted(_) => 0,
+        }
+    }
+
+    /// The stack that [`Self::run`] needs.
+    pub fn stack_bytes(&self) -> usize {
+        match self.code {
+            Code::Interpreted(_) => 64 << 10,
+        }
+    }
+
+    /// The estimated nanoseconds for all tasks together.
+    pub fn cost_hint(&self) -> Option<u64> {
+        match self.code {
+            Code::Interpreted(_) => None,
+        }
+    }
+
+    /// A fault at one of these instructions during [`Self::run`] is the kernel's, and abandons
+    /// that call without unwinding.
+    pub fn code_range(&self) -> Range<usize> {
+        match self.code {
+            Code::Interpreted(_) => 0..usize::MAX,
+        }
+    }
+
+    /// Runs some of the tasks. The thread must be in the [`KernelFloatState`](crate::KernelFloatState).
+    ///
+    /// # Safety
+    /// `arena` points to [`Self::arena_bytes`] that only this thread uses, aligned to 128 or more.
+    /// The memory of the arguments is alive, and the kernel's accesses are valid.
+    pub unsafe fn run(&self, _arena: *mut u8, tasks: Range<u64>) -> Result<(), LaunchError> {
+        match &self.code {
+            Code::Interpreted(program) => {
+                // SAFETY: passes a slice as its address and length.
+                let printf = &|format: u64, cells: &[u64]| unsafe {
+                    printf::print(format, cells.as_ptr() as u64, cells.len() as u64) as i32
+                };
+                let (args, globals) = (&self.values.words[..], self.kernel.global_addresses());
+                let launch = interp::Launch { range: self.range, args, globals, printf };
+                // SAFETY: the caller's promise.
+                Ok(unsafe { program.run(&launch, tasks) }?)
+            }
+        }
+    }
+
+    /// To be called once no task runs any more, with the wall time since the first began.
+    pub fn finished(&self, _elapsed: Duration) {
+        if self.kernel.state().prints {
+            printf::flush();
+        }
+    }
+}

@@ -1,0 +1,192 @@
+//! Compiling, linking and building.
+
+use std::sync::Arc;
+
+use heddle_front::{self as front, Diagnostic, Linkage, Log, Options, Severity, Source};
+use heddle_ir::{Module, Space};
+
+use crate::binary::{self, BinaryError};
+use crate::kernel::Executable;
+use crate::link::{self, LinkError};
+use crate::{Kernel, KernelFloatState};
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum BuildError {
+    #[error("error: {0}\n")]
+    Options(#[from] front::OptionError),
+    #[error("{0}")]
+    Failed(Log),
+    #[error("error: there is not enough memory for the program's variables\n")]
+    OutOfMemory,
+}
+
+impl BuildError {
+    fn message(message: impl ToString) -> Self {
+        let message = message.to_string();
+        let diagnostics = vec![Diagnostic { severity: Severity::Error, message, place: None }];
+        Self::Failed(Log { diagnostics })
+    }
+}
+
+impl From<front::Failure> for BuildError {
+    fn from(failure: front::Failure) -> Self {
+        Self::Failed(failure.log)
+    }
+}
+
+impl From<LinkError> for BuildError {
+    fn from(error: LinkError) -> Self {
+        Self::message(error)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ProgramKind {
+    Object,
+    Library,
+    Executable,
+}
+
+/// All that it takes to compile a unit again.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Recipe {
+    Preprocessed { text: String, options: String, linkage: Linkage },
+    Ir { text: String },
+}
+
+struct Unit {
+    recipe: Recipe,
+    module: Arc<Module>,
+}
+
+impl Unit {
+    fn compile(recipe: Recipe) -> Result<Arc<Self>, BuildError> {
+        let _state = KernelFloatState::enter();
+        let module = match &recipe {
+            Recipe::Preprocessed { text, options, linkage } => {
+                front::compile_preprocessed(text, &Options::parse(options)?, *linkage)?.module
+            }
+            Recipe::Ir { text } => read_ir(text)?,
+        };
+        Ok(Arc::new(Self { recipe, module: Arc::new(module) }))
+    }
+}
+
+fn read_ir(text: &str) -> Result<Module, BuildError> {
+    let module = heddle_ir::text::parse(text).map_err(BuildError::message)?;
+    heddle_ir::verify::module(&module).map_err(BuildError::message)?;
+    Ok(module)
+}
+
+/// A compiled object, a library or an executable. Clones share the program's variables.
+#[derive(Clone)]
+pub struct Program {
+    kind: ProgramKind,
+    units: Vec<Arc<Unit>>,
+    executable: Option<Arc<Executable>>,
+    log: Log,
+}
+
+impl Program {
+    /// Makes an executable of OpenCL C, with the options of `clBuildProgram`.
+    pub fn build(source: Source, options: &str) -> Result<Self, BuildError> {
+        Self::from_source(source, options, &[], Linkage::WholeProgram)?.to_executable()
+    }
+
+    /// Makes an object of OpenCL C, with the options of `clCompileProgram`.
+    pub fn compile(source: Source, options: &str, headers: &[Source]) -> Result<Self, BuildError> {
+        Self::from_source(source, options, headers, Linkage::Separate)
+    }
+
+    /// Makes an executable of IR text.
+    pub fn build_ir(text: &str) -> Result<Self, BuildError> {
+        Self::compile_ir(text)?.to_executable()
+    }
+
+    /// Makes an object of IR text.
+    pub fn compile_ir(text: &str) -> Result<Self, BuildError> {
+        Self::from_units(
+            ProgramKind::Object,
+            vec![Unit::compile(Recipe::Ir { text: text.into() })?],
+        )
+    }
+
+    /// Joins objects and libraries, with the options of `clLinkProgram`.
+    pub fn link(inputs: &[&Self], options: &str) -> Result<Self, BuildError> {
+        let kind = match Options::parse_link(options)?.create_library {
+            true => ProgramKind::Library,
+            false => ProgramKind::Executable,
+        };
+        Self::from_units(kind, inputs.iter().flat_map(|input| input.units.clone()).collect())
+    }
+
+    /// An executable of the same code, with variables of its own.
+    pub fn to_executable(&self) -> Result<Self, BuildError> {
+        let linked = Self::from_units(ProgramKind::Executable, self.units.clone())?;
+        Ok(Self { log: self.log.clone(), ..linked })
+    }
+
+    /// Loads what [`Self::binary`] gave in this release or an earlier one.
+    pub fn from_binary(bytes: &[u8]) -> Result<Self, BinaryError> {
+        let (kind, recipes) = binary::decode(bytes)?;
+        let units = recipes.into_iter().map(Unit::compile).collect::<Result<_, _>>()?;
+        Ok(Self::from_units(kind, units)?)
+    }
+
+    pub fn binary(&self) -> Vec<u8> {
+        binary::encode(self.kind, self.units.iter().map(|unit| &unit.recipe))
+    }
+
+    fn from_source(
+        source: Source,
+        options: &str,
+        headers: &[Source],
+        linkage: Linkage,
+    ) -> Result<Self, BuildError> {
+        let _state = KernelFloatState::enter();
+        let compiled = front::compile(source, &Options::parse(options)?, headers, linkage)?;
+        let text = compiled.preprocessed.text();
+        let recipe = Recipe::Preprocessed { text, options: options.into(), linkage };
+        let units = vec![Arc::new(Unit { recipe, module: Arc::new(compiled.module) })];
+        Ok(Self { kind: ProgramKind::Object, units, executable: None, log: compiled.log })
+    }
+
+    fn from_units(kind: ProgramKind, units: Vec<Arc<Unit>>) -> Result<Self, BuildError> {
+        let module = match &units[..] {
+            [only] => only.module.clone(),
+            _ => Arc::new(link::join(&units.iter().map(|unit| &*unit.module).collect::<Vec<_>>())?),
+        };
+        let executable = (kind == ProgramKind::Executable).then(|| Executable::new(module));
+        Ok(Self { kind, units, executable: executable.transpose()?, log: Log::default() })
+    }
+
+    pub fn kind(&self) -> ProgramKind {
+        self.kind
+    }
+
+    /// The warnings.
+    pub fn log(&self) -> &Log {
+        &self.log
+    }
+
+    /// The linked module of an executable.
+    pub fn module(&self) -> Option<&Module> {
+        self.executable.as_ref().map(|executable| &*executable.module)
+    }
+
+    /// Only an executable has any.
+    pub fn kernels(&self) -> impl Iterator<Item = Kernel> {
+        self.executable.iter().flat_map(Executable::kernels)
+    }
+
+    pub fn kernel(&self, name: &str) -> Option<Kernel> {
+        self.kernels().find(|kernel| kernel.info().name == name)
+    }
+
+    /// The size of the program's variables in the `global` address space.
+    pub fn global_variable_bytes(&self) -> u64 {
+        let globals = self.units.iter().flat_map(|unit| unit.module.globals.values());
+        let counted = globals.filter(|global| global.defined && global.space == Space::Global);
+        counted.fold(0, |bytes, global| bytes.saturating_add(global.size))
+    }
+}

@@ -1,0 +1,191 @@
+//! The `HEDDLE_*` variables. Nothing else in the driver reads the environment.
+
+use std::io::Write;
+use std::sync::LazyLock;
+
+use heddle_ir::Type;
+use log::LevelFilter;
+
+const MAX_THREADS: usize = 1024;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Backend {
+    Avx2,
+    Cranelift,
+    Interpreter,
+}
+
+impl Backend {
+    pub const ALL: [Self; 3] = [Self::Avx2, Self::Cranelift, Self::Interpreter];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Avx2 => "avx2",
+            Self::Cranelift => "cranelift",
+            Self::Interpreter => "interpreter",
+        }
+    }
+
+    pub fn from_name(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|backend| backend.name().eq_ignore_ascii_case(name))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Settings {
+    /// A power of two up to 64. `None` leaves the width to the cost model.
+    pub lanes: Option<u8>,
+    /// `None` is one for each core that the process may use.
+    pub threads: Option<usize>,
+    /// `None` is the best for this CPU.
+    pub backend: Option<Backend>,
+    pub log: LevelFilter,
+    /// A wild access in a kernel fails its event instead of ending the process.
+    pub traps: bool,
+    /// Generated code is named in `/tmp/perf-PID.map`.
+    pub perf: bool,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            lanes: None,
+            threads: None,
+            backend: None,
+            log: LevelFilter::Off,
+            traps: true,
+            perf: false,
+        }
+    }
+}
+
+/// A name, what it takes, and how to store a value, which gives `None` for a bad one.
+type Variable = (&'static str, &'static str, fn(&mut Settings, &str) -> Option<()>);
+
+const VARIABLES: &[Variable] = &[
+    ("HEDDLE_LANES", "a power of two up to 64", |settings, text| {
+        let valid = |lanes: &u8| lanes.is_power_of_two() && *lanes <= Type::MAX_LANES;
+        text.parse().ok().filter(valid).map(|lanes| settings.lanes = Some(lanes))
+    }),
+    ("HEDDLE_THREADS", "a number from 1 to 1024", |settings, text| {
+        let valid = |threads: &usize| (1..=MAX_THREADS).contains(threads);
+        text.parse().ok().filter(valid).map(|threads| settings.threads = Some(threads))
+    }),
+    ("HEDDLE_BACKEND", "avx2, cranelift or interpreter", |settings, text| {
+        Backend::from_name(text).map(|backend| settings.backend = Some(backend))
+    }),
+    ("HEDDLE_LOG", "off, error, warn, info, debug or trace", |settings, text| {
+        text.parse().ok().map(|level| settings.log = level)
+    }),
+    ("HEDDLE_TRAPS", "0 or 1", |settings, text| switch(text).map(|on| settings.traps = on)),
+    ("HEDDLE_PERF", "0 or 1", |settings, text| switch(text).map(|on| settings.perf = on)),
+];
+
+fn switch(text: &str) -> Option<bool> {
+    match text {
+        "0" => Some(false),
+        "1" => Some(true),
+        _ => None,
+    }
+}
+
+impl Settings {
+    /// The settings of this process. The first call reads them, reports bad values on stderr and
+    /// starts the log.
+    pub fn from_environment() -> &'static Self {
+        static SETTINGS: LazyLock<Settings> = LazyLock::new(|| {
+            let (settings, complaints) =
+                Settings::parse(|name| Some(std::env::var_os(name)?.to_string_lossy().into()));
+            for complaint in complaints {
+                write_line(format_args!("{complaint}"));
+            }
+            if settings.log != LevelFilter::Off && log::set_logger(&StderrLog).is_ok() {
+                log::set_max_level(settings.log);
+            }
+            settings
+        });
+        &SETTINGS
+    }
+
+    /// Also gives one line for each bad value. An empty variable counts as unset.
+    fn parse(variable: impl Fn(&str) -> Option<String>) -> (Self, Vec<String>) {
+        let mut settings = Self::default();
+        let mut complaints = Vec::new();
+        for (name, expected, store) in VARIABLES {
+            let text = variable(name).unwrap_or_default();
+            if !text.is_empty() && store(&mut settings, text.trim()).is_none() {
+                complaints.push(format!("ignoring {name}={text:?}: expected {expected}"));
+            }
+        }
+        (settings, complaints)
+    }
+}
+
+/// A closed stderr is no reason to fail, so errors are dropped.
+fn write_line(message: std::fmt::Arguments) {
+    let _ = std::io::stderr().write_all(format!("heddle: {message}\n").as_bytes());
+}
+
+struct StderrLog;
+
+impl log::Log for StderrLog {
+    fn enabled(&self, metadata: &log::Metadata) -> bool {
+        metadata.target().starts_with("heddle")
+    }
+
+    fn log(&self, record: &log::Record) {
+        if self.enabled(record.metadata()) {
+            let level = record.level().as_str().to_ascii_lowercase();
+            write_line(format_args!("{level}: {}", record.args()));
+        }
+    }
+
+    fn flush(&self) {}
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(pairs: &[(&str, &str)]) -> (Settings, Vec<String>) {
+        Settings::parse(|name| pairs.iter().find(|pair| pair.0 == name).map(|pair| pair.1.into()))
+    }
+
+    #[test]
+    fn good_values_are_taken() {
+        let (settings, complaints) = parse(&[
+            ("HEDDLE_LANES", "16"),
+            ("HEDDLE_THREADS", "3"),
+            ("HEDDLE_BACKEND", "cranelift"),
+            ("HEDDLE_LOG", "debug"),
+            ("HEDDLE_TRAPS", "0"),
+            ("HEDDLE_PERF", "1"),
+        ]);
+        assert!(complaints.is_empty());
+        assert_eq!((settings.lanes, settings.threads), (Some(16), Some(3)));
+        assert_eq!(settings.backend, Some(Backend::Cranelift));
+        assert_eq!(
+            (settings.log, settings.traps, settings.perf),
+            (LevelFilter::Debug, false, true)
+        );
+    }
+
+    #[test]
+    fn a_bad_value_gets_one_line_and_the_default() {
+        for pair in [
+            ("HEDDLE_LANES", "3"),
+            ("HEDDLE_LANES", "128"),
+            ("HEDDLE_THREADS", "0"),
+            ("HEDDLE_THREADS", "-1"),
+            ("HEDDLE_BACKEND", "two\nlines"),
+            ("HEDDLE_LOG", "loud"),
+            ("HEDDLE_TRAPS", "maybe"),
+        ] {
+            let (settings, complaints) = parse(&[pair]);
+            assert_eq!(settings, Settings::default());
+            assert!(
+                matches!(&complaints[..], [one] if one.contains(pair.0) && !one.contains('\n'))
+            );
+        }
+    }
+}
