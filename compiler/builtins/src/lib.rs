@@ -22,11 +22,39 @@
 //!
 //! `as_TYPE`, `printf`, `vec_step`, `to_global` and its like, the `__builtin_` names, and all
 //! predefined types, enumerations and macros belong to the front end.
+//!
+//! The text lives in `library/`, as the templates that the `template` module describes. The build
+//! script indexes them by name, so nothing is parsed or allocated before the first look-up.
+
+mod template;
+
+use template::{Axis, Instance, Property};
+
+/// A function of the library, or a family of them.
+struct Template {
+    prototype: &'static str,
+    /// Empty for a componentwise function.
+    body: &'static str,
+    /// Those in the function's name come first, so the instances of one name are adjacent.
+    axes: &'static [Axis<'static>],
+}
+
+/// The instances of one template that share a name.
+struct Entry {
+    name: &'static str,
+    template: u16,
+    instances: std::ops::Range<u16>,
+}
+
+// `TEMPLATES`, and sorted by name `ENTRIES`, `DECLARATIONS` and `PROPERTIES`.
+include!(concat!(env!("OUT_DIR"), "/index.rs"));
 
 /// One signature of a built-in function.
 pub struct Overload {
     /// Such as `float4 exp(float4 x)`, with no semicolon.
     pub prototype: String,
+    body: &'static str,
+    instance: Instance<'static>,
 }
 
 pub enum Body {
@@ -39,16 +67,77 @@ pub enum Body {
 
 impl Overload {
     pub fn body(&self) -> Body {
-        Body::Componentwise
+        match self.body {
+            "" => Body::Componentwise,
+            text => Body::Source(self.instance.expand(text)),
+        }
     }
 }
 
 /// Every overload of a function, or none if the library has no such name.
-pub fn overloads(_name: &str) -> Vec<Overload> {
-    Vec::new()
+pub fn overloads(name: &str) -> Vec<Overload> {
+    let first = ENTRIES.partition_point(|entry| entry.name < name);
+    let mut overloads = Vec::new();
+    for entry in ENTRIES[first..].iter().take_while(|entry| entry.name == name) {
+        let Template { prototype, body, axes } = TEMPLATES[usize::from(entry.template)];
+        overloads.extend(entry.instances.clone().map(|number| {
+            let instance = Instance { axes, properties: PROPERTIES, number: number.into() };
+            Overload { prototype: instance.expand(prototype), body, instance }
+        }));
+    }
+    overloads
 }
 
 /// The file-scope declaration of one of the library's own tables or types.
-pub fn declaration(_name: &str) -> Option<String> {
-    None
+pub fn declaration(name: &str) -> Option<String> {
+    let found = DECLARATIONS.binary_search_by_key(&name, |&(name, _)| name).ok()?;
+    Some(DECLARATIONS[found].1.to_owned())
+}
+
+/// The name of every function, the library's own among them, in order.
+pub fn names() -> impl Iterator<Item = &'static str> {
+    ENTRIES.chunk_by(|a, b| a.name == b.name).map(|entries| entries[0].name)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn source(name: &str, prototype: &str) -> Option<String> {
+        let overloads = overloads(name);
+        match overloads.iter().find(|overload| overload.prototype == prototype).unwrap().body() {
+            Body::Source(text) => Some(text),
+            Body::Componentwise => None,
+        }
+    }
+
+    #[test]
+    fn a_family_yields_only_the_name_asked_for() {
+        let found = overloads("convert_uchar4_sat_rte");
+        assert_eq!(found.len(), 11);
+        assert!(found.iter().all(|o| o.prototype.starts_with("uchar4 convert_uchar4_sat_rte(")));
+        assert!(overloads("convert_float_sat").is_empty());
+        assert!(overloads("").is_empty());
+    }
+
+    #[test]
+    fn repetitions_cover_the_components() {
+        let body = source("any", "int any(int3 x)").unwrap();
+        assert_eq!(body, "{ return (x.s0| x.s1| x.s2) < 0; }");
+        assert_eq!(source("any", "int any(int x)").unwrap(), "{ return (x) < 0; }");
+        assert_eq!(source("clz", "int4 clz(int4 x)"), None);
+    }
+
+    #[test]
+    fn every_overload_expands_and_is_unique() {
+        for name in names() {
+            let mut seen = std::collections::HashSet::new();
+            for overload in overloads(name) {
+                if let Body::Source(text) = overload.body() {
+                    assert!(!text.contains('$'), "{text}");
+                }
+                assert!(seen.insert(overload.prototype.clone()), "{}", overload.prototype);
+            }
+        }
+    }
 }
