@@ -28,26 +28,27 @@ $T __hd_log_split($T x, private $T *e) {
     return f;
 }
 
-float __hd_log1p_reduced(float f) { return __ir_mad(f * f, __hd_log_poly(f), f); }
+// base + log(1 + f) - f.
+float __hd_add_log_tail(float base, float f) { return __ir_mad(f * f, __hd_log_poly(f), base); }
 
 // With s = f / (2 + f), the logarithm is 2s + s^3 * P(s^2), and 2s = f - s * f.
-double __hd_log1p_reduced(double f) {
+double __hd_add_log_tail(double base, double f) {
     double s = f / (2 + f), square = s * s;
-    return __ir_mad(s, __ir_mad(square, __hd_log_ratio_poly(square), -f), f);
+    return __ir_mad(s, __ir_mad(square, __hd_log_ratio_poly(square), -f), base);
 }
 
 $T log($T x) {
     $T e, f = __hd_log_split(x, &e);
-    return __ir_mad(e, ${T.ln2}, __hd_log1p_reduced(f));
+    return __hd_add_log_tail(__ir_mad(e, ${T.ln2}, f), f);
 }
 
 $T log2($T x) {
     $T e, f = __hd_log_split(x, &e);
-    return __ir_mad(__hd_log1p_reduced(f), ${T.log2e}, e);
+    return __ir_mad(__hd_add_log_tail(f, f), ${T.log2e}, e);
 }
 
 $T log10($T x) {
-    $T e, f = __hd_log_split(x, &e), l = __hd_log1p_reduced(f);
+    $T e, f = __hd_log_split(x, &e), l = __hd_add_log_tail(f, f);
     return __ir_fma(e, ${T.log10_2}, __ir_fma(l, ${T.log10e}, l * ${T.log10e_low}));
 }
 
@@ -57,14 +58,14 @@ $T log1p($T x) {
     $T down = __hd_power_of_two(${T.shifter} - e);
     f = __ir_select(__ir_fabs(e) < 64, __ir_fma(x, down, down - 1), f);
     $T low = __ir_select(__ir_fabs(e) < 64, e * ${T.ln2_low}, ($T)0);
-    return __ir_select(x == 0, x, __ir_fma(e, ${T.ln2}, __hd_log1p_reduced(f) + low));
+    return __ir_select(x == 0, x, __ir_fma(e, ${T.ln2}, f) + __hd_add_log_tail(low, f));
 }
 
 // Past 2^28, both of these are log(2x).
 $T asinh($T x) {
     $T a = __ir_fabs(x), square = a * a;
     int large = a > 0x1p28f;
-    $T l = log1p(__ir_select(large, a, a + square / (1 + __ir_sqrt(1 + square))));
+    $T l = log1p(__ir_select(large, a - 1, a + square / (1 + __ir_sqrt(1 + square))));
     return __hd_times_sign(__ir_select(large, l + ${T.ln2}, l), x);
 }
 

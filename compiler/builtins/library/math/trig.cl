@@ -25,8 +25,11 @@ $T __hd_sin_quarters($T r, ${T.unsigned} quarters) {
     return __hd_negate_if_odd(__ir_select((quarters & 1) != 0, cosine, sine), quarters >> 1);
 }
 
-// sin(r), for |r| up to pi / 2.
-$T __hd_sin_half_turn($T r) { return r * __hd_sin_wide_poly(r * r); }
+// sin(r), for |r| up to pi / 2. Rounding could carry it past one, which the error bound allows but
+// programs that go on to `acos` or `sqrt(1 - s * s)` do not expect.
+$T __hd_sin_half_turn($T r) {
+    return __ir_fmin(($T)1, __ir_fmax(($T)-1, r * __hd_sin_wide_poly(r * r)));
+}
 
 // sin(x + quarters * pi / 2), for |x| from 2^20 on (Payne and Hanek). Bits of 2 / pi that would
 // add whole turns are skipped, and the next 192 multiply the significand.
