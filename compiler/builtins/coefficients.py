@@ -31,6 +31,7 @@ class Polynomial:
     target: Function
     scale: Function | None = None
     starts_at_one: bool = False
+    step: str = "mad"
 
 
 def rounded(value: Real, kind: str) -> Real:
@@ -213,6 +214,7 @@ def circular() -> Iterator[Polynomial]:
             (0, (mp.pi / 2 + 2 * slack) ** 2),
             lambda z: mp.sinc(mp.sqrt(z)),
             starts_at_one=True,
+            step="fma",  # cos(0) must be exactly one on every CPU.
         )
     quarter = (0, (mp.pi / 2) ** 2)
     yield Polynomial(
@@ -328,8 +330,8 @@ def function(polynomial: Polynomial, kind: str) -> Iterator[str]:
     yield f"{kind} __hd_{polynomial.name}_poly({kind} x) {{"
     yield f"    {kind} p = {literal(highest, kind)};"
     for coefficient in reversed(lower[1:]):
-        yield f"    p = __ir_mad(p, x, {literal(coefficient, kind)});"
-    yield f"    return __ir_mad(p, x, {literal(lower[0], kind)});"
+        yield f"    p = __ir_{polynomial.step}(p, x, {literal(coefficient, kind)});"
+    yield f"    return __ir_{polynomial.step}(p, x, {literal(lower[0], kind)});"
     yield "}"
 
 

@@ -298,10 +298,10 @@ float __hd_cos_poly(float x) {
 // sin(x) = x * P(x^2), within 2^-26.3.
 float __hd_sin_wide_poly(float x) {
     float p = 0x1.5b3224p-19f;
-    p = __ir_mad(p, x, -0x1.9f41f8p-13f);
-    p = __ir_mad(p, x, 0x1.110ddcp-7f);
-    p = __ir_mad(p, x, -0x1.555546p-3f);
-    return __ir_mad(p, x, 0x1p0f);
+    p = __ir_fma(p, x, -0x1.9f41f8p-13f);
+    p = __ir_fma(p, x, 0x1.110ddcp-7f);
+    p = __ir_fma(p, x, -0x1.555546p-3f);
+    return __ir_fma(p, x, 0x1p0f);
 }
 
 // sin(x) = x + x^3 * P(x^2), within 2^-57.9.
@@ -328,14 +328,14 @@ double __hd_cos_poly(double x) {
 // sin(x) = x * P(x^2), within 2^-61.5.
 double __hd_sin_wide_poly(double x) {
     double p = 0x1.88321b0e04959p-49;
-    p = __ir_mad(p, x, -0x1.ae43800b3f8e6p-41);
-    p = __ir_mad(p, x, 0x1.6123ccf9a3201p-33);
-    p = __ir_mad(p, x, -0x1.ae6454d44ba78p-26);
-    p = __ir_mad(p, x, 0x1.71de3a52a076fp-19);
-    p = __ir_mad(p, x, -0x1.a01a01a014d6bp-13);
-    p = __ir_mad(p, x, 0x1.11111111110c8p-7);
-    p = __ir_mad(p, x, -0x1.5555555555555p-3);
-    return __ir_mad(p, x, 0x1p0);
+    p = __ir_fma(p, x, -0x1.ae43800b3f8e6p-41);
+    p = __ir_fma(p, x, 0x1.6123ccf9a3201p-33);
+    p = __ir_fma(p, x, -0x1.ae6454d44ba78p-26);
+    p = __ir_fma(p, x, 0x1.71de3a52a076fp-19);
+    p = __ir_fma(p, x, -0x1.a01a01a014d6bp-13);
+    p = __ir_fma(p, x, 0x1.11111111110c8p-7);
+    p = __ir_fma(p, x, -0x1.5555555555555p-3);
+    return __ir_fma(p, x, 0x1p0);
 }
 
 // sin(x) = x * P(x^2), within 2^-19.8.

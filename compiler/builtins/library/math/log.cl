@@ -39,7 +39,7 @@ double __hd_add_log_tail(double base, double f) {
 
 $T log($T x) {
     $T e, f = __hd_log_split(x, &e);
-    return __hd_add_log_tail(__ir_mad(e, ${T.ln2}, f), f);
+    return __ir_mad(e, ${T.ln2}, __hd_add_log_tail(f, f));
 }
 
 $T log2($T x) {
