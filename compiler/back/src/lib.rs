@@ -1,10 +1,21 @@
 //! Machine code generation. Internal to Heddle: nothing here is a stable interface.
 
+mod avx2;
 mod code;
+mod disassemble;
+mod legalize;
+#[expect(dead_code, reason = "the scheduler and the placement pass follow")]
+mod lir;
+mod pages;
+mod program;
 mod target;
+#[cfg(test)]
+mod tests;
 
 pub use code::Code;
 use heddle_ir::{FuncId, Function, PrimaryMap};
+use legalize::Isa;
+use program::Program;
 pub use target::Target;
 
 #[derive(Clone, Debug, Default)]
@@ -36,8 +47,15 @@ pub fn compile(
     target: Target,
     options: &Options,
 ) -> Result<Code, Error> {
-    let _ = (functions, entry);
-    let code: Code = Err(Error::Unavailable(target))?;
+    if !target.is_available() {
+        return Err(Error::Unavailable(target));
+    }
+    let isa = Isa { avx2: target == Target::Avx2, fuses: heddle_ir::eval::host_fuses() };
+    let program = Program::new(functions, entry, isa, options);
+    let code = match target {
+        Target::Avx2 => avx2::compile(&program, options)?,
+        Target::Cranelift => return Err(Error::Unavailable(target)),
+    };
     if let Some(name) = &options.perf_name {
         code.announce(name);
     }

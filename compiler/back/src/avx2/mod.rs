@@ -1,0 +1,78 @@
+//! The back end for x86-64 with AVX2: selects instructions, has regalloc2 allocate their
+//! registers, and has iced-x86 encode them.
+
+mod assemble;
+mod emit;
+mod fma_codes;
+mod inst;
+mod integer;
+mod memory;
+mod operand;
+mod select;
+mod vector;
+
+use assemble::{Assembler, Label};
+use heddle_ir::{FuncId, PrimaryMap, SecondaryMap};
+use inst::{CALLEE_SAVED, CALLER_SAVED, gpr};
+use regalloc2::{MachineEnv, PReg, PRegSet, RegClass, RegallocOptions};
+use rustc_hash::FxHashMap;
+
+use crate::lir::Words;
+use crate::pages::Mapping;
+use crate::program::Program;
+use crate::{Code, Error, Options, disassemble};
+
+/// The constants that instructions read from memory.
+#[derive(Default)]
+pub struct Pool {
+    entries: Vec<Words>,
+    indices: FxHashMap<Words, u32>,
+}
+
+impl Pool {
+    fn add(&mut self, words: Words) -> u32 {
+        *self.indices.entry(words).or_insert_with(|| {
+            self.entries.push(words);
+            self.entries.len() as u32 - 1
+        })
+    }
+}
+
+fn environment() -> MachineEnv {
+    let vectors = (0..16).map(|number| PReg::new(number, RegClass::Float)).collect();
+    let [preferred, others] = [&CALLER_SAVED[..], &CALLEE_SAVED]
+        .map(|set| set.iter().map(|&number| gpr(number)).collect());
+    MachineEnv {
+        preferred_regs_by_class: [preferred, vectors, PRegSet::empty()],
+        non_preferred_regs_by_class: [others, PRegSet::empty(), PRegSet::empty()],
+        scratch_by_class: [None; 3],
+        fixed_stack_slots: Vec::new(),
+    }
+}
+
+pub fn compile(program: &Program, options: &Options) -> Result<Code, Error> {
+    let (mut asm, mut pool, environment) = (Assembler::new(), Pool::default(), environment());
+    let labels: PrimaryMap<FuncId, Label> = (0..program.declared).map(|_| asm.label()).collect();
+    let allocator = RegallocOptions { validate_ssa: cfg!(test), ..RegallocOptions::default() };
+    let (mut frames, mut spilled_bytes) = (SecondaryMap::new(), 0);
+    for unit in &program.units {
+        let machine = select::run(&unit.func, &unit.uses, &unit.stashes, &mut pool);
+        let output = regalloc2::run(&machine, &environment, &allocator)
+            .map_err(|error| Error::Failed(error.to_string()))?;
+        asm.align();
+        asm.bind(labels[unit.id]);
+        frames[unit.id] = emit::run(&machine, &output, &labels, &mut asm);
+        spilled_bytes += 8 * output.num_spillslots + unit.stashes.scalar_bytes as usize;
+    }
+    let image = asm.finish(&pool.entries);
+    let mapping = Mapping::executable(&image.bytes).map_err(Error::Memory)?;
+    let (start, code) = (mapping.start(), &image.bytes[image.code_start..]);
+    Ok(Code {
+        _pages: Box::new(mapping),
+        entry: start + image.offset(labels[program.entry]),
+        range: start + image.code_start..start + image.bytes.len(),
+        stack_bytes: program.deepest_stack(frames),
+        spilled_bytes,
+        disassembly: options.disassemble.then(|| disassemble::x86(code, image.code_start)),
+    })
+}

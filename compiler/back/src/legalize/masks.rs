@@ -1,0 +1,168 @@
+//! Masks, comparisons and selects.
+
+use heddle_ir::BinaryOp::{self, *};
+use heddle_ir::CompareOp::{self, *};
+use heddle_ir::{self as ir, CastOp, Type};
+
+use super::Legalizer;
+use crate::lir::{Conversion, Op, Ty, Value, Values};
+
+/// The type of a mask's parts.
+pub fn mask_type(wide: bool) -> Ty {
+    if wide { Ty::I64S } else { Ty::I32S }
+}
+
+impl Legalizer<'_> {
+    pub(super) fn is_wide_mask(&self, mask: ir::Value) -> bool {
+        self.ranges[mask].1 as usize > self.count(self.source.ty(mask))
+    }
+
+    /// Whether a mask is a constant with every lane set.
+    pub(super) fn is_full(&self, mask: ir::Value) -> bool {
+        self.source.as_const(mask) == Some(1)
+    }
+
+    /// The parts of a mask with lanes of the given width.
+    pub(super) fn mask(&mut self, mask: ir::Value, wide: bool) -> Values {
+        let ty = self.source.ty(mask);
+        if wide && self.source.op(mask).is_floating() {
+            return self.floating(mask, Type::I64.with_lanes(ty.lanes));
+        }
+        let mut parts = self.parts(mask);
+        if wide == self.is_wide_mask(mask) {
+            return parts;
+        }
+        if self.source.op(mask) == ir::Op::Splat {
+            return Values::from_elem(parts[0], 2 * parts.len());
+        }
+        let inverted = self.strip_inversion(&mut parts);
+        let parts =
+            if wide { self.widen(Conversion::SignExtend, &parts) } else { self.low_words(&parts) };
+        self.each(parts.len(), |this, part| {
+            if inverted { this.b.not(mask_type(wide), parts[part]) } else { parts[part] }
+        })
+    }
+
+    /// If every part is an inversion, takes it off.
+    fn strip_inversion(&self, parts: &mut Values) -> bool {
+        let inverses: Option<Values> = parts.iter().map(|&part| self.b.inverse(part)).collect();
+        inverses.map(|inverses| *parts = inverses).is_some()
+    }
+
+    /// The width at which to combine masks: theirs if they agree.
+    fn common_width(&mut self, result: ir::Value, operands: &[ir::Value]) -> bool {
+        let has_width = |&&arg: &&ir::Value| {
+            let op = self.source.op(arg);
+            !op.is_floating() && op != ir::Op::Splat && self.source.ty(arg).is_vector()
+        };
+        let mut widths = operands.iter().filter(has_width).map(|&arg| self.is_wide_mask(arg));
+        match widths.next() {
+            Some(wide) if widths.all(|other| other == wide) => wide,
+            _ => self.survey.prefers_wide(result),
+        }
+    }
+
+    pub(super) fn mask_logic(&mut self, op: BinaryOp, value: ir::Value) -> Values {
+        let args = self.source.args(value);
+        let wide = self.common_width(value, args);
+        let (a, b) = (self.mask(args[0], wide), self.mask(args[1], wide));
+        self.each(a.len(), |this, part| this.b.binary(op, mask_type(wide), a[part], b[part]))
+    }
+
+    /// A mask with a truth value in every lane.
+    pub(super) fn spread(&mut self, truth: Value) -> Value {
+        let lane = self.b.negate(Ty::I32, truth);
+        self.b.splat(lane)
+    }
+
+    pub(super) fn select(&mut self, value: ir::Value) -> Values {
+        let (args, ty) = (self.source.args(value), self.source.ty(value));
+        if !ty.is_vector() {
+            return self
+                .map(args, |this, [condition, a, b]| this.b.select(Ty::of(ty), condition, a, b));
+        }
+        let (legal, a, b) = if ty.is_bool() {
+            let wide = self.common_width(value, args);
+            (mask_type(wide), self.mask(args[1], wide), self.mask(args[2], wide))
+        } else {
+            (Ty::of(ty), self.parts(args[1]), self.parts(args[2]))
+        };
+        let masks = if self.source.ty(args[0]).is_vector() {
+            self.mask(args[0], legal.is_wide())
+        } else {
+            let truth = self.scalar(args[0]);
+            Values::from_elem(self.spread(truth), a.len())
+        };
+        self.each(a.len(), |this, part| this.b.select(legal, masks[part], a[part], b[part]))
+    }
+
+    /// Whether some lane is set, or all are.
+    pub(super) fn test(&mut self, mask: ir::Value, all: bool) -> Value {
+        let mut parts = self.parts(mask);
+        let ty = mask_type(self.is_wide_mask(mask));
+        let inverted = self.strip_inversion(&mut parts);
+        let needs_all = all != inverted;
+        while parts.len() > 1 {
+            let op = if needs_all { And } else { Or };
+            parts = self.each(parts.len() / 2, |this, pair| {
+                this.b.binary(op, ty, parts[2 * pair], parts[2 * pair + 1])
+            });
+        }
+        let bits = self.b.pure(Op::MaskBits(4), Ty::I32, &[parts[0]]);
+        let bound =
+            self.b.int(Ty::I32, if needs_all { (1 << self.register_lanes()) - 1 } else { 0 });
+        self.b.compare(if all { Eq } else { Ne }, Ty::I32, bits, bound)
+    }
+
+    pub(super) fn mask_bits(&mut self, mask: ir::Value) -> Value {
+        let parts = self.parts(mask);
+        let ty = mask_type(self.is_wide_mask(mask));
+        let mut all = self.b.int(Ty::I64, 0);
+        for (index, &part) in parts.iter().enumerate() {
+            let bits = self.b.pure(Op::MaskBits(ty.bits() as u8 / 8), Ty::I32, &[part]);
+            let bits = self.b.cast(CastOp::ZExt, Ty::I64, bits);
+            let bits = self.b.imm(Shl, Ty::I64, bits, (index * self.lanes_per_part(ty)) as i64);
+            all = self.b.binary(Or, Ty::I64, all, bits);
+        }
+        all
+    }
+
+    /// Compares lanes of any type of the IR.
+    pub(super) fn narrow_compare(&mut self, op: CompareOp, ty: Type, a: Value, b: Value) -> Value {
+        let legal = Ty::of(ty);
+        let [a, b] = [a, b].map(|x| self.b.extend(legal, x, ty.bits(), matches!(op, SLt | SLe)));
+        self.compare(op, legal, a, b)
+    }
+
+    pub(super) fn compare(&mut self, op: CompareOp, ty: Ty, a: Value, b: Value) -> Value {
+        if !ty.vector {
+            return self.b.compare(op, ty, a, b);
+        }
+        let is_natural = |this: &Self| this.b.zero_bits(ty, a) > 0 && this.b.zero_bits(ty, b) > 0;
+        let inverse = match op {
+            Ne => self.b.compare(Eq, ty, a, b),
+            SLe => self.b.compare(SLt, ty, b, a),
+            ULt if is_natural(self) => return self.b.compare(SLt, ty, a, b),
+            ULe if is_natural(self) => self.b.compare(SLt, ty, b, a),
+            ULe if !ty.is_wide() => {
+                let least = self.b.binary(UMin, ty, a, b);
+                return self.b.compare(Eq, ty, least, a);
+            }
+            ULt if !ty.is_wide() => {
+                let greatest = self.b.binary(UMax, ty, a, b);
+                self.b.compare(Eq, ty, greatest, a)
+            }
+            ULt | ULe => {
+                let [a, b] = [a, b].map(|x| self.b.imm(Xor, ty, x, i64::MIN));
+                return self.compare(if op == ULt { SLt } else { SLe }, ty, a, b);
+            }
+            _ => return self.b.compare(op, ty, a, b),
+        };
+        self.b.not(ty, inverse)
+    }
+
+    pub(super) fn compare_imm(&mut self, op: CompareOp, ty: Ty, a: Value, b: i64) -> Value {
+        let b = self.b.int(ty, b);
+        self.compare(op, ty, a, b)
+    }
+}

@@ -1,0 +1,137 @@
+//! Accesses to consecutive elements.
+
+use heddle_ir::{self as ir, AtomicOp, Effect, Type};
+
+use super::Legalizer;
+use super::sites::Sites;
+use crate::lir::{Access, Address, Ty, Value, Values};
+
+/// How to load lanes of this type.
+pub fn load_access(ty: Type, signed: bool) -> Access {
+    if ty.bits() < 32 { Access::Extend { bytes: ty.bytes() as u8, signed } } else { Access::Load }
+}
+
+/// How to store one scalar of this type.
+pub fn store_access(ty: Type) -> Access {
+    if ty.bits() < 32 {
+        Access::StorePiece { bytes: ty.bytes() as u8, at: 0 }
+    } else {
+        Access::Store
+    }
+}
+
+impl Legalizer<'_> {
+    /// The address of at least this much memory, whose contents last for one operation.
+    pub(super) fn scratch(&mut self, bytes: usize) -> Value {
+        match self.scratch {
+            Some((address, size)) if size as usize >= bytes => address,
+            _ => {
+                let size = bytes.next_power_of_two() as u32;
+                self.scratch.insert((self.b.allocate(size, 32), size)).0
+            }
+        }
+    }
+
+    /// Where one part of a vector lies.
+    pub(super) fn part_address(&mut self, pointer: Value, ty: Type, part: usize) -> Address {
+        let start = self.b.address(pointer);
+        self.b.displace(
+            start,
+            (part * self.lanes_per_part(Ty::of(ty))) as i64 * i64::from(ty.bytes()),
+        )
+    }
+
+    pub(super) fn load(&mut self, value: ir::Value, volatile: bool) -> Values {
+        let (ty, pointer) = (self.source.ty(value), self.scalar(self.source.args(value)[0]));
+        let effect = if volatile { Effect::Writes } else { Effect::Reads };
+        if ty.bits() >= 32 && self.survey.is_only_splat(value) {
+            let address = self.b.address(pointer);
+            return [self.b.access(Access::Broadcast, Ty::of(ty).vector(), address, &[], effect)][..].into();
+        }
+        self.load_parts(pointer, ty, load_access(ty, self.survey.is_signed(value)), effect)
+    }
+
+    pub(super) fn load_parts(
+        &mut self,
+        pointer: Value,
+        ty: Type,
+        access: Access,
+        effect: Effect,
+    ) -> Values {
+        self.each(self.count(ty), |this, part| {
+            let address = this.part_address(pointer, ty, part);
+            this.b.access(access, Ty::of(ty), address, &[], effect)
+        })
+    }
+
+    pub(super) fn store(&mut self, pointer: ir::Value, value: ir::Value) -> Values {
+        let (pointer, parts) = (self.scalar(pointer), self.parts(value));
+        self.store_parts(pointer, self.source.ty(value), &parts);
+        Values::new()
+    }
+
+    pub(super) fn store_parts(&mut self, pointer: Value, ty: Type, parts: &[Value]) {
+        self.each(parts.len(), |this, part| {
+            let address = this.part_address(pointer, ty, part);
+            if ty.is_vector() && ty.bits() < 32 {
+                let packed = this.pack(parts[part], ty.bytes() as usize);
+                let bytes = this.b.register_lanes * ty.bytes() as u8;
+                this.b.write(Access::StorePiece { bytes, at: 0 }, address, &[packed]);
+            } else {
+                this.b.write(store_access(ty), address, &[parts[part]]);
+            }
+            parts[part]
+        });
+    }
+
+    pub(super) fn masked_load(&mut self, value: ir::Value) -> Values {
+        let (args, ty) = (self.source.args(value), self.source.ty(value));
+        let (pointer, mask) = (self.scalar(args[0]), args[1]);
+        if self.isa.avx2 && ty.bits() >= 32 && !self.is_full(mask) {
+            let masks = self.mask(mask, ty.bits() == 64);
+            return self.each(masks.len(), |this, part| {
+                let address = this.part_address(pointer, ty, part);
+                this.b.read(Access::MaskedLoad, Ty::of(ty), address, &[masks[part]])
+            });
+        }
+        let access = load_access(ty, self.survey.is_signed(value));
+        let sites = Sites::consecutive(pointer, ty, mask);
+        self.if_full(
+            mask,
+            |this| this.load_parts(pointer, ty, access, Effect::Reads),
+            |this| this.gather_in_loop(&sites),
+        )
+    }
+
+    pub(super) fn masked_store(&mut self, args: &[ir::Value]) -> Values {
+        let (pointer, parts, mask) = (self.scalar(args[0]), self.parts(args[1]), args[2]);
+        let ty = self.source.ty(args[1]);
+        if self.isa.avx2 && ty.bits() >= 32 && !self.is_full(mask) {
+            let masks = self.mask(mask, ty.bits() == 64);
+            self.each(masks.len(), |this, part| {
+                let address = this.part_address(pointer, ty, part);
+                this.b.write(
+                    Access::MaskedStore(ty.bytes() as u8),
+                    address,
+                    &[parts[part], masks[part]],
+                );
+                parts[part]
+            });
+            return Values::new();
+        }
+        let sites = Sites::consecutive(pointer, ty, mask);
+        let store_all = |this: &mut Self| {
+            this.store_parts(pointer, ty, &parts);
+            Values::new()
+        };
+        self.if_full(mask, store_all, |this| {
+            this.scatter_in_loop(&sites, std::slice::from_ref(&parts))
+        })
+    }
+
+    pub(super) fn atomic(&mut self, op: AtomicOp, ty: Ty, args: &[ir::Value]) -> Values {
+        let args: Values = args.iter().map(|&arg| self.scalar(arg)).collect();
+        let address = self.b.address(args[0]);
+        [self.b.access(Access::Atomic(op), ty, address, &args[1..], Effect::Writes)][..].into()
+    }
+}

@@ -1,0 +1,64 @@
+//! What a few steps up the graph show about the high bits of each lane.
+
+use heddle_ir::{BinaryOp, CastOp};
+
+use super::{Access, Conversion, Function, Op, Ty, Value, lane};
+
+const DEPTH: u32 = 4;
+
+impl Function {
+    /// How many of the top bits are surely zero.
+    pub fn zero_bits(&self, ty: Ty, value: Value) -> u32 {
+        self.top_bits(ty, value, false, DEPTH)
+    }
+
+    /// How many of the top bits surely equal the sign, which is one of them.
+    pub fn sign_bits(&self, ty: Ty, value: Value) -> u32 {
+        self.top_bits(ty, value, true, DEPTH).max(1)
+    }
+
+    fn top_bits(&self, ty: Ty, value: Value, signs: bool, depth: u32) -> u32 {
+        let bits = ty.bits();
+        if let Some(words) = self.words(value) {
+            let count = |index| {
+                let top = lane(ty, &words, index) << (64 - bits);
+                top.leading_zeros().max(if signs { top.leading_ones() } else { 0 }).min(bits)
+            };
+            return (0..256 / bits as usize).map(count).min().unwrap_or(0);
+        }
+        let inst = &self.values[value];
+        if depth == 0 || inst.ty.bits() != bits {
+            return 0;
+        }
+        let zeros = |index: usize| self.top_bits(ty, inst.args[index], false, depth - 1);
+        let alike = |index: usize| self.top_bits(ty, inst.args[index], signs, depth - 1);
+        let count = || self.signed(inst.args[1]).map_or(0, |count| count as u32 % bits);
+        let extended = |from: u32, signed: bool| match (signed, signs) {
+            (false, _) => bits - from,
+            (true, true) => bits - from + 1,
+            (true, false) => 0,
+        };
+        match inst.op {
+            Op::Binary(BinaryOp::And | BinaryOp::UMin) => zeros(0).max(zeros(1)),
+            Op::Binary(BinaryOp::Or | BinaryOp::Xor | BinaryOp::SMin | BinaryOp::SMax) => {
+                alike(0).min(alike(1))
+            }
+            Op::Binary(BinaryOp::Add) => alike(0).min(alike(1)).saturating_sub(1),
+            Op::Binary(BinaryOp::LShr) => (zeros(0) + count()).min(bits),
+            Op::Binary(BinaryOp::AShr) if signs => (alike(0).max(1) + count()).min(bits),
+            Op::AndNot => zeros(1),
+            Op::Select | Op::Blend => alike(1).min(alike(2)),
+            Op::Splat => alike(0),
+            Op::Compare(_) if !ty.vector => 31,
+            Op::MaskBits(_) => 24,
+            Op::Cast(CastOp::ZExt) | Op::Convert(Conversion::ZeroExtend) => 32,
+            Op::Cast(CastOp::SExt) | Op::Convert(Conversion::SignExtend) => extended(32, true),
+            Op::Convert(Conversion::ToHalves) => 16,
+            Op::SignExtend(from) => extended(from.into(), true),
+            Op::Memory { access: Access::Extend { bytes, signed }, .. } => {
+                extended(u32::from(bytes) * 8, signed)
+            }
+            _ => 0,
+        }
+    }
+}

@@ -1,0 +1,261 @@
+//! The types and operations of legal code.
+
+use heddle_ir::{AtomicOp, BinaryOp, CastOp, CompareOp, FuncId, Scalar, Type, UnaryOp};
+
+/// A scalar, or a register full of them. A vector's type only tells how its instruction reads the
+/// register: any vector may be an operand of any vector instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Ty {
+    /// `Void`, `I32`, `I64`, `F32` or `F64`.
+    pub lane: Scalar,
+    pub vector: bool,
+}
+
+impl Ty {
+    pub const VOID: Self = Self::scalar(Scalar::Void);
+    pub const I32: Self = Self::scalar(Scalar::I32);
+    pub const I64: Self = Self::scalar(Scalar::I64);
+    pub const F32: Self = Self::scalar(Scalar::F32);
+    pub const F64: Self = Self::scalar(Scalar::F64);
+    pub const I32S: Self = Self::I32.vector();
+    pub const I64S: Self = Self::I64.vector();
+    pub const F32S: Self = Self::F32.vector();
+    pub const F64S: Self = Self::F64.vector();
+
+    const fn scalar(lane: Scalar) -> Self {
+        Self { lane, vector: false }
+    }
+
+    /// What carries a value of the IR.
+    pub fn of(ty: Type) -> Self {
+        let lane = match ty.scalar {
+            Scalar::I1 | Scalar::I8 | Scalar::I16 => Scalar::I32,
+            Scalar::Ptr(_) => Scalar::I64,
+            other => other,
+        };
+        Self { lane, vector: ty.is_vector() }
+    }
+
+    pub const fn vector(self) -> Self {
+        Self { lane: self.lane, vector: true }
+    }
+
+    pub const fn element(self) -> Self {
+        Self::scalar(self.lane)
+    }
+
+    /// Integers of the same width.
+    pub fn int(self) -> Self {
+        Self { lane: if self.is_wide() { Scalar::I64 } else { Scalar::I32 }, ..self }
+    }
+
+    /// One lane as a type of the IR.
+    pub const fn ir(self) -> Type {
+        Type::of(self.lane)
+    }
+
+    pub const fn bits(self) -> u32 {
+        self.ir().bits()
+    }
+
+    pub const fn is_wide(self) -> bool {
+        self.bits() == 64
+    }
+
+    pub const fn is_float(self) -> bool {
+        self.ir().is_float()
+    }
+
+    /// Whether it lives in a vector register, as scalar floats do.
+    pub const fn in_vector_register(self) -> bool {
+        self.vector || self.is_float()
+    }
+}
+
+/// A register's 32-bit words. A 128-bit one is given twice.
+pub type Words = [u32; 8];
+
+/// Lane conversions. Those that widen read the low half of the register, and those that narrow
+/// leave the high half unspecified.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Conversion {
+    IntToSingle,
+    SingleToInt,
+    SignExtend,
+    ZeroExtend,
+    IntToDouble,
+    SingleToDouble,
+    DoubleToSingle,
+    DoubleToInt,
+    /// AVX2 only: from the eight 16-bit numbers of the low half.
+    FromHalves,
+    /// AVX2 only: to zero-extended 32-bit lanes.
+    ToHalves,
+}
+
+/// Rearrangements of 32-bit words that are one instruction each. The first five treat each 128-bit
+/// half of a register alike; the others are for AVX2 only.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Shuffle {
+    /// (a): these words.
+    Within([u8; 4]),
+    /// (a, b): two words of `a`, then two of `b`.
+    Pairs([u8; 4]),
+    /// (a, b): words of each in turn, from this one on, which is 0 or 2.
+    Interleave(u8),
+    /// (a, b): the words of `a` followed by `b`, from this one on.
+    Slide(u8),
+    /// (a, b): the words of `b` where a bit is set. Its halves may differ.
+    Merge(u8),
+    /// (a, b): this half of `a`, then that half of `b`.
+    Halves(u8, u8),
+    /// (a): its high half in the low one, with the rest zero.
+    High,
+    /// (a): these 64-bit quarters.
+    Quarters([u8; 4]),
+}
+
+impl Shuffle {
+    /// The word of the first operand (0 to 7) or the second (8 to 15) that goes to `word`, unless
+    /// that is zero.
+    pub fn source(self, word: u8) -> Option<u8> {
+        let (half, at) = (word & 4, word & 3);
+        Some(match self {
+            Self::Within(words) => half + words[at as usize],
+            Self::Pairs(words) => half + words[at as usize] + at / 2 * 8,
+            Self::Interleave(first) => half + first + at / 2 + at % 2 * 8,
+            Self::Slide(first) => half + (first + at) % 4 + (first + at) / 4 * 8,
+            Self::Merge(bits) => word + (bits >> word & 1) * 8,
+            Self::Halves(a, b) => at + if half == 0 { a * 4 } else { 8 + b * 4 },
+            Self::High if half == 0 => at + 4,
+            Self::High => return None,
+            Self::Quarters(quarters) => quarters[word as usize / 2] * 2 + word % 2,
+        })
+    }
+}
+
+/// What an access does. Its further operands follow the base and the index.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Access {
+    Load,
+    /// Extends each lane from this many bytes.
+    Extend {
+        bytes: u8,
+        signed: bool,
+    },
+    /// One element into every lane.
+    Broadcast,
+    /// AVX2 only: 128 bits into both halves.
+    BroadcastHalf,
+    /// The low 4, 8 or 16 bytes of a vector. The rest are unspecified.
+    LoadLow(u8),
+    /// (vector): replaces piece `at` of its pieces of this size. Pieces under 16 bytes lie in the
+    /// low 128 bits and leave the others unspecified.
+    LoadPiece {
+        bytes: u8,
+        at: u8,
+    },
+    /// AVX2 only. (mask).
+    MaskedLoad,
+    /// AVX2 only. (mask), with a vector of indices. 64-bit indices or elements make four lanes.
+    Gather {
+        wide_index: bool,
+    },
+    /// (value).
+    Store,
+    /// (value): one piece as in `LoadPiece`, or the low bytes of a scalar.
+    StorePiece {
+        bytes: u8,
+        at: u8,
+    },
+    /// AVX2 only. (value, mask), with lanes of this many bytes.
+    MaskedStore(u8),
+    Atomic(AtomicOp),
+}
+
+/// An operation. Those that share a name with one of the IR mean the same, on the types that the
+/// legalizer leaves. A scalar truth value is an `I32` 0 or 1, and a mask's lanes are 0 or all ones.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Op {
+    // Values that stand in no block.
+    Const(u64),
+    /// An index into the function's vector constants.
+    Vector(u32),
+    Undef,
+    /// The address of this byte of the frame.
+    Frame(u32),
+
+    Param,
+    /// (constant): the same, in a register from here on.
+    Hold,
+    Unary(UnaryOp),
+    /// A vector is shifted by one scalar count, or with AVX2 by a vector of counts. Counts are in
+    /// range, and no divisor is 0, nor -1 if signed.
+    Binary(BinaryOp),
+    /// (a, b): `!a & b`.
+    AndNot,
+    /// (a, b): the 64-bit products of the low words of each 64-bit lane.
+    MulEven {
+        signed: bool,
+    },
+    /// A vector comparison has the type of its operands. On integers it is `Eq` or `SLt`.
+    Compare(CompareOp),
+    /// (a, b, c): `a * b + c`, rounded once, with either term negated first.
+    Fma {
+        negate_product: bool,
+        negate_addend: bool,
+    },
+    /// (truth value, a, b), on scalars.
+    Select,
+    /// (mask, a, b).
+    Blend,
+    /// On scalars, between the four types. Only signed integers convert from and to floats.
+    Cast(CastOp),
+    /// Extends the low 8 or 16 bits of a scalar by their sign.
+    SignExtend(u8),
+    Convert(Conversion),
+    Splat,
+    /// One of the lanes in the low 128 bits.
+    Extract(u8),
+    /// (mask): one bit for each lane of this many bytes.
+    MaskBits(u8),
+    Shuffle(Shuffle),
+    /// AVX2 only. (a, indices): any word into each word.
+    PermuteWords,
+    /// (a, indices): any byte of the same 128 bits into each byte.
+    PermuteBytes,
+
+    /// (value): copies its low bytes, this many, to a place of their own in the frame.
+    Stash(u8),
+    /// (stash): the integer of 4 or 8 bytes at this offset, extended by its sign.
+    Unstash {
+        bytes: u8,
+        offset: u8,
+    },
+    /// (stash): its one element in every lane.
+    Rebuild,
+
+    /// (base, index, ...): an access at `base + index * scale + offset`.
+    Memory {
+        access: Access,
+        scale: u8,
+        offset: i32,
+    },
+    Fence,
+    /// (address of the arguments and results).
+    Call(FuncId),
+    CallHost,
+}
+
+impl Op {
+    pub fn is_floating(self) -> bool {
+        matches!(self, Op::Const(_) | Op::Vector(_) | Op::Undef | Op::Frame(_))
+    }
+
+    pub fn access(self) -> Option<Access> {
+        match self {
+            Op::Memory { access, .. } => Some(access),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,64 @@
+//! The steps that both back ends share, for the entry and each function that it calls.
+
+use heddle_ir::{FuncId, Function, PrimaryMap, SecondaryMap, Type};
+
+use crate::Options;
+use crate::legalize::{self, Isa};
+use crate::lir::{self, Stashes};
+
+/// A function that is ready for a back end.
+pub struct Unit {
+    pub id: FuncId,
+    pub func: lir::Function,
+    pub uses: SecondaryMap<lir::Value, u32>,
+    pub stashes: Stashes,
+}
+
+pub struct Program {
+    pub entry: FuncId,
+    /// The number of functions given, of which some may not be called.
+    pub declared: usize,
+    pub units: Vec<Unit>,
+}
+
+impl Program {
+    pub fn new(
+        functions: PrimaryMap<FuncId, Function>,
+        entry: FuncId,
+        isa: Isa,
+        options: &Options,
+    ) -> Self {
+        let results: SecondaryMap<FuncId, Vec<Type>> =
+            functions.iter().map(|(id, func)| (id, func.results.clone())).collect();
+        let mut sources: PrimaryMap<FuncId, Option<Function>> =
+            functions.into_iter().map(|(_, func)| Some(func)).collect();
+        let (mut units, mut work) = (Vec::new(), vec![entry]);
+        while let Some(id) = work.pop() {
+            let Some(source) = sources[id].take() else { continue };
+            let mut func = legalize::run(source, id == entry, &results, isa);
+            let uses = func.sweep();
+            let _ = options;
+            work.extend(func.callees());
+            units.push(Unit { id, stashes: Stashes::new(&func, &uses), func, uses });
+        }
+        Self { entry, declared: sources.len(), units }
+    }
+
+    /// The stack of the deepest chain of calls, given each function's own.
+    pub fn deepest_stack(&self, frames: SecondaryMap<FuncId, usize>) -> usize {
+        let callees: SecondaryMap<FuncId, Vec<FuncId>> =
+            self.units.iter().map(|unit| (unit.id, unit.func.callees().collect())).collect();
+        let mut depths: SecondaryMap<FuncId, Option<usize>> = SecondaryMap::new();
+        let mut work = vec![(self.entry, false)];
+        while let Some((id, has_callees_done)) = work.pop() {
+            if has_callees_done {
+                let deepest = callees[id].iter().filter_map(|&callee| depths[callee]).max();
+                depths[id] = Some(frames[id] + deepest.unwrap_or(0));
+            } else if depths[id].is_none() {
+                work.push((id, true));
+                work.extend(callees[id].iter().map(|&callee| (callee, false)));
+            }
+        }
+        depths[self.entry].unwrap_or(0)
+    }
+}

@@ -1,0 +1,256 @@
+//! Accesses, next to pages that fault, against the interpreter.
+
+use heddle_ir::{AtomicOp, BinaryOp, Builder, CompareOp, Op, Type, Value};
+
+use super::{FLOATS, INTEGERS, Random, Subject, function, targets, widths};
+use crate::Target;
+
+const PAGE: usize = 4096;
+const ROOM: usize = 4 * PAGE;
+/// The bytes of one vector among a test's own operands: the mask, the indices, then the fields.
+const ROW: usize = 512;
+
+/// Memory between two pages that fault.
+struct Guarded(*mut u8);
+
+impl Guarded {
+    fn new() -> Self {
+        let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
+        // SAFETY: it makes a new mapping and changes only that.
+        unsafe {
+            let start =
+                libc::mmap(std::ptr::null_mut(), ROOM + 2 * PAGE, libc::PROT_NONE, flags, -1, 0);
+            assert_eq!(
+                libc::mprotect(start.add(PAGE), ROOM, libc::PROT_READ | libc::PROT_WRITE),
+                0
+            );
+            Self(start.add(PAGE).cast())
+        }
+    }
+
+    fn bytes(&mut self) -> &mut [u8] {
+        // SAFETY: the mapping is never removed, and this is its only handle.
+        unsafe { std::slice::from_raw_parts_mut(self.0, ROOM) }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Indices {
+    Consecutive,
+    Constant,
+    Strided,
+    Loaded,
+}
+
+#[derive(Debug)]
+struct Case {
+    element: Type,
+    fields: usize,
+    form: Indices,
+    index_type: Type,
+    indices: Vec<i64>,
+    scale: u32,
+    masked: bool,
+    stores: bool,
+}
+
+impl Case {
+    fn new(random: &mut Random, lanes: u8) -> Self {
+        use Indices::*;
+        let element = random.pick(&[&INTEGERS[..], &FLOATS].concat()).with_lanes(lanes);
+        let form =
+            random.pick(&[Consecutive, Constant, Constant, Constant, Strided, Loaded, Loaded]);
+        let (stores, bytes) = (random.below(2) == 0, element.bytes() as usize);
+        let fields =
+            if form == Consecutive { 1 } else { random.pick(&[1, 1, 1, 2, 2, 3, 4, 4, 5, 8]) };
+        let pitch = fields * bytes
+            + if form == Consecutive { 0 } else { random.pick(&[0, 0, 0, bytes, 3 * bytes, 1]) };
+        let scale = random.pick(&[1, pitch, if pitch % bytes == 0 { bytes } else { 1 }]);
+        let mut order: Vec<i64> = (0..lanes.into()).collect();
+        match (form, random.below(6)) {
+            (Consecutive, _) | (Strided | Constant, 0..=2) => {}
+            (Strided, _) | (Constant, 3) => order.iter_mut().for_each(|index| *index = -*index),
+            (Constant, 4) if !stores => order.iter_mut().for_each(|index| *index /= 2),
+            _ => (1..order.len()).for_each(|at| order.swap(at, random.below(at + 1))),
+        }
+        let indices = order.iter().map(|index| index * (pitch / scale) as i64).collect();
+        let index_type = random.pick(&[Type::I32, Type::I64]).with_lanes(lanes);
+        Self {
+            element,
+            fields,
+            form,
+            index_type,
+            indices,
+            scale: scale as u32,
+            masked: random.below(2) == 0,
+            stores,
+        }
+    }
+
+    fn indices(&self, b: &mut Builder, row: Value) -> Value {
+        let constant = |b: &mut Builder, lanes: &[i64]| {
+            b.func.constant_lanes(
+                self.index_type,
+                &lanes.iter().map(|&lane| lane as u64).collect::<Vec<_>>(),
+            )
+        };
+        match self.form {
+            Indices::Loaded => b.load(self.index_type, row),
+            Indices::Strided => {
+                let second = b.ptr_offset(row, self.index_type.bytes().into());
+                let stride = b.load(self.index_type.lane(), second);
+                let stride = b.splat(stride, self.element.lanes);
+                let ids = constant(b, &(0..self.element.lanes.into()).collect::<Vec<_>>());
+                b.binary(BinaryOp::Mul, ids, stride)
+            }
+            _ => constant(b, &self.indices),
+        }
+    }
+
+    fn build(&self, b: &mut Builder, [base, own]: [Value; 2]) {
+        let (ty, scale) = (self.element, self.scale);
+        let rows: Vec<Value> =
+            (0..2 + self.fields).map(|row| b.ptr_offset(own, (row * ROW) as i64)).collect();
+        let flags = b.load(self.index_type, rows[0]);
+        let mask = match self.masked {
+            true => b.compare_imm(CompareOp::Ne, flags, 0),
+            false => b.int(Type::I1.with_lanes(ty.lanes), 1),
+        };
+        let indices = self.indices(b, rows[1]);
+        let old: Vec<Value> = rows[2..].iter().map(|&row| b.load(ty, row)).collect();
+        if self.stores {
+            match self.form {
+                Indices::Consecutive => b.inst(Op::MaskedStore, Type::VOID, &[base, old[0], mask]),
+                _ => b.inst(
+                    Op::Scatter { scale },
+                    Type::VOID,
+                    &[&[base, indices, mask], &old[..]].concat(),
+                ),
+            };
+            return;
+        }
+        let new = if self.form == Indices::Consecutive {
+            vec![b.inst(Op::MaskedLoad, ty, &[base, mask])]
+        } else {
+            let op = Op::Gather { scale, fields: self.fields as u8, element: ty.scalar };
+            let gather = b.inst(op, Type::VOID, &[base, indices, mask]);
+            (0..self.fields as u16).map(|field| b.inst(Op::Result(field), ty, &[gather])).collect()
+        };
+        for (field, &row) in rows[2..].iter().enumerate() {
+            let merged = b.select(mask, new[field], old[field]);
+            b.store(row, merged);
+        }
+    }
+
+    fn check(&self, target: Target, random: &mut Random, memory: &mut Guarded, contents: &[u8]) {
+        let subject = Subject::new(function(|b, params| self.build(b, params)), target);
+        let (size, record) =
+            (self.index_type.bytes() as usize, self.fields * self.element.bytes() as usize);
+        for round in 0..8 {
+            let mut own = contents[round..][..(2 + self.fields) * ROW].to_vec();
+            let mut offsets = Vec::new();
+            for (lane, &index) in self.indices.iter().enumerate() {
+                let is_set = !self.masked || random.below(4) < [4, 0, 1, 3][round / 2];
+                own[lane * size..][..size].fill(is_set.into());
+                if is_set || self.form != Indices::Loaded {
+                    own[ROW + lane * size..][..size].copy_from_slice(&index.to_le_bytes()[..size]);
+                }
+                offsets.extend(is_set.then_some(index * i64::from(self.scale)));
+            }
+            // The first byte touched follows one guard, or the last precedes the other.
+            let shift = match round % 2 {
+                0 => offsets.iter().min().map(|first| -first),
+                _ => offsets.iter().max().map(|last| (ROOM - record) as i64 - last),
+            };
+            let base = shift.map_or(0, |shift| (memory.0 as i64 + shift) as u64);
+            let [found, expected] = [Subject::run, Subject::interpret].map(|run| {
+                let mut own = own.clone();
+                memory.bytes().copy_from_slice(contents);
+                run(&subject, &[base, own.as_mut_ptr() as u64]);
+                (own, memory.bytes().to_vec())
+            });
+            assert!(found == expected, "{self:?} at {offsets:?}\n{subject}");
+        }
+    }
+}
+
+#[test]
+fn accesses_touch_only_their_set_lanes() {
+    let (mut random, mut memory) = (Random(1), Guarded::new());
+    let contents = random.bytes(ROOM);
+    for target in targets() {
+        for lanes in widths(target) {
+            for _ in 0..4000 / usize::from(lanes) {
+                Case::new(&mut random, lanes).check(target, &mut random, &mut memory, &contents);
+            }
+        }
+    }
+}
+
+#[test]
+fn atomics() {
+    let mut random = Random(2);
+    for target in targets() {
+        for ty in [Type::I32, Type::I64] {
+            let func = function(|b, [memory]| {
+                for (index, &op) in (0..).zip(AtomicOp::ALL.iter().chain(AtomicOp::ALL)) {
+                    let cells = [0, 8, 16].map(|cell| b.ptr_offset(memory, 24 * index + cell));
+                    let is_used = index < AtomicOp::ALL.len() as i64;
+                    let (value, expected) =
+                        (b.load(ty, cells[1]), b.load(ty, cells[usize::from(is_used)]));
+                    let args = match op {
+                        AtomicOp::Load => vec![cells[0]],
+                        AtomicOp::CompareExchange => vec![cells[0], expected, value],
+                        _ => vec![cells[0], value],
+                    };
+                    let old = b.inst(Op::Atomic(op), ty, &args);
+                    b.store(cells[2], if is_used { old } else { value });
+                }
+                b.inst(Op::Fence, Type::VOID, &[]);
+            });
+            let subject = Subject::new(func, target);
+            (0..20).for_each(|_| subject.check(&random.bytes(1024)));
+        }
+    }
+}
+
+#[test]
+fn shuffles() {
+    let mut random = Random(3);
+    for target in targets() {
+        for (lanes, ty) in
+            widths(target).into_iter().flat_map(|lanes| INTEGERS.map(|ty| (lanes, ty)))
+        {
+            let (ty, n) = (ty.with_lanes(lanes), u64::from(lanes));
+            let regular: [&dyn Fn(u64) -> u64; 9] = [
+                &|i| i / 2 + i % 2 * n,
+                &|i| (i + n) / 2 + i % 2 * n,
+                &|i| 2 * i,
+                &|i| 2 * i + 1,
+                &|i| n - 1 - i,
+                &|i| i / 2,
+                &|i| i / 4 + n,
+                &|i| i + 1,
+                &|i| i % 4,
+            ];
+            let mut patterns: Vec<Vec<u64>> =
+                regular.iter().map(|pick| (0..n).map(pick).collect()).collect();
+            for reach in [4, 8, 2 * n].repeat(96 / usize::from(lanes)) {
+                let mut pick =
+                    |i: u64| (i / 4 * 4 + random.next() % reach + random.next() % 2 * n) % (2 * n);
+                patterns.push((0..n).map(&mut pick).collect());
+            }
+            let func = function(|b, [memory]| {
+                let second = b.ptr_offset(memory, ROW as i64);
+                let args = [b.load(ty, memory), b.load(ty, second)];
+                for (row, pattern) in (2..).zip(&patterns) {
+                    let (list, address) =
+                        (b.func.lane_list(pattern), b.ptr_offset(memory, row * ROW as i64));
+                    let shuffled = b.inst(Op::Shuffle(list), ty, &args);
+                    b.store(address, shuffled);
+                }
+            });
+            Subject::new(func, target).check(&random.bytes((2 + patterns.len()) * ROW));
+        }
+    }
+}
