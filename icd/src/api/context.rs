@@ -1,0 +1,159 @@
+//! Contexts.
+
+use std::collections::BTreeMap;
+use std::ffi::{CString, c_char, c_void};
+use std::sync::{Arc, Mutex};
+
+use heddle_runtime::compiler::Settings;
+use heddle_runtime::{self as runtime, Buffer};
+use opencl_sys as cl;
+
+use super::device::Device;
+use super::{kind, platform};
+use crate::ffi::{ClResult, In, Info, Kind, Ref, UserData, ensure, locked};
+
+type Notify = unsafe extern "C" fn(*const c_char, *const c_void, usize, *mut c_void);
+/// Takes a handle and the user's data.
+pub(crate) type Callback = unsafe extern "C" fn(*mut c_void, *mut c_void);
+
+pub(crate) struct Context {
+    pub runtime: Arc<runtime::Context>,
+    pub devices: Vec<Ref<Device>>,
+    /// The allocations of shared virtual memory, by address.
+    pub svm: Mutex<BTreeMap<usize, Buffer>>,
+    properties: Vec<cl::cl_context_properties>,
+    /// Taken at the context's end, which running commands may outlive.
+    notify: Arc<Mutex<Option<(Notify, UserData)>>>,
+    destructors: Mutex<Vec<(Callback, UserData)>>,
+}
+
+kind!(
+    Context,
+    cl::CL_INVALID_CONTEXT,
+    fn destroy(&mut self, handle: cl::cl_context) {
+        *locked(&self.notify) = None;
+        for (callback, data) in locked(&self.destructors).drain(..).rev() {
+            // SAFETY: the user gave both for this call.
+            unsafe { callback(handle, data.get()) };
+        }
+    }
+);
+
+impl Context {
+    fn new(
+        settings: Settings,
+        properties: Vec<cl::cl_context_properties>,
+        devices: Vec<Ref<Device>>,
+        notify: Option<(Notify, UserData)>,
+    ) -> Self {
+        let notify = Arc::new(Mutex::new(notify));
+        let shared = notify.clone();
+        let runtime = runtime::Context::with_listener(settings, move |message| {
+            let notify = *locked(&shared);
+            if let (Some((notify, data)), Ok(message)) = (notify, CString::new(message)) {
+                // SAFETY: the user gave both for this call.
+                unsafe { notify(message.as_ptr(), std::ptr::null(), 0, data.get()) };
+            }
+        });
+        let (svm, destructors) = Default::default();
+        Self { runtime, devices, svm, properties, notify, destructors }
+    }
+
+    pub fn device(&self, handle: cl::cl_device_id) -> ClResult<Ref<Device>> {
+        find_device(&self.devices, handle)
+    }
+}
+
+pub(crate) fn find_device(among: &[Ref<Device>], id: cl::cl_device_id) -> ClResult<Ref<Device>> {
+    Ok(among.iter().find(|device| device.handle() == id).ok_or(cl::CL_INVALID_DEVICE)?.clone())
+}
+
+pub(crate) fn device_list(devices: &[Ref<Device>]) -> Info {
+    Info::list(&devices.iter().map(|device| device.handle()).collect::<Vec<_>>())
+}
+
+/// The pairs of a list of properties. A name that is there twice gives `code`.
+pub(crate) fn pairs<T: PartialEq>(list: &[T], code: cl::cl_int) -> ClResult<&[[T; 2]]> {
+    let (pairs, _) = list.as_chunks();
+    let repeats = |index: usize| pairs[..index].iter().any(|pair| pair[0] == pairs[index][0]);
+    ensure(!(0..pairs.len()).any(repeats), code)?;
+    Ok(pairs)
+}
+
+fn check_properties(properties: &[cl::cl_context_properties]) -> ClResult {
+    pairs(properties, cl::CL_INVALID_PROPERTY)?.iter().try_for_each(|&[name, value]| match name {
+        cl::CL_CONTEXT_PLATFORM => {
+            ensure(value as usize == platform::handle().addr(), cl::CL_INVALID_PLATFORM)
+        }
+        cl::CL_CONTEXT_INTEROP_USER_SYNC => ensure(matches!(value, 0 | 1), cl::CL_INVALID_PROPERTY),
+        _ => Err(cl::CL_INVALID_PROPERTY.into()),
+    })
+}
+
+fn create_on(
+    properties: In<cl::cl_context_properties>,
+    devices: impl FnOnce() -> ClResult<Vec<Ref<Device>>>,
+    notify: Option<Notify>,
+    data: UserData,
+) -> ClResult<cl::cl_context> {
+    let properties = properties.properties();
+    check_properties(&properties)?;
+    ensure(notify.is_some() || data.get().is_null(), cl::CL_INVALID_VALUE)?;
+    let settings = Settings::from_environment().clone();
+    Ok(Context::new(settings, properties, devices()?, notify.map(|it| (it, data))).publish())
+}
+
+pub(crate) fn create(
+    properties: In<cl::cl_context_properties>,
+    count: cl::cl_uint,
+    handles: In<cl::cl_device_id>,
+    notify: Option<Notify>,
+    data: UserData,
+) -> ClResult<cl::cl_context> {
+    let distinct_devices = || {
+        ensure(count > 0, cl::CL_INVALID_VALUE)?;
+        let mut devices = Vec::new();
+        for &handle in handles.list(count, cl::CL_INVALID_VALUE)? {
+            if find_device(&devices, handle).is_err() {
+                devices.push(Device::get(handle)?);
+            }
+        }
+        Ok(devices)
+    };
+    create_on(properties, distinct_devices, notify, data)
+}
+
+pub(crate) fn create_from_type(
+    properties: In<cl::cl_context_properties>,
+    wanted: cl::cl_device_type,
+    notify: Option<Notify>,
+    data: UserData,
+) -> ClResult<cl::cl_context> {
+    let devices = || Device::check_type(wanted).map(|()| vec![Device::root().clone()]);
+    create_on(properties, devices, notify, data)
+}
+
+pub(crate) fn with_settings(settings: Settings) -> cl::cl_context {
+    Context::new(settings, Vec::new(), vec![Device::root().clone()], None).publish()
+}
+
+pub(crate) fn get_info(context: cl::cl_context, name: cl::cl_context_info) -> ClResult<Info> {
+    let context = Context::get(context)?;
+    Ok(match name {
+        cl::CL_CONTEXT_REFERENCE_COUNT => context.reference_count().into(),
+        cl::CL_CONTEXT_NUM_DEVICES => (context.devices.len() as u32).into(),
+        cl::CL_CONTEXT_DEVICES => device_list(&context.devices),
+        cl::CL_CONTEXT_PROPERTIES => Info::list(&context.properties),
+        _ => return Err(cl::CL_INVALID_VALUE.into()),
+    })
+}
+
+pub(crate) fn set_destructor_callback(
+    context: cl::cl_context,
+    callback: Option<Callback>,
+    data: UserData,
+) -> ClResult {
+    let context = Context::get(context)?;
+    locked(&context.destructors).push((callback.ok_or(cl::CL_INVALID_VALUE)?, data));
+    Ok(())
+}

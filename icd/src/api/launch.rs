@@ -1,0 +1,127 @@
+//! Enqueuing kernels, also native ones.
+
+use std::ffi::c_void;
+
+use heddle_runtime::{Buffer, Command, Grid};
+use opencl_sys as cl;
+
+use super::context::find_device;
+use super::event::Events;
+use super::kernel::Kernel;
+use super::memory::Memory;
+use super::queue::Queue;
+use crate::ffi::{ClResult, In, Kind, Out, Ref, ensure};
+
+fn kernel_on(queue: &Queue, handle: cl::cl_kernel) -> ClResult<Ref<Kernel>> {
+    let kernel = Kernel::get(handle)?;
+    ensure(kernel.program.context.is(&queue.context), cl::CL_INVALID_CONTEXT)?;
+    let device = find_device(&kernel.program.devices, queue.device.handle());
+    ensure(device.is_ok(), cl::CL_INVALID_PROGRAM_EXECUTABLE).map(|()| kernel)
+}
+
+/// A null global size is a launch of nothing.
+fn read_grid(
+    dims: cl::cl_uint,
+    offset: In<usize>,
+    global: In<usize>,
+    local: In<usize>,
+) -> ClResult<Grid> {
+    ensure((1..=3).contains(&dims), cl::CL_INVALID_WORK_DIMENSION)?;
+    let read = |sizes: In<usize>, rest: u64| {
+        let sizes = sizes.slice(dims as usize)?;
+        Some(std::array::from_fn(|dim| sizes.get(dim).map_or(rest, |&size| size as u64)))
+    };
+    let (offset, global) =
+        (read(offset, 0).unwrap_or_default(), read(global, 1).unwrap_or_default());
+    Ok(Grid { dims, offset, global, local: read(local, 1) })
+}
+
+fn launch(
+    queue: &Ref<Queue>,
+    kernel: &Kernel,
+    grid: &Grid,
+    command: cl::cl_command_type,
+    events: Events,
+) -> ClResult {
+    let launch = Command::launch(&queue.runtime, &kernel.compiled, grid, kernel.arguments()?)?;
+    events.submit(queue, command, launch)
+}
+
+pub(crate) fn nd_range(
+    queue: cl::cl_command_queue,
+    kernel: cl::cl_kernel,
+    dims: cl::cl_uint,
+    offset: In<usize>,
+    global: In<usize>,
+    local: In<usize>,
+    events: Events,
+) -> ClResult {
+    let queue = Queue::get(queue)?;
+    let kernel = kernel_on(&queue, kernel)?;
+    let grid = read_grid(dims, offset, global, local)?;
+    launch(&queue, &kernel, &grid, cl::CL_COMMAND_NDRANGE_KERNEL, events)
+}
+
+pub(crate) fn task(queue: cl::cl_command_queue, kernel: cl::cl_kernel, events: Events) -> ClResult {
+    let queue = Queue::get(queue)?;
+    let kernel = kernel_on(&queue, kernel)?;
+    launch(&queue, &kernel, &Grid::new(&[1], Some(&[1])), cl::CL_COMMAND_TASK, events)
+}
+
+pub(crate) fn suggest_local_size(
+    queue: cl::cl_command_queue,
+    kernel: cl::cl_kernel,
+    dims: cl::cl_uint,
+    offset: In<usize>,
+    global: In<usize>,
+    suggested: Out<usize>,
+) -> ClResult {
+    let queue = Queue::get(queue)?;
+    let kernel = kernel_on(&queue, kernel)?;
+    let grid = read_grid(dims, offset, global, In::NULL)?;
+    kernel.arguments()?;
+    ensure(!grid.global.contains(&0), cl::CL_INVALID_GLOBAL_WORK_SIZE)?;
+    ensure(!suggested.is_null(), cl::CL_INVALID_VALUE)?;
+    let local = grid.resolve(&kernel.compiled, queue.runtime.threads())?.local;
+    suggested.set_all(local[..dims as usize].iter().map(|&size| size as usize));
+    Ok(())
+}
+
+pub(crate) fn native(
+    queue: cl::cl_command_queue,
+    function: Option<unsafe extern "C" fn(*mut c_void)>,
+    arguments: In<c_void>,
+    size: usize,
+    count: cl::cl_uint,
+    objects: In<cl::cl_mem>,
+    places: In<*const c_void>,
+    events: Events,
+) -> ClResult {
+    let queue = Queue::get(queue)?;
+    let function = function.ok_or(cl::CL_INVALID_VALUE)?;
+    ensure(arguments.is_null() == (size == 0), cl::CL_INVALID_VALUE)?;
+    ensure(size > 0 || count == 0, cl::CL_INVALID_VALUE)?;
+    let objects = objects.list(count, cl::CL_INVALID_VALUE)?;
+    let places = places.list(count, cl::CL_INVALID_VALUE)?;
+    let original = arguments.bytes(size).unwrap_or_default();
+    let mut bytes = original.to_vec();
+    let mut buffers = Vec::new();
+    for (&object, place) in objects.iter().zip(places) {
+        let buffer = Memory::on(&queue, object)?.buffer()?.clone();
+        let offset = place.addr().wrapping_sub(original.as_ptr().addr());
+        let cell = bytes.get_mut(offset..).and_then(<[u8]>::first_chunk_mut);
+        *cell.ok_or(cl::CL_INVALID_VALUE)? = (buffer.as_ptr() as usize).to_ne_bytes();
+        buffers.push(buffer);
+    }
+    // A buffer has the alignment of any type that the arguments may hold.
+    let block = (size > 0).then(|| Buffer::new(size)).transpose()?;
+    let call = move || {
+        let pointer = block.as_ref().map(Buffer::as_ptr).unwrap_or_default();
+        // SAFETY: the block is as long as the bytes, and the user gave the function for this call.
+        unsafe {
+            pointer.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
+            function(pointer.cast());
+        }
+    };
+    events.submit(&queue, cl::CL_COMMAND_NATIVE_KERNEL, Command::call(call, buffers))
+}

@@ -1,0 +1,307 @@
+//! Memory objects: what buffers and images share, and the creation of buffers.
+
+use std::ffi::c_void;
+use std::sync::{Arc, Mutex};
+
+use heddle_runtime::{self as runtime, Buffer, Command, Image, QueueOptions, Region};
+use opencl_sys as cl;
+
+use super::context::{Callback, Context};
+use super::event::Events;
+use super::queue::Queue;
+use super::{image, kind, svm};
+use crate::ffi::{ClResult, In, Info, Kind, Ref, UserData, ensure, locked};
+
+const KERNEL_ACCESS: cl::cl_mem_flags =
+    cl::CL_MEM_READ_WRITE | cl::CL_MEM_WRITE_ONLY | cl::CL_MEM_READ_ONLY;
+const HOST_ACCESS: cl::cl_mem_flags =
+    cl::CL_MEM_HOST_WRITE_ONLY | cl::CL_MEM_HOST_READ_ONLY | cl::CL_MEM_HOST_NO_ACCESS;
+const HOST_MEMORY: cl::cl_mem_flags =
+    cl::CL_MEM_USE_HOST_PTR | cl::CL_MEM_ALLOC_HOST_PTR | cl::CL_MEM_COPY_HOST_PTR;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Flags(cl::cl_mem_flags);
+
+impl Flags {
+    pub fn new(bits: cl::cl_mem_flags) -> ClResult<Self> {
+        let at_most_one = |group: cl::cl_mem_flags| (bits & group).count_ones() <= 1;
+        let valid = bits & !(KERNEL_ACCESS | HOST_ACCESS | HOST_MEMORY) == 0
+            && at_most_one(KERNEL_ACCESS)
+            && at_most_one(HOST_ACCESS)
+            && (bits & cl::CL_MEM_USE_HOST_PTR == 0 || at_most_one(HOST_MEMORY));
+        ensure(valid, cl::CL_INVALID_VALUE).map(|()| Self(bits))
+    }
+
+    pub fn has(self, any: cl::cl_mem_flags) -> bool {
+        self.0 & any != 0
+    }
+
+    pub fn check_host_pointer(self, pointer: *mut c_void) -> ClResult {
+        let needed = self.has(cl::CL_MEM_USE_HOST_PTR | cl::CL_MEM_COPY_HOST_PTR);
+        ensure(needed != pointer.is_null(), cl::CL_INVALID_HOST_PTR)
+    }
+
+    /// For an object within `parent`, which may allow less than the parent but not more.
+    pub fn inherit(self, parent: Self) -> ClResult<Self> {
+        let merge = |group: cl::cl_mem_flags, widest, narrowest| {
+            let (own, parents) = (self.0 & group, parent.0 & group);
+            let allowed = [0, parents, narrowest].contains(&own) || [0, widest].contains(&parents);
+            ensure(allowed, cl::CL_INVALID_VALUE).map(|()| if own == 0 { parents } else { own })
+        };
+        ensure(!self.has(HOST_MEMORY), cl::CL_INVALID_VALUE)?;
+        let kernel = merge(KERNEL_ACCESS, cl::CL_MEM_READ_WRITE, 0)?;
+        let host = merge(HOST_ACCESS, 0, cl::CL_MEM_HOST_NO_ACCESS)?;
+        Ok(Self(kernel | host | (parent.0 & HOST_MEMORY)))
+    }
+
+    pub fn check_host_read(self) -> ClResult {
+        let forbidden = self.has(cl::CL_MEM_HOST_WRITE_ONLY | cl::CL_MEM_HOST_NO_ACCESS);
+        ensure(!forbidden, cl::CL_INVALID_OPERATION)
+    }
+
+    pub fn check_host_write(self) -> ClResult {
+        let forbidden = self.has(cl::CL_MEM_HOST_READ_ONLY | cl::CL_MEM_HOST_NO_ACCESS);
+        ensure(!forbidden, cl::CL_INVALID_OPERATION)
+    }
+}
+
+pub(crate) enum Storage {
+    Buffer(Buffer),
+    Image(Image),
+}
+
+pub(crate) struct Memory {
+    pub context: Ref<Context>,
+    pub flags: Flags,
+    pub storage: Storage,
+    /// Of a sub-buffer, or of an image in a buffer.
+    pub parent: Option<Ref<Memory>>,
+    properties: Vec<cl::cl_mem_properties>,
+    /// The address of each mapping that is not yet unmapped.
+    mappings: Mutex<Vec<usize>>,
+}
+
+kind!(Memory, cl::CL_INVALID_MEM_OBJECT);
+
+impl Memory {
+    pub fn new(
+        context: Ref<Context>,
+        flags: Flags,
+        storage: Storage,
+        parent: Option<Ref<Self>>,
+        properties: Vec<cl::cl_mem_properties>,
+    ) -> Self {
+        Self { context, flags, storage, parent, properties, mappings: Mutex::default() }
+    }
+
+    /// An object that a command of `queue` may use.
+    pub fn on(queue: &Queue, handle: cl::cl_mem) -> ClResult<Ref<Self>> {
+        let memory = Self::get(handle)?;
+        ensure(memory.context.is(&queue.context), cl::CL_INVALID_CONTEXT).map(|()| memory)
+    }
+
+    pub fn buffer(&self) -> ClResult<&Buffer> {
+        match &self.storage {
+            Storage::Buffer(buffer) => Ok(buffer),
+            Storage::Image(_) => Err(cl::CL_INVALID_MEM_OBJECT.into()),
+        }
+    }
+
+    pub fn image(&self) -> ClResult<&Image> {
+        match &self.storage {
+            Storage::Image(image) => Ok(image),
+            Storage::Buffer(_) => Err(cl::CL_INVALID_MEM_OBJECT.into()),
+        }
+    }
+
+    fn bytes(&self) -> &Buffer {
+        match &self.storage {
+            Storage::Buffer(buffer) => buffer,
+            Storage::Image(image) => image.memory(),
+        }
+    }
+
+    /// A mapping is the memory itself, so the command only keeps its place in the queue.
+    pub fn map(
+        &self,
+        queue: &Ref<Queue>,
+        region: &Region,
+        flags: cl::cl_map_flags,
+        blocking: cl::cl_bool,
+        command: cl::cl_command_type,
+        events: Events,
+    ) -> ClResult<*mut c_void> {
+        check_map_flags(flags)?;
+        if flags & cl::CL_MAP_READ != 0 {
+            self.flags.check_host_read()?;
+        }
+        if flags & !cl::CL_MAP_READ != 0 {
+            self.flags.check_host_write()?;
+        }
+        events.submit_blocking(queue, command, Command::nothing(), blocking)?;
+        locked(&self.mappings).push(region.as_ptr().addr());
+        Ok(region.as_ptr().cast())
+    }
+}
+
+pub(crate) fn check_map_flags(flags: cl::cl_map_flags) -> ClResult {
+    let valid = flags & !(cl::CL_MAP_READ | cl::CL_MAP_WRITE) == 0
+        || flags == cl::CL_MAP_WRITE_INVALIDATE_REGION;
+    ensure(valid, cl::CL_INVALID_VALUE)
+}
+
+pub(crate) fn check_migration_flags(flags: cl::cl_mem_migration_flags) -> ClResult {
+    let known = cl::CL_MIGRATE_MEM_OBJECT_HOST | cl::CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED;
+    ensure(flags & !known == 0, cl::CL_INVALID_VALUE)
+}
+
+/// No property of memory objects is known.
+pub(crate) fn read_properties(list: In<cl::cl_mem_properties>) -> ClResult<Vec<u64>> {
+    ensure(list.read().is_none_or(|name| name == 0), cl::CL_INVALID_PROPERTY)?;
+    Ok(list.properties())
+}
+
+/// Fills a new object, on all cores if it is large.
+pub(crate) fn initialize(context: &Context, from: Region, to: Region) -> ClResult {
+    let queue = runtime::Queue::new(&context.runtime, QueueOptions::default());
+    queue.enqueue_and_wait(Command::copy(from, to), &[])?;
+    Ok(())
+}
+
+pub(crate) fn create_buffer(
+    context: cl::cl_context,
+    flags: cl::cl_mem_flags,
+    size: usize,
+    host: *mut c_void,
+) -> ClResult<cl::cl_mem> {
+    create_buffer_with_properties(context, In::NULL, flags, size, host)
+}
+
+pub(crate) fn create_buffer_with_properties(
+    context: cl::cl_context,
+    properties: In<cl::cl_mem_properties>,
+    flags: cl::cl_mem_flags,
+    size: usize,
+    host: *mut c_void,
+) -> ClResult<cl::cl_mem> {
+    let context = Context::get(context)?;
+    let properties = read_properties(properties)?;
+    let flags = Flags::new(if flags == 0 { cl::CL_MEM_READ_WRITE } else { flags })?;
+    flags.check_host_pointer(host)?;
+    let buffer = if flags.has(cl::CL_MEM_USE_HOST_PTR) {
+        let room = svm::bytes_from(&context, host);
+        ensure(room.is_none_or(|room| size <= room), cl::CL_INVALID_BUFFER_SIZE)?;
+        // SAFETY: the specification has the user keep the memory for the buffer's life.
+        unsafe { Buffer::from_host(host.cast(), size) }?
+    } else {
+        Buffer::new(size)?
+    };
+    if flags.has(cl::CL_MEM_COPY_HOST_PTR) {
+        // SAFETY: the user passes that many bytes, and the copy ends before the call does.
+        initialize(&context, unsafe { Region::host(host.cast(), size) }, buffer.region(0, size)?)?;
+    }
+    Ok(Memory::new(context, flags, Storage::Buffer(buffer), None, properties).publish())
+}
+
+pub(crate) fn create_sub_buffer(
+    parent: cl::cl_mem,
+    flags: cl::cl_mem_flags,
+    how: cl::cl_buffer_create_type,
+    region: In<c_void>,
+) -> ClResult<cl::cl_mem> {
+    let parent = Memory::get(parent)?;
+    let whole = parent.buffer()?;
+    ensure(parent.parent.is_none(), cl::CL_INVALID_MEM_OBJECT)?;
+    let flags = Flags::new(flags)?.inherit(parent.flags)?;
+    ensure(how == cl::CL_BUFFER_CREATE_TYPE_REGION, cl::CL_INVALID_VALUE)?;
+    let region: cl::cl_buffer_region = region.cast().read().ok_or(cl::CL_INVALID_VALUE)?;
+    let storage = Storage::Buffer(whole.sub_buffer(region.origin, region.size)?);
+    Ok(Memory::new(parent.context.clone(), flags, storage, Some(parent), Vec::new()).publish())
+}
+
+pub(crate) fn get_info(memory: cl::cl_mem, name: cl::cl_mem_info) -> ClResult<Info> {
+    let memory = Memory::get(memory)?;
+    let (address, parent) = (memory.bytes().as_ptr().cast::<c_void>(), memory.parent.as_ref());
+    let host = memory.flags.has(cl::CL_MEM_USE_HOST_PTR).then_some(address);
+    Ok(match name {
+        cl::CL_MEM_TYPE => memory.image().map_or(cl::CL_MEM_OBJECT_BUFFER, image::type_of).into(),
+        cl::CL_MEM_FLAGS => memory.flags.0.into(),
+        cl::CL_MEM_SIZE => memory.bytes().size().into(),
+        cl::CL_MEM_HOST_PTR => host.unwrap_or_default().into(),
+        cl::CL_MEM_MAP_COUNT => (locked(&memory.mappings).len() as u32).into(),
+        cl::CL_MEM_REFERENCE_COUNT => memory.reference_count().into(),
+        cl::CL_MEM_CONTEXT => memory.context.handle().into(),
+        cl::CL_MEM_ASSOCIATED_MEMOBJECT => parent.map(|it| it.handle()).unwrap_or_default().into(),
+        cl::CL_MEM_OFFSET => {
+            parent.map_or(0, |parent| address.addr() - parent.bytes().as_ptr().addr()).into()
+        }
+        cl::CL_MEM_USES_SVM_POINTER => {
+            host.and_then(|host| svm::bytes_from(&memory.context, host)).is_some().into()
+        }
+        cl::CL_MEM_PROPERTIES => Info::list(&memory.properties),
+        _ => return Err(cl::CL_INVALID_VALUE.into()),
+    })
+}
+
+pub(crate) fn set_destructor_callback(
+    memory: cl::cl_mem,
+    callback: Option<Callback>,
+    data: UserData,
+) -> ClResult {
+    let memory = Memory::get(memory)?;
+    let callback = callback.ok_or(cl::CL_INVALID_VALUE)?;
+    // Commands may hold the storage for longer. No new object gets this handle until then.
+    let reserved = Arc::downgrade(&memory);
+    // SAFETY: the user gave both for this call.
+    let call = move || unsafe { callback(reserved.as_ptr().cast_mut().cast(), data.get()) };
+    memory.bytes().on_drop(call);
+    Ok(())
+}
+
+pub(crate) fn unmap(
+    queue: cl::cl_command_queue,
+    memory: cl::cl_mem,
+    pointer: *mut c_void,
+    events: Events,
+) -> ClResult {
+    let queue = Queue::get(queue)?;
+    let memory = Memory::on(&queue, memory)?;
+    events.wait_list(&queue)?;
+    let mut mappings = locked(&memory.mappings);
+    let index = mappings.iter().rposition(|&address| address == pointer.addr());
+    mappings.swap_remove(index.ok_or(cl::CL_INVALID_VALUE)?);
+    drop(mappings);
+    events.submit(&queue, cl::CL_COMMAND_UNMAP_MEM_OBJECT, Command::nothing())
+}
+
+pub(crate) fn migrate(
+    queue: cl::cl_command_queue,
+    count: cl::cl_uint,
+    objects: In<cl::cl_mem>,
+    flags: cl::cl_mem_migration_flags,
+    events: Events,
+) -> ClResult {
+    let queue = Queue::get(queue)?;
+    ensure(count > 0, cl::CL_INVALID_VALUE)?;
+    for &memory in objects.list(count, cl::CL_INVALID_VALUE)? {
+        Memory::on(&queue, memory)?;
+    }
+    check_migration_flags(flags)?;
+    events.submit(&queue, cl::CL_COMMAND_MIGRATE_MEM_OBJECTS, Command::nothing())
+}
+
+pub(crate) fn create_pipe(
+    context: cl::cl_context,
+    _: cl::cl_mem_flags,
+    _: cl::cl_uint,
+    _: cl::cl_uint,
+    _: In<cl::cl_pipe_properties>,
+) -> ClResult<cl::cl_mem> {
+    Context::get(context)?;
+    Err(cl::CL_INVALID_OPERATION.into())
+}
+
+/// No object is a pipe.
+pub(crate) fn get_pipe_info(_: cl::cl_mem, _: cl::cl_pipe_info) -> ClResult<Info> {
+    Err(cl::CL_INVALID_MEM_OBJECT.into())
+}

@@ -1,0 +1,141 @@
+//! Shared virtual memory. Kernels run in the host's address space, so every kind is plain memory.
+
+use std::ffi::c_void;
+
+use heddle_runtime::{Buffer, Command, Machine};
+use opencl_sys as cl;
+
+use super::buffer_commands::{copy_command, fill_command, host_region};
+use super::context::Context;
+use super::event::Events;
+use super::memory::{Flags, check_map_flags, check_migration_flags};
+use super::queue::Queue;
+use crate::ffi::{ClResult, In, Kind, UserData, ensure, locked};
+
+/// If the pointer lies in one of the context's allocations, the bytes from there to its end.
+pub(crate) fn bytes_from(context: &Context, pointer: *const c_void) -> Option<usize> {
+    let allocations = locked(&context.svm);
+    let (start, buffer) = allocations.range(..=pointer.addr()).next_back()?;
+    (start + buffer.size()).checked_sub(pointer.addr()).filter(|&bytes| bytes > 0)
+}
+
+pub(crate) fn allocate(
+    context: cl::cl_context,
+    flags: cl::cl_svm_mem_flags,
+    size: usize,
+    align: cl::cl_uint,
+) -> *mut c_void {
+    const FINE: cl::cl_svm_mem_flags = cl::CL_MEM_SVM_FINE_GRAIN_BUFFER;
+    const ATOMICS: cl::cl_svm_mem_flags = cl::CL_MEM_SVM_ATOMICS;
+    const ACCESS: cl::cl_mem_flags =
+        cl::CL_MEM_READ_WRITE | cl::CL_MEM_WRITE_ONLY | cl::CL_MEM_READ_ONLY;
+    let checked = || {
+        let context = Context::get(context)?;
+        Flags::new(flags & ACCESS)?;
+        let align = (align as usize).max(1);
+        let valid = [0, FINE, FINE | ATOMICS].contains(&(flags & !ACCESS))
+            && align.is_power_of_two()
+            && align <= Machine::page_bytes();
+        ensure(valid, cl::CL_INVALID_VALUE)?;
+        let buffer = Buffer::aligned(size, align)?;
+        let pointer = buffer.as_ptr();
+        locked(&context.svm).insert(pointer.addr(), buffer);
+        ClResult::Ok(pointer.cast())
+    };
+    checked().unwrap_or_default()
+}
+
+pub(crate) fn free(context: cl::cl_context, pointer: *mut c_void) {
+    if let Ok(context) = Context::get(context) {
+        locked(&context.svm).remove(&pointer.addr());
+    }
+}
+
+type Free = unsafe extern "C" fn(cl::cl_command_queue, cl::cl_uint, *mut *mut c_void, *mut c_void);
+
+pub(crate) fn enqueue_free(
+    queue: cl::cl_command_queue,
+    count: cl::cl_uint,
+    pointers: In<*mut c_void>,
+    callback: Option<Free>,
+    data: UserData,
+    events: Events,
+) -> ClResult {
+    let queue = Queue::get(queue)?;
+    let mut addresses = pointers.cast::<usize>().list(count, cl::CL_INVALID_VALUE)?.to_vec();
+    let owner = queue.clone();
+    let work = move || match callback {
+        // SAFETY: the user gave the function and its data for this call.
+        Some(free) => unsafe {
+            free(owner.handle(), count, addresses.as_mut_ptr().cast(), data.get());
+        },
+        None => addresses.iter().for_each(|&it| free(owner.context.handle(), it as *mut c_void)),
+    };
+    events.submit(&queue, cl::CL_COMMAND_SVM_FREE, Command::call(work, Vec::new()))
+}
+
+pub(crate) fn copy(
+    queue: cl::cl_command_queue,
+    blocking: cl::cl_bool,
+    to: *mut c_void,
+    from: *const c_void,
+    size: usize,
+    events: Events,
+) -> ClResult {
+    let queue = Queue::get(queue)?;
+    let command = copy_command(host_region(from, size)?, host_region(to, size)?)?;
+    events.submit_blocking(&queue, cl::CL_COMMAND_SVM_MEMCPY, command, blocking)
+}
+
+pub(crate) fn fill(
+    queue: cl::cl_command_queue,
+    to: *mut c_void,
+    pattern: In<c_void>,
+    pattern_size: usize,
+    size: usize,
+    events: Events,
+) -> ClResult {
+    let queue = Queue::get(queue)?;
+    let command = fill_command(host_region(to, size)?, to.addr(), pattern, pattern_size)?;
+    events.submit(&queue, cl::CL_COMMAND_SVM_MEMFILL, command)
+}
+
+pub(crate) fn map(
+    queue: cl::cl_command_queue,
+    blocking: cl::cl_bool,
+    flags: cl::cl_map_flags,
+    pointer: *mut c_void,
+    size: usize,
+    events: Events,
+) -> ClResult {
+    let queue = Queue::get(queue)?;
+    ensure(!pointer.is_null() && size > 0, cl::CL_INVALID_VALUE)?;
+    check_map_flags(flags)?;
+    events.submit_blocking(&queue, cl::CL_COMMAND_SVM_MAP, Command::nothing(), blocking)
+}
+
+pub(crate) fn unmap(queue: cl::cl_command_queue, pointer: *mut c_void, events: Events) -> ClResult {
+    let queue = Queue::get(queue)?;
+    ensure(!pointer.is_null(), cl::CL_INVALID_VALUE)?;
+    events.submit(&queue, cl::CL_COMMAND_SVM_UNMAP, Command::nothing())
+}
+
+pub(crate) fn migrate(
+    queue: cl::cl_command_queue,
+    count: cl::cl_uint,
+    pointers: In<*const c_void>,
+    sizes: In<usize>,
+    flags: cl::cl_mem_migration_flags,
+    events: Events,
+) -> ClResult {
+    let queue = Queue::get(queue)?;
+    ensure(count > 0, cl::CL_INVALID_VALUE)?;
+    let sizes = sizes.slice(count as usize);
+    for (index, &pointer) in pointers.list(count, cl::CL_INVALID_VALUE)?.iter().enumerate() {
+        let size = sizes.map_or(0, |sizes| sizes[index]);
+        let fits = bytes_from(&queue.context, pointer).is_none_or(|room| size <= room);
+        ensure(!pointer.is_null() && fits, cl::CL_INVALID_VALUE)?;
+    }
+    check_migration_flags(flags)?;
+    events.submit(&queue, cl::CL_COMMAND_SVM_MIGRATE_MEM, Command::nothing())
+}

@@ -1,0 +1,13 @@
+//! The C boundary: handles, pointers, error codes, and the wrappers around entry points.
+
+mod entry;
+mod error;
+mod info;
+mod object;
+mod pointer;
+
+pub(crate) use entry::{create, enqueue, plain, query, refuse, refuse_creation, status};
+pub(crate) use error::{ClError, ClResult, ensure};
+pub(crate) use info::Info;
+pub(crate) use object::{Kind, Object, Ref, Registry, locked, release, retain};
+pub(crate) use pointer::{In, Out, UserData};

@@ -1,0 +1,119 @@
+//! Handles and their reference counts.
+//!
+//! A handle is the address of an [`Object`], and is looked up before it is used, so that a stale or
+//! foreign one is an error code. Each of the user's references is one count of the `Arc`. Objects
+//! that refer to each other add counts that the user does not see.
+
+use std::ffi::c_void;
+use std::ops::Deref;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+
+use opencl_sys as cl;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use super::{ClError, ClResult};
+use crate::dispatch::{DISPATCH, Dispatch};
+
+/// A panic under a lock is a bug that is reported where it is caught. Later calls still try.
+pub(crate) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// The live objects of one kind, by address.
+pub(crate) struct Registry<T: Kind>(Mutex<FxHashMap<usize, Weak<Object<T>>>>);
+
+impl<T: Kind> Registry<T> {
+    pub const fn new() -> Self {
+        Self(Mutex::new(FxHashMap::with_hasher(FxBuildHasher)))
+    }
+}
+
+pub(crate) trait Kind: Sized + Send + Sync + 'static {
+    /// The error for a handle that is not of this kind.
+    const INVALID: cl::cl_int;
+
+    fn registry() -> &'static Registry<Self>;
+
+    /// Runs when nothing refers to the object any more.
+    fn destroy(&mut self, _handle: *mut c_void) {}
+
+    fn get(handle: *mut c_void) -> ClResult<Ref<Self>> {
+        let object = locked(&Self::registry().0).get(&handle.addr()).and_then(Weak::upgrade);
+        object.ok_or(ClError(Self::INVALID))
+    }
+
+    /// Makes an object to which the user has no reference yet.
+    fn register(self) -> Ref<Self> {
+        let object =
+            Arc::new(Object { dispatch: &DISPATCH, count: AtomicU32::new(0), value: self });
+        locked(&Self::registry().0).insert(object.handle().addr(), Arc::downgrade(&object));
+        object
+    }
+
+    /// Makes an object, and gives the user's first reference to it.
+    fn publish(self) -> *mut c_void {
+        self.register().into_handle()
+    }
+}
+
+#[repr(C)]
+pub(crate) struct Object<T: Kind> {
+    /// The loader requires this to come first.
+    dispatch: &'static Dispatch,
+    count: AtomicU32,
+    value: T,
+}
+
+pub(crate) type Ref<T> = Arc<Object<T>>;
+
+impl<T: Kind> Object<T> {
+    pub fn handle(&self) -> *mut c_void {
+        std::ptr::from_ref(self).cast_mut().cast()
+    }
+
+    /// Turns this reference into one of the user's.
+    pub fn into_handle(self: Arc<Self>) -> *mut c_void {
+        self.count.fetch_add(1, Ordering::Release);
+        Arc::into_raw(self).cast_mut().cast()
+    }
+
+    /// One for an object that only others keep alive.
+    pub fn reference_count(&self) -> cl::cl_uint {
+        self.count.load(Ordering::Relaxed).max(1)
+    }
+
+    pub fn is(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other)
+    }
+}
+
+impl<T: Kind> Deref for Object<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.value
+    }
+}
+
+impl<T: Kind> Drop for Object<T> {
+    fn drop(&mut self) {
+        let handle = self.handle();
+        locked(&T::registry().0).remove(&handle.addr());
+        self.value.destroy(handle);
+    }
+}
+
+pub(crate) fn retain<T: Kind>(handle: *mut c_void) -> ClResult {
+    T::get(handle)?.into_handle();
+    Ok(())
+}
+
+pub(crate) fn release<T: Kind>(handle: *mut c_void) -> ClResult {
+    let object = T::get(handle)?;
+    let fewer = |count: u32| count.checked_sub(1);
+    object.count.fetch_update(Ordering::Acquire, Ordering::Relaxed, fewer).or(Err(T::INVALID))?;
+    // SAFETY: undoes one `into_handle`.
+    unsafe { Arc::decrement_strong_count(Arc::as_ptr(&object)) };
+    Ok(())
+}

@@ -1,0 +1,44 @@
+//! What the queues of one user share: the settings, and where failures are reported.
+
+use std::io::Write;
+use std::sync::Arc;
+
+use heddle_compiler::Settings;
+
+type Listener = Box<dyn Fn(&str) + Send + Sync>;
+
+pub struct Context {
+    settings: Settings,
+    listener: Option<Listener>,
+}
+
+impl Context {
+    /// `settings.threads` can only lower the number that the environment gives the process.
+    pub fn new(settings: Settings) -> Arc<Self> {
+        Arc::new(Self { settings, listener: None })
+    }
+
+    /// The listener gets each report, on any thread.
+    pub fn with_listener(
+        settings: Settings,
+        listener: impl Fn(&str) + Send + Sync + 'static,
+    ) -> Arc<Self> {
+        Arc::new(Self { settings, listener: Some(Box::new(listener)) })
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    /// Tells the listener and the log why a call returns an error.
+    pub fn explain(&self, message: &str) {
+        log::error!("{message}");
+        self.listener.iter().for_each(|listener| listener(message));
+    }
+
+    /// Tells the listener and stderr of a failure that an error code alone would leave a riddle.
+    pub fn report(&self, message: &str) {
+        let _ = std::io::stderr().write_all(format!("heddle: {message}\n").as_bytes());
+        self.listener.iter().for_each(|listener| listener(message));
+    }
+}

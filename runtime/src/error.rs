@@ -1,0 +1,43 @@
+//! Why the runtime refuses a request.
+
+use heddle_compiler::LaunchError;
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Error {
+    #[error("the size is zero or more than one allocation may have")]
+    BufferSize,
+    #[error("the image is larger than the device allows")]
+    ImageSize,
+    #[error("there is not enough memory")]
+    OutOfMemory,
+    #[error("the region is empty, lies outside its memory, or has pitches that do not fit it")]
+    Region,
+    #[error("the offset of a sub-buffer must be a multiple of 128")]
+    Misaligned,
+    #[error("the arguments do not match the kernel's parameters")]
+    Arguments,
+    #[error("the number of work-items does not fit 64 bits")]
+    GlobalSize,
+    #[error("the global offset plus the global size does not fit 64 bits")]
+    GlobalOffset,
+    #[error("the local size is too large in one dimension")]
+    ItemSize,
+    #[error("the local size does not suit the kernel or the global size")]
+    GroupSize,
+    #[error("the event is no user event, or its status is already set")]
+    NotSettable,
+    /// A limit was passed, or the system refused something. The text says which.
+    #[error("{0}")]
+    Resources(String),
+    #[error("the command failed")]
+    Failed(crate::Failure),
+}
+
+impl From<LaunchError> for Error {
+    fn from(error: LaunchError) -> Self {
+        match error {
+            LaunchError::Arguments => Self::Arguments,
+            other => Self::Resources(other.to_string()),
+        }
+    }
+}

@@ -1,0 +1,171 @@
+//! The state of a command, as its owner sees it.
+
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicI32, AtomicU64};
+use std::sync::{Arc, OnceLock};
+
+use crate::scheduler::{self, Key, Order};
+use crate::{Error, clock_nanos};
+
+/// A negative status.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Failure(pub i32);
+
+impl Failure {
+    /// The command itself went wrong: `CL_OUT_OF_RESOURCES`.
+    pub const FAULT: Self = Self(-5);
+    /// It never ran, because one before it failed: `CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST`.
+    pub const CANCELLED: Self = Self(-14);
+}
+
+/// A command is submitted as soon as it is queued.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    Submitted,
+    Running,
+    Complete,
+    Failed(Failure),
+}
+
+impl Status {
+    /// OpenCL's number for it, which falls as the command advances.
+    pub fn code(self) -> i32 {
+        match self {
+            Self::Submitted => 2,
+            Self::Running => 1,
+            Self::Complete => 0,
+            Self::Failed(Failure(code)) => code,
+        }
+    }
+
+    pub fn from_code(code: i32) -> Self {
+        match code {
+            2.. => Self::Submitted,
+            1 => Self::Running,
+            0 => Self::Complete,
+            _ => Self::Failed(Failure(code)),
+        }
+    }
+}
+
+/// By [`clock_nanos`].
+#[derive(Clone, Copy, Debug)]
+pub struct Times {
+    pub queued: u64,
+    pub start: u64,
+    pub end: u64,
+}
+
+#[derive(Clone)]
+pub struct Event(pub(crate) Arc<EventState>);
+
+pub(crate) struct EventState {
+    /// Its node in the graph, which is there until the event ends.
+    pub key: Key,
+    /// `None` for a user event.
+    pub queue: Option<Arc<Order>>,
+    /// Changes only under the scheduler's lock.
+    status: AtomicI32,
+    /// Set after the end, if a thread sleeps on it.
+    pub wake_up: OnceLock<()>,
+    /// Queued, start and end, if the queue keeps times.
+    times: Option<[AtomicU64; 3]>,
+}
+
+impl EventState {
+    pub fn new(key: Key, queue: Option<Arc<Order>>) -> Self {
+        let profiling = queue.as_ref().is_some_and(|queue| queue.profiling());
+        Self {
+            key,
+            queue,
+            status: AtomicI32::new(Status::Submitted.code()),
+            wake_up: OnceLock::new(),
+            times: profiling.then(|| [clock_nanos(), 0, 0].map(AtomicU64::new)),
+        }
+    }
+
+    pub fn status(&self) -> Status {
+        Status::from_code(self.status.load(Acquire))
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.status.load(Acquire) <= 0
+    }
+
+    pub fn advance(&self, status: Status) {
+        if let Some([_, start, end]) = &self.times {
+            let now = clock_nanos();
+            if self.status() == Status::Submitted {
+                start.store(now, Relaxed);
+            }
+            end.store(now, Relaxed);
+        }
+        self.status.store(status.code(), Release);
+    }
+
+    /// The status, for the host to see.
+    pub fn observe(&self) -> Status {
+        let status = self.status();
+        if let (Status::Failed(_), Some(queue)) = (status, &self.queue) {
+            queue.take_fault();
+        }
+        status
+    }
+}
+
+impl Event {
+    /// An event that ends when [`Self::set`] says so.
+    pub fn user() -> Self {
+        Self(scheduler::lock().add_user_event())
+    }
+
+    /// Ends a user event.
+    pub fn set(&self, outcome: Result<(), Failure>) -> Result<(), Error> {
+        let mut state = scheduler::lock();
+        if self.0.queue.is_some() || self.0.has_ended() {
+            return Err(Error::NotSettable);
+        }
+        state.end(self.0.key, outcome);
+        state.recruit_now();
+        drop(state);
+        scheduler::await_callbacks();
+        Ok(())
+    }
+
+    pub fn status(&self) -> Status {
+        if self.0.status() == Status::Submitted {
+            scheduler::lock().recruit_now();
+        }
+        self.0.observe()
+    }
+
+    /// The calling thread helps with the work that it waits for.
+    pub fn wait(&self) -> Result<(), Failure> {
+        scheduler::wait(&self.0);
+        scheduler::await_callbacks();
+        match self.0.observe() {
+            Status::Failed(failure) => Err(failure),
+            _ => Ok(()),
+        }
+    }
+
+    /// Calls `callback` once the event has reached `status`, with that status or the failure: at
+    /// once if it already has, and otherwise on a thread that runs only callbacks.
+    pub fn on_status(&self, status: Status, callback: impl FnOnce(Status) + Send + 'static) {
+        let mut state = scheduler::lock();
+        if self.0.status().code() > status.code() {
+            state.add_callback(self.0.key, status, Box::new(callback));
+            return state.recruit_now();
+        }
+        drop(state);
+        let now = self.0.observe();
+        callback(if now.code() < 0 { now } else { status });
+    }
+
+    /// Only a complete command of a profiling queue has them.
+    pub fn times(&self) -> Option<Times> {
+        let times = self.0.times.as_ref().filter(|_| self.status() == Status::Complete)?;
+        let [queued, start, end] = times.each_ref().map(|time| time.load(Relaxed));
+        Some(Times { queued, start, end })
+    }
+}

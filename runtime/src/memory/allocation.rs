@@ -1,0 +1,183 @@
+//! Raw memory for buffers and arenas.
+//!
+//! Small blocks come from the heap, with slack around them so that a slight overrun misses the
+//! host's data. Large ones are mapped, on huge pages where that pays, and end at a guard page.
+//! Fresh pages cost far more to fault in than to use, so a few freed mappings are kept for reuse.
+
+use std::ptr::null_mut;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use crate::Machine;
+use crate::limits::ALIGNMENT;
+
+const LARGE: usize = 128 << 10;
+const HEAP_SLACK: usize = 1024;
+const HUGE_PAGE: usize = 2 << 20;
+/// A huge page is worth its zeroing and its memory if this much of it is used.
+const HUGE_PAGE_SHARE: usize = HUGE_PAGE / 4;
+const GUARD: usize = 64 << 10;
+const SPARE_BYTES: usize = 64 << 20;
+const SPARE_COUNT: usize = 32;
+
+/// Oldest first. Only ever tried, so that no thread and no forked child waits for it.
+static SPARE: Mutex<Vec<Mapping>> = Mutex::new(Vec::new());
+
+/// Its contents start out unspecified.
+pub(crate) struct Allocation {
+    address: usize,
+    size: usize,
+    source: Option<Source>,
+}
+
+enum Source {
+    Heap(usize),
+    Mapped(Mapping),
+}
+
+impl Allocation {
+    pub fn new(size: usize) -> Option<Self> {
+        Self::aligned(size, ALIGNMENT)
+    }
+
+    /// `align` is a power of two up to the size of a page.
+    pub fn aligned(size: usize, align: usize) -> Option<Self> {
+        let align = align.max(ALIGNMENT);
+        let padded = size.checked_next_multiple_of(align).filter(|&bytes| bytes < 1 << 56)?;
+        if size >= LARGE
+            && let Some(mapping) = Mapping::obtain(padded.next_multiple_of(Machine::page_bytes()))
+        {
+            let address = mapping.end - padded;
+            return Some(Self { address, size, source: Some(Source::Mapped(mapping)) });
+        }
+        // SAFETY: takes plain numbers.
+        let block = unsafe { libc::calloc(padded + 2 * align + HEAP_SLACK, 1) }.expose_provenance();
+        let address = (block + align).next_multiple_of(align);
+        (block != 0).then(|| Self { address, size, source: Some(Source::Heap(block)) })
+    }
+
+    pub fn as_ptr(&self) -> *mut u8 {
+        self.address as *mut u8
+    }
+
+    pub fn size(&self) -> usize {
+        self.size
+    }
+}
+
+impl Drop for Allocation {
+    fn drop(&mut self) {
+        match self.source.take() {
+            // SAFETY: the block came from `calloc`.
+            Some(Source::Heap(block)) => unsafe { libc::free(block as *mut _) },
+            Some(Source::Mapped(mapping)) => mapping.retire(),
+            None => {}
+        }
+    }
+}
+
+/// Address space of which the `size` bytes before `end` can be used, and nothing after them.
+struct Mapping {
+    base: usize,
+    reserved: usize,
+    end: usize,
+    size: usize,
+}
+
+impl Mapping {
+    fn obtain(size: usize) -> Option<Self> {
+        let spare = SPARE.try_lock().ok().and_then(|mut spare| {
+            let index = spare.iter().rposition(|mapping| mapping.size == size)?;
+            Some(spare.remove(index))
+        });
+        spare.or_else(|| Self::new(size)).or_else(|| {
+            SPARE.try_lock().ok()?.clear();
+            Self::new(size)
+        })
+    }
+
+    fn retire(self) {
+        if self.size <= SPARE_BYTES / 2
+            && let Ok(mut spare) = SPARE.try_lock()
+        {
+            spare.push(self);
+            let bytes = |spare: &[Self]| spare.iter().map(|mapping| mapping.size).sum::<usize>();
+            while spare.len() > SPARE_COUNT || bytes(&spare) > SPARE_BYTES {
+                spare.remove(0);
+            }
+        }
+    }
+
+    fn new(size: usize) -> Option<Self> {
+        let page = Machine::page_bytes();
+        let huge = size >= 2 * HUGE_PAGE_SHARE;
+        let reserved = size + GUARD + page + if huge { 3 * HUGE_PAGE } else { 0 };
+        let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
+        // SAFETY: maps new memory wherever there is room.
+        let base = unsafe { libc::mmap(null_mut(), reserved, libc::PROT_NONE, flags, -1, 0) };
+        if base == libc::MAP_FAILED {
+            return None;
+        }
+        let base = base.expose_provenance();
+        let mut end = base + reserved - GUARD;
+        if huge {
+            let stagger = stagger(page);
+            end = (end - stagger) / HUGE_PAGE * HUGE_PAGE + stagger;
+        }
+        // Stencils that read one element before their buffer are common, and harmless elsewhere.
+        let mut start = end - size - page;
+        if huge && HUGE_PAGE - start % HUGE_PAGE >= HUGE_PAGE_SHARE {
+            start -= start % HUGE_PAGE;
+        }
+        let mapping = Self { base, reserved, end, size };
+        // SAFETY: both calls stay within the new mapping.
+        unsafe {
+            let access = libc::PROT_READ | libc::PROT_WRITE;
+            if libc::mprotect(start as *mut _, end - start, access) != 0 {
+                return None;
+            }
+            if huge {
+                libc::madvise(start as *mut _, end - start, libc::MADV_HUGEPAGE);
+            }
+        }
+        Some(mapping)
+    }
+}
+
+/// How far past a huge page the next mapping ends. Buffers of one size that all began at the same
+/// place in their huge pages would compete for the same sets of the cache.
+fn stagger(page: usize) -> usize {
+    static COUNT: AtomicUsize = AtomicUsize::new(0);
+    let step = COUNT.fetch_add(1, Ordering::Relaxed) % 16;
+    (1 + step * 5 % 16) * page % HUGE_PAGE
+}
+
+impl Drop for Mapping {
+    fn drop(&mut self) {
+        // SAFETY: nothing refers to the mapping any more.
+        unsafe { libc::munmap(self.base as *mut _, self.reserved) };
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_size_is_aligned_and_usable_to_both_ends() {
+        for size in [1, 4097, LARGE - 1, LARGE + 1, 1 << 20, HUGE_PAGE, 3 * HUGE_PAGE + 4] {
+            for _ in 0..2 {
+                let block = Allocation::new(size).unwrap();
+                assert_eq!(block.address % ALIGNMENT, 0);
+                // SAFETY: within the block.
+                unsafe { block.as_ptr().write_bytes(1, size) };
+            }
+        }
+    }
+
+    #[test]
+    fn an_impossible_size_is_refused() {
+        assert!(Allocation::new(usize::MAX - 3).is_none());
+        assert!(Allocation::new(1 << 55).is_none());
+    }
+}

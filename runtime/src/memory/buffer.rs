@@ -1,0 +1,101 @@
+//! Buffers: a range of bytes, and whatever keeps it alive.
+
+use std::sync::{Arc, Mutex};
+
+use super::{Allocation, Region};
+use crate::scheduler::unpoisoned;
+use crate::{Error, Machine, limits};
+
+/// Clones share the memory.
+#[derive(Clone)]
+pub struct Buffer(Arc<Memory>);
+
+struct Memory {
+    address: usize,
+    size: usize,
+    on_drop: Mutex<Vec<Box<dyn FnOnce() + Send>>>,
+    _allocation: Option<Allocation>,
+    _parent: Option<Buffer>,
+}
+
+impl Drop for Memory {
+    fn drop(&mut self) {
+        unpoisoned(self.on_drop.get_mut()).drain(..).rev().for_each(|callback| callback());
+    }
+}
+
+impl Buffer {
+    /// Its contents start out unspecified.
+    pub fn new(size: usize) -> Result<Self, Error> {
+        Self::aligned(size, limits::ALIGNMENT)
+    }
+
+    /// `align` is a power of two up to the size of a page.
+    pub fn aligned(size: usize, align: usize) -> Result<Self, Error> {
+        Self::check_size(size)?;
+        let allocation = Allocation::aligned(size, align).ok_or(Error::OutOfMemory)?;
+        Ok(Self::wrap(allocation.as_ptr(), size, Some(allocation), None))
+    }
+
+    /// Uses the host's memory in place.
+    ///
+    /// # Safety
+    /// The memory stays valid until the last clone of the buffer is dropped.
+    pub unsafe fn from_host(address: *mut u8, size: usize) -> Result<Self, Error> {
+        Self::check_size(size)?;
+        Ok(Self::wrap(address, size, None, None))
+    }
+
+    fn check_size(size: usize) -> Result<(), Error> {
+        let fits = (1..=Machine::max_allocation()).contains(&(size as u64));
+        if fits { Ok(()) } else { Err(Error::BufferSize) }
+    }
+
+    fn wrap(address: *mut u8, size: usize, own: Option<Allocation>, parent: Option<Self>) -> Self {
+        let (address, on_drop) = (address.expose_provenance(), Mutex::default());
+        Self(Arc::new(Memory { address, size, on_drop, _allocation: own, _parent: parent }))
+    }
+
+    /// A part of the buffer, which keeps the whole alive.
+    pub fn sub_buffer(&self, offset: usize, size: usize) -> Result<Self, Error> {
+        let region = self.region(offset, size)?;
+        if size == 0 {
+            return Err(Error::BufferSize);
+        }
+        if !offset.is_multiple_of(limits::ALIGNMENT) {
+            return Err(Error::Misaligned);
+        }
+        Ok(Self::wrap(region.as_ptr(), size, None, Some(self.clone())))
+    }
+
+    pub fn as_ptr(&self) -> *mut u8 {
+        self.0.address as *mut u8
+    }
+
+    pub fn size(&self) -> usize {
+        self.0.size
+    }
+
+    /// Runs when no owner and no command uses the buffer any more, the latest callback first.
+    pub fn on_drop(&self, callback: impl FnOnce() + Send + 'static) {
+        unpoisoned(self.0.on_drop.lock()).push(Box::new(callback));
+    }
+
+    pub fn region(&self, offset: usize, size: usize) -> Result<Region, Error> {
+        self.rectangle([offset, 0, 0], [size, 1, 1], [size; 2])
+    }
+
+    /// `origin` and `extent` count bytes, rows and slices. The pitches are of rows and slices.
+    pub fn rectangle(
+        &self,
+        origin: [usize; 3],
+        extent: [usize; 3],
+        pitches: [usize; 2],
+    ) -> Result<Region, Error> {
+        let region = Region::new(self.0.address, origin, extent, pitches)?;
+        if region.end() - self.0.address > self.0.size {
+            return Err(Error::Region);
+        }
+        Ok(Region { owner: Some(self.clone()), ..region })
+    }
+}

@@ -1,0 +1,98 @@
+//! Copies and fills. A task is a row, or a piece of a long one.
+
+use std::ops::Range;
+
+use super::region::{Place, Region};
+
+/// A multiple of every pattern's size.
+const PIECE: usize = 32 << 10;
+const BLOCK: usize = 128;
+/// For the estimate of cost.
+const BYTES_PER_NANOSECOND: usize = 16;
+const NANOSECONDS_PER_ROW: usize = 8;
+
+pub(crate) struct Transfer {
+    from: Origin,
+    to: Place,
+    extent: [usize; 3],
+}
+
+enum Origin {
+    Memory(Place),
+    /// The pattern, repeated.
+    Pattern(Box<[u8; BLOCK]>),
+}
+
+impl Transfer {
+    /// `None` if the bytes are already in place.
+    pub fn copy(from: &Region, to: &Region) -> Option<Self> {
+        assert_eq!(from.extent, to.extent);
+        let extent = merge_rows(to.extent, &[from.place, to.place]);
+        let transfer = Self { from: Origin::Memory(from.place), to: to.place, extent };
+        (from.place != to.place).then_some(transfer)
+    }
+
+    pub fn fill(to: &Region, pattern: &[u8]) -> Self {
+        assert!(BLOCK.is_multiple_of(pattern.len()) && to.extent[0].is_multiple_of(pattern.len()));
+        let block = std::array::from_fn(|index| pattern[index & (pattern.len() - 1)]);
+        let extent = merge_rows(to.extent, &[to.place]);
+        Self { from: Origin::Pattern(Box::new(block)), to: to.place, extent }
+    }
+
+    pub fn tasks(&self) -> u64 {
+        let [bytes, height, depth] = self.extent;
+        (bytes.div_ceil(PIECE) * height * depth) as u64
+    }
+
+    /// In nanoseconds.
+    pub fn cost(&self) -> u64 {
+        let [bytes, height, depth] = self.extent;
+        ((bytes / BYTES_PER_NANOSECOND + NANOSECONDS_PER_ROW) * height * depth) as u64
+    }
+
+    pub fn run(&self, tasks: Range<u64>) {
+        let [bytes, height, _] = self.extent;
+        let pieces = bytes.div_ceil(PIECE);
+        let (mut next, end) = (tasks.start as usize, tasks.end as usize);
+        while next < end {
+            let (row, first) = (next / pieces, next % pieces);
+            let count = (pieces - first).min(end - next);
+            let offset = first * PIECE;
+            let length = (count * PIECE).min(bytes - offset);
+            let to = (self.to.row(row, height) + offset) as *mut u8;
+            // SAFETY: both regions were checked against their buffers or vouched for by their maker,
+            // and the command keeps the buffers alive.
+            unsafe {
+                match &self.from {
+                    Origin::Memory(from) => {
+                        to.copy_from((from.row(row, height) + offset) as *const u8, length);
+                    }
+                    Origin::Pattern(block) => fill(to, length, block),
+                }
+            }
+            next += count;
+        }
+    }
+}
+
+/// Makes one long row of rows that follow each other without a gap in all places.
+fn merge_rows([bytes, height, depth]: [usize; 3], places: &[Place]) -> [usize; 3] {
+    let dense = |axis: usize, pitch| places.iter().all(|place| place.pitches[axis] == pitch);
+    match (height == 1 || dense(0, bytes), dense(1, bytes * height)) {
+        (true, true) => [bytes * height * depth, 1, 1],
+        (true, false) => [bytes * height, 1, depth],
+        (false, _) => [bytes, height, depth],
+    }
+}
+
+unsafe fn fill(to: *mut u8, length: usize, block: &[u8; BLOCK]) {
+    // SAFETY: writes `length` bytes, for which the caller vouches.
+    unsafe {
+        if block[1..] == block[..BLOCK - 1] {
+            return to.write_bytes(block[0], length);
+        }
+        let (whole, rest, block) = (length / BLOCK, length % BLOCK, *block);
+        (0..whole).for_each(|index| to.cast::<[u8; BLOCK]>().add(index).write(block));
+        to.add(whole * BLOCK).copy_from_nonoverlapping(block.as_ptr(), rest);
+    }
+}

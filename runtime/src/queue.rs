@@ -1,0 +1,105 @@
+//! Command queues.
+
+use std::sync::Arc;
+
+use crate::scheduler::{self, Order};
+use crate::{Buffer, Command, Context, Error, Event, Failure, Machine, Region};
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct QueueOptions {
+    pub out_of_order: bool,
+    pub profiling: bool,
+    /// The most threads that share one command, for a sub-device.
+    pub threads: Option<usize>,
+}
+
+/// Commands run whether or not anyone waits, and also after the queue is dropped.
+pub struct Queue {
+    context: Arc<Context>,
+    order: Arc<Order>,
+    threads: usize,
+}
+
+impl Queue {
+    pub fn new(context: &Arc<Context>, options: QueueOptions) -> Self {
+        let limits = [options.threads, context.settings().threads];
+        let threads = limits.into_iter().flatten().fold(Machine::threads(), usize::min).max(1);
+        let order = Arc::new(Order::new(!options.out_of_order, options.profiling));
+        Self { context: context.clone(), order, threads }
+    }
+
+    pub fn context(&self) -> &Arc<Context> {
+        &self.context
+    }
+
+    /// The most threads that share one command.
+    pub fn threads(&self) -> usize {
+        self.threads
+    }
+
+    pub fn options(&self) -> QueueOptions {
+        let (out_of_order, profiling) = (!self.order.in_order(), self.order.profiling());
+        QueueOptions { out_of_order, profiling, threads: Some(self.threads) }
+    }
+
+    /// A change of order first waits for the commands so far.
+    pub fn set_modes(&self, out_of_order: bool, profiling: bool) {
+        if out_of_order == self.order.in_order() {
+            scheduler::finish(&self.order);
+        }
+        self.order.set_modes(!out_of_order, profiling);
+    }
+
+    /// If an event of `after` fails, the command does not run and fails too.
+    pub fn enqueue(&self, command: Command, after: &[Event]) -> Result<Event, Error> {
+        self.submit(command, after, false)
+    }
+
+    /// Enqueues a command and waits for it to end, well or not.
+    pub fn enqueue_and_wait(&self, command: Command, after: &[Event]) -> Result<Event, Error> {
+        let event = self.submit(command, after, true)?;
+        scheduler::wait(&event.0);
+        Ok(event)
+    }
+
+    /// Enqueues a command and waits for it to succeed.
+    pub fn run(&self, command: Command) -> Result<(), Error> {
+        self.submit(command, &[], true)?.wait().map_err(Error::Failed)
+    }
+
+    fn submit(&self, command: Command, after: &[Event], waits: bool) -> Result<Event, Error> {
+        let placement = command.placement;
+        let job = command.into_job(&self.context, self.threads);
+        let submitted = scheduler::submit(&self.order, job, placement, after, waits);
+        submitted.map(Event).inspect_err(|error| self.context.report(&error.to_string()))
+    }
+
+    /// Starts commands now that would otherwise be left to the next wait for a moment.
+    pub fn flush(&self) {
+        scheduler::lock().recruit_now();
+    }
+
+    /// Waits for every command so far. Fails if one faulted and no event has shown that yet.
+    pub fn finish(&self) -> Result<(), Failure> {
+        scheduler::finish(&self.order);
+        scheduler::await_callbacks();
+        if self.order.take_fault() { Err(Failure::FAULT) } else { Ok(()) }
+    }
+}
+
+#[allow(unsafe_code)]
+impl Queue {
+    /// Copies from the buffer at `offset`, and waits.
+    pub fn read(&self, buffer: &Buffer, offset: usize, to: &mut [u8]) -> Result<(), Error> {
+        // SAFETY: the borrow outlasts the command.
+        let host = unsafe { Region::host(to.as_mut_ptr(), to.len()) };
+        self.run(Command::copy(buffer.region(offset, to.len())?, host))
+    }
+
+    /// Copies to the buffer at `offset`, and waits.
+    pub fn write(&self, buffer: &Buffer, offset: usize, from: &[u8]) -> Result<(), Error> {
+        // SAFETY: the borrow outlasts the command, which only reads it.
+        let host = unsafe { Region::host(from.as_ptr().cast_mut(), from.len()) };
+        self.run(Command::copy(host, buffer.region(offset, from.len())?))
+    }
+}

@@ -1,0 +1,225 @@
+//! The worker threads, and when to wake one.
+//!
+//! The host's thread needs a core too, so one seat is kept for it unless it sleeps in a wait. Tiny
+//! commands wake nobody: the caller will probably wait for them next, and then runs them itself.
+//! In case it does neither, one idle worker *watches*: it naps, and starts on whatever is left over.
+//!
+//! The threads belong to a private rayon pool, but park here. Rayon's own way to wake one thread
+//! wakes further ones, which would take the cores from those that have work.
+
+use std::thread::{self, Thread};
+use std::time::Duration;
+
+use super::job::TINY;
+use super::{Locked, SIGNAL, State, lock};
+use crate::{Error, Machine};
+
+/// How long a worker spins for more work before it parks.
+const WORKER_SPIN: Duration = Duration::from_micros(200);
+const NAP: Duration = Duration::from_millis(1);
+/// A host that submits this many commands during a nap is using its core.
+const BUSY_HOST: u64 = 16;
+/// The nanoseconds of tiny commands that are worth a worker.
+const BACKLOG: u64 = 50_000;
+/// What the scheduler itself spends on a command, in nanoseconds.
+const COMMAND_COST: u64 = 200;
+/// The most workers that one thread wakes. They wake the next.
+const FAN_OUT: usize = 4;
+const STACK_BYTES: usize = 4 << 20;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Duty {
+    Parked,
+    Watching,
+    Working,
+}
+
+struct Worker {
+    duty: Duty,
+    /// `None` until the thread has started.
+    thread: Option<Thread>,
+}
+
+#[derive(Default)]
+pub(super) struct Crew {
+    pool: Option<rayon::ThreadPool>,
+    /// One for each seat.
+    workers: Vec<Worker>,
+    /// The last to park is the first to wake, since its cache is warmest.
+    parked: Vec<usize>,
+    watcher: Option<usize>,
+    /// Workers with a seat, and those of them that look for work.
+    working: usize,
+    looking: usize,
+    /// Callers with a seat, and callers that sleep in a wait.
+    pub callers: usize,
+    pub sleepers: usize,
+    /// Workers and callers that follow the signal.
+    pub spinning: usize,
+    /// Counts the times that a caller took a seat.
+    visits: u64,
+    /// The nanoseconds of new work for which no worker was called.
+    backlog: u64,
+}
+
+impl Crew {
+    /// Starts the threads, unless they run.
+    pub fn start(&mut self) -> Result<(), Error> {
+        if self.pool.is_some() {
+            return Ok(());
+        }
+        let threads = Machine::threads();
+        let builder = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES);
+        let builder = builder.thread_name(|index| format!("heddle-{index}"));
+        let pool = super::fork::with_signals_blocked(|| builder.build()).map_err(|error| {
+            Error::Resources(format!("cannot start {threads} threads: {error}"))
+        })?;
+        pool.spawn_broadcast(|context| serve(context.index()));
+        self.pool = Some(pool);
+        self.workers = (0..threads).map(|_| Worker { duty: Duty::Parked, thread: None }).collect();
+        self.parked = (0..threads).rev().collect();
+        Ok(())
+    }
+
+    pub fn is_started(&self) -> bool {
+        self.pool.is_some()
+    }
+
+    pub fn seat_caller(&mut self) -> bool {
+        let seated = self.has_free_seat();
+        self.callers += usize::from(seated);
+        self.visits += 1;
+        self.backlog = 0;
+        seated
+    }
+
+    fn has_free_seat(&self) -> bool {
+        self.working + self.callers < Machine::threads()
+    }
+
+    fn worker_seats(&self) -> usize {
+        self.workers.len().saturating_sub(self.callers.max(usize::from(self.sleepers == 0)))
+    }
+}
+
+impl State {
+    pub(super) fn recruit_for_new_work(&mut self, cost: u64) {
+        self.crew.backlog += if cost < TINY { cost + COMMAND_COST } else { BACKLOG };
+        if self.crew.backlog >= BACKLOG { self.recruit() } else { self.watch_if_needed() }
+    }
+
+    /// Gets as many threads to the waiting work as there are seats for.
+    pub(super) fn recruit(&mut self) {
+        self.recruit_up_to(self.crew.worker_seats());
+    }
+
+    /// The same, but at least one, for a host that may never wait.
+    pub fn recruit_now(&mut self) {
+        self.recruit_up_to(self.crew.worker_seats().max(usize::from(self.crew.callers == 0)));
+    }
+
+    fn recruit_up_to(&mut self, seats: usize) {
+        self.crew.backlog = 0;
+        let demand = self.demand();
+        if demand == 0 {
+            return;
+        }
+        if self.crew.spinning > 0 {
+            SIGNAL.0.fetch_add(1, std::sync::atomic::Ordering::Relaxed);
+        }
+        let wanted = demand.saturating_sub(self.crew.looking).min(FAN_OUT);
+        for _ in 0..wanted.min(seats.saturating_sub(self.crew.working)) {
+            if let Some(index) = self.crew.parked.pop().or_else(|| self.crew.watcher.take()) {
+                self.assign(index, Duty::Working);
+            }
+        }
+        self.watch_if_needed();
+    }
+
+    /// Makes sure that work which no thread is coming for does not wait long beside a free seat.
+    pub(super) fn watch_if_needed(&mut self) {
+        if self.crew.watcher.is_none()
+            && self.crew.has_free_seat()
+            && self.demand() > self.crew.looking
+            && let Some(index) = self.crew.parked.pop()
+        {
+            self.crew.watcher = Some(index);
+            self.assign(index, Duty::Watching);
+        }
+    }
+
+    fn assign(&mut self, index: usize, duty: Duty) {
+        self.crew.workers[index].duty = duty;
+        match duty {
+            Duty::Parked => return self.crew.parked.push(index),
+            Duty::Watching => {}
+            Duty::Working => {
+                self.crew.working += 1;
+                self.crew.looking += 1;
+            }
+        }
+        self.after_unlock.unpark.extend(self.crew.workers[index].thread.clone());
+    }
+}
+
+/// The life of a worker.
+fn serve(index: usize) {
+    let mut state = lock();
+    state.crew.workers[index].thread = Some(thread::current());
+    loop {
+        state = match state.crew.workers[index].duty {
+            Duty::Working => work(state, index),
+            Duty::Watching => watch(state, index),
+            Duty::Parked => {
+                drop(state);
+                thread::park();
+                lock()
+            }
+        };
+    }
+}
+
+fn work(mut state: Locked, index: usize) -> Locked {
+    let mut tired = false;
+    loop {
+        if let Some(shift) = state.take(|_| true) {
+            state.crew.looking -= 1;
+            (state, tired) = (state.work(shift), false);
+            state.crew.looking += 1;
+            continue;
+        }
+        let in_the_way = state.crew.working > state.crew.worker_seats() && state.running.is_empty();
+        if tired || in_the_way {
+            break;
+        }
+        (state, tired) = state.spin(WORKER_SPIN, || false);
+    }
+    state.crew.working -= 1;
+    state.crew.looking -= 1;
+    state.assign(index, Duty::Parked);
+    state
+}
+
+/// One nap, and the decision after it.
+fn watch(state: Locked, index: usize) -> Locked {
+    let (serial, visits) = (state.graph.last_serial(), state.crew.visits);
+    drop(state);
+    let start = std::time::Instant::now();
+    thread::park_timeout(NAP);
+    let mut state = lock();
+    if state.crew.workers[index].duty != Duty::Watching || start.elapsed() < NAP {
+        return state;
+    }
+    let submitted = state.graph.last_serial() - serial;
+    let host_is_busy = submitted >= BUSY_HOST || state.crew.visits != visits;
+    let nobody_works = state.crew.working + state.crew.callers == 0;
+    let could_help = state.demand() > 0 && state.crew.has_free_seat();
+    if could_help && (nobody_works || !host_is_busy) {
+        state.crew.watcher = None;
+        state.assign(index, Duty::Working);
+    } else if !could_help && submitted == 0 {
+        state.crew.watcher = None;
+        state.assign(index, Duty::Parked);
+    }
+    state
+}

@@ -1,0 +1,70 @@
+//! Living in the host's process: `fork`, and signals.
+//!
+//! A forked child has the scheduler's state but none of its threads. The lock is held across the
+//! fork so that the state is whole, and the child repairs it at its first use of the driver. A child
+//! that only calls `exec` or `exit` pays nothing.
+#![allow(unsafe_code)]
+
+use std::cell::Cell;
+use std::mem::ManuallyDrop;
+use std::sync::MutexGuard;
+
+use super::{STATE, State, unpoisoned};
+use crate::Failure;
+
+thread_local! {
+    static HELD: Cell<Option<ManuallyDrop<MutexGuard<'static, State>>>> = const { Cell::new(None) };
+}
+
+pub(super) fn register() {
+    extern "C" fn before() {
+        HELD.set(Some(ManuallyDrop::new(unpoisoned(STATE.0.lock()))));
+    }
+    extern "C" fn in_parent() {
+        drop(HELD.take().map(ManuallyDrop::into_inner));
+    }
+    extern "C" fn in_child() {
+        if let Some(mut state) = HELD.take().map(ManuallyDrop::into_inner) {
+            state.forked = true;
+        }
+    }
+    // SAFETY: the library is never unloaded, so the handlers stay valid.
+    unsafe { libc::pthread_atfork(Some(before), Some(in_parent), Some(in_child)) };
+}
+
+impl State {
+    /// Commands that were running are half done, so they fail. The others run as usual.
+    pub(super) fn recover_from_fork(&mut self) {
+        self.forked = false;
+        let was_started = self.crew.is_started();
+        // Dropping the pool would talk to threads that are not there.
+        std::mem::forget(std::mem::take(&mut self.crew));
+        self.callbacks.forget();
+        self.graph.forget_sleepers();
+        for running in std::mem::take(&mut self.running) {
+            self.end(running.ticket.key, Err(Failure::CANCELLED));
+            self.after_unlock.discard.push(running.ticket.job);
+        }
+        if was_started {
+            // A failure shows at the next command.
+            let _ = self.crew.start();
+        }
+    }
+}
+
+/// Threads that `spawn` starts take none of the signals that the host expects on its own.
+pub(super) fn with_signals_blocked<T>(spawn: impl FnOnce() -> T) -> T {
+    use libc::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGPROF, SIGSEGV, SIGSYS, SIGTRAP};
+    // SAFETY: every pointer is to a live local, and all-zero is a valid set.
+    unsafe {
+        let (mut blocked, mut before) = std::mem::zeroed();
+        libc::sigfillset(&mut blocked);
+        for signal in [SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGPROF, SIGSEGV, SIGSYS, SIGTRAP] {
+            libc::sigdelset(&mut blocked, signal);
+        }
+        libc::pthread_sigmask(libc::SIG_SETMASK, &blocked, &mut before);
+        let result = spawn();
+        libc::pthread_sigmask(libc::SIG_SETMASK, &before, std::ptr::null_mut());
+        result
+    }
+}
