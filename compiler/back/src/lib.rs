@@ -2,12 +2,15 @@
 
 mod avx2;
 mod code;
+mod cranelift;
 mod disassemble;
 mod legalize;
-#[expect(dead_code, reason = "the scheduler and the placement pass follow")]
+
 mod lir;
 mod pages;
+mod place;
 mod program;
+mod schedule;
 mod target;
 #[cfg(test)]
 mod tests;
@@ -50,11 +53,12 @@ pub fn compile(
     if !target.is_available() {
         return Err(Error::Unavailable(target));
     }
-    let isa = Isa { avx2: target == Target::Avx2, fuses: heddle_ir::eval::host_fuses() };
+    let (avx2, fuses) = (target == Target::Avx2, heddle_ir::eval::host_fuses());
+    let isa = Isa { avx2, fuses, vector_registers: target.vector_registers() as usize };
     let program = Program::new(functions, entry, isa, options);
     let code = match target {
         Target::Avx2 => avx2::compile(&program, options)?,
-        Target::Cranelift => return Err(Error::Unavailable(target)),
+        Target::Cranelift => cranelift::compile(&program, options)?,
     };
     if let Some(name) = &options.perf_name {
         code.announce(name);

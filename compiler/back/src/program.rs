@@ -2,9 +2,9 @@
 
 use heddle_ir::{FuncId, Function, PrimaryMap, SecondaryMap, Type};
 
-use crate::Options;
 use crate::legalize::{self, Isa};
 use crate::lir::{self, Stashes};
+use crate::{Options, place, schedule};
 
 /// A function that is ready for a back end.
 pub struct Unit {
@@ -36,8 +36,12 @@ impl Program {
         while let Some(id) = work.pop() {
             let Some(source) = sources[id].take() else { continue };
             let mut func = legalize::run(source, id == entry, &results, isa);
-            let uses = func.sweep();
-            let _ = options;
+            let mut uses = func.sweep();
+            schedule::run(&mut func, &uses, isa.vector_registers);
+            if !options.skip_placement {
+                place::run(&mut func, isa.vector_registers);
+                uses = func.sweep();
+            }
             work.extend(func.callees());
             units.push(Unit { id, stashes: Stashes::new(&func, &uses), func, uses });
         }

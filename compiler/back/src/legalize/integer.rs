@@ -115,7 +115,7 @@ impl Legalizer<'_> {
     /// Any operation but a shift.
     pub(super) fn binary(&mut self, op: BinaryOp, ty: Ty, a: Value, b: Value) -> Value {
         match op {
-            Mul if ty == Ty::I64S => self.multiply_wide(a, b),
+            Mul if ty == Ty::I64S && self.isa.avx2 => self.multiply_wide(a, b),
             SMulHi | UMulHi | SDiv | UDiv | SRem | URem if ty == Ty::I64S => {
                 self.lane_by_lane(op, a, b)
             }

@@ -27,7 +27,8 @@ impl Legalizer<'_> {
             Some((address, size)) if size as usize >= bytes => address,
             _ => {
                 let size = bytes.next_power_of_two() as u32;
-                self.scratch.insert((self.b.allocate(size, 32), size)).0
+                let align = self.b.register_bytes().into();
+                self.scratch.insert((self.b.allocate(size, align), size)).0
             }
         }
     }

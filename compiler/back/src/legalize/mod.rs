@@ -30,6 +30,7 @@ pub struct Isa {
     pub avx2: bool,
     /// A fused multiply-add is one instruction.
     pub fuses: bool,
+    pub vector_registers: usize,
 }
 
 struct Legalizer<'a> {

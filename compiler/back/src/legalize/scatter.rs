@@ -22,7 +22,7 @@ impl Legalizer<'_> {
             let full = |this: &mut Self| {
                 let (columns, addresses) =
                     (this.columns(sites, &fields), this.all_addresses(sites));
-                match sites.word_offsets().filter(|_| sites.record_bytes() % 4 == 0) {
+                match sites.word_offsets().filter(|_| sites.record_bytes().is_multiple_of(4)) {
                     Some(offsets) => this.scatter_runs(sites, offsets, &columns),
                     None => this.scatter_lanes(sites, &addresses, &columns),
                 }

@@ -54,7 +54,11 @@ impl std::ops::Deref for Builder {
 impl Builder {
     /// The first block added must be the entry.
     pub fn new(register_lanes: u8, expected_values: usize) -> Self {
-        let mut func = Function { register_lanes, frame_align: 32, ..Function::default() };
+        let mut func = Function {
+            register_lanes,
+            frame_align: 4 * u32::from(register_lanes),
+            ..Function::default()
+        };
         func.loops.push(LoopData { positions: 0..u32::MAX, ..LoopData::default() });
         func.values.reserve(expected_values);
         Self {

@@ -37,7 +37,7 @@ impl Random {
 }
 
 fn targets() -> impl Iterator<Item = Target> {
-    Target::ALL.into_iter().filter(|target| target.is_available() && *target == Target::Avx2)
+    Target::ALL.into_iter().filter(|target| target.is_available())
 }
 
 /// The lane counts from one register's worth up.

@@ -1,0 +1,154 @@
+//! Orders the instructions of each block.
+//!
+//! The legalizer's order interleaves the parts of each vector, which overlaps independent chains
+//! and is kept when it fits in the registers. Otherwise a few other orders are tried, from the
+//! widest to the one that holds the fewest values, and the best by [`estimate`] wins.
+
+mod estimate;
+mod graph;
+
+use cranelift_entity::SecondaryMap;
+use estimate::{Estimate, WINDOW, estimate};
+use graph::{Graph, Id, Users};
+use heddle_ir::Effect;
+use smallvec::SmallVec;
+
+use crate::lir::{Function, Value};
+
+pub fn run(func: &mut Function, uses: &SecondaryMap<Value, u32>, registers: usize) {
+    let (mut graph, mut ids) = (Graph::default(), SecondaryMap::with_capacity(func.values.len()));
+    for position in 0..func.order.len() {
+        let block = func.order[position];
+        if func.blocks[block].insts.len() < 2 {
+            continue;
+        }
+        graph.read(func, uses, block, &mut ids);
+        let mut order = graph.sink(0..graph.insts as Id, |node| node.is_lazy);
+        let vectors = graph.nodes.iter().filter(|node| node.is_vector).count();
+        if vectors > registers && !func.blocks[block].cold {
+            // One register is left for constants and reloads.
+            order = improve(&graph, order, registers - 1);
+        }
+        func.blocks[block].insts =
+            order.into_iter().map(|id| graph.nodes[id as usize].value).collect();
+    }
+}
+
+fn improve(graph: &Graph, given: Vec<Id>, registers: usize) -> Vec<Id> {
+    let is_good = |guess: Estimate| {
+        guess.spills == 0
+            && (graph.insts <= WINDOW || guess.time as usize <= graph.insts * 9 / 8 + WINDOW)
+    };
+    let mut best = (estimate(graph, &given, registers), given);
+    if is_good(best.0) {
+        return best.1;
+    }
+    let (users, ranks) = (Users::new(graph), Ranks::new(graph));
+    let mut tried = 0;
+    for plan in plans(graph, &ranks) {
+        let order = users.order(graph, |id| ranks.key(graph, plan, id));
+        let guess = estimate(graph, &order, registers);
+        // The model is rough, so a later plan must be clearly better.
+        if guess.time + guess.time / 32 < best.0.time
+            || guess.time <= best.0.time && guess.spills < best.0.spills
+        {
+            best = (guess, order);
+        }
+        tried += graph.insts;
+        if is_good(best.0) || tried > EFFORT + 2 * graph.insts {
+            break;
+        }
+    }
+    best.1
+}
+
+/// Roughly how many instructions may be ordered for one block, beyond the first plans.
+const EFFORT: usize = 20_000;
+
+#[derive(Clone, Copy)]
+enum Plan {
+    /// Finishes the parts whose numbers agree above this bit before the next ones.
+    Parts(u8),
+    /// The same, with the longest chains first.
+    Chains(u8),
+    /// Computes what this many results need before the next ones.
+    Results(u32),
+    /// Computes each value just before its first user, deepest operands first.
+    Demand,
+}
+
+fn plans(graph: &Graph, ranks: &Ranks) -> Vec<Plan> {
+    let parts = graph.nodes[..graph.insts].iter().fold(0, |all, node| all | node.part);
+    let bits = (0..3).rev().filter(|bit| parts >> bit & 1 == 1);
+    let mut plans = vec![Plan::Demand];
+    plans.extend(bits.clone().map(Plan::Parts));
+    plans.extend([8, 4, 2].into_iter().filter(|&count| count < ranks.results).map(Plan::Results));
+    if graph.insts > WINDOW {
+        plans.extend([3].into_iter().chain(bits).map(Plan::Chains));
+    }
+    plans
+}
+
+struct Ranks {
+    /// The cycles from each instruction to the end of the longest chain through it.
+    heights: Vec<u32>,
+    /// For each instruction, the first result that needs it, and its place in the order of demand.
+    demands: Vec<(u32, u32)>,
+    /// The number of writes and values that are needed elsewhere.
+    results: u32,
+}
+
+impl Ranks {
+    fn new(graph: &Graph) -> Self {
+        let (insts, nodes) = (0..graph.insts as Id, &graph.nodes);
+        let (mut depths, mut heights) = (vec![0; graph.insts], vec![0; graph.insts]);
+        for id in insts.clone() {
+            let deepest = graph.inner_operands(id).map(|operand| depths[operand as usize]).max();
+            depths[id as usize] = deepest.unwrap_or(0) + u32::from(nodes[id as usize].latency);
+        }
+        for id in insts.clone().rev() {
+            heights[id as usize] += u32::from(nodes[id as usize].latency);
+            for operand in graph.inner_operands(id) {
+                heights[operand as usize] = heights[id as usize].max(heights[operand as usize]);
+            }
+        }
+        let is_result =
+            |&id: &Id| nodes[id as usize].escapes || nodes[id as usize].effect == Effect::Writes;
+        let mut roots: Vec<Id> = insts.filter(is_result).collect();
+        roots.sort_by_key(|&id| nodes[id as usize].part);
+        let (mut demands, mut seen) = (vec![(0, 0); graph.insts], vec![false; graph.insts]);
+        let (mut results, mut placed, mut stack) = (0, 0, Vec::new());
+        for root in roots {
+            results += u32::from(
+                !seen[root as usize]
+                    && (nodes[root as usize].is_vector || !nodes[root as usize].escapes),
+            );
+            stack.push((root, false));
+            while let Some((id, has_operands)) = stack.pop() {
+                if has_operands {
+                    demands[id as usize] = (results.saturating_sub(1), placed);
+                    placed += 1;
+                } else if !std::mem::replace(&mut seen[id as usize], true) {
+                    let mut operands: SmallVec<[Id; 4]> = graph.inner_operands(id).rev().collect();
+                    operands.sort_by_key(|&operand| depths[operand as usize]);
+                    stack.push((id, true));
+                    stack.extend(operands.into_iter().map(|operand| (operand, false)));
+                }
+            }
+        }
+        Self { heights, demands, results }
+    }
+
+    /// Instructions with equal keys keep their given order.
+    fn key(&self, graph: &Graph, plan: Plan, id: Id) -> u64 {
+        let (part, (result, place)) = (graph.nodes[id as usize].part, self.demands[id as usize]);
+        match plan {
+            Plan::Parts(bit) => (part >> bit).into(),
+            Plan::Chains(bit) => {
+                u64::from(part >> bit) << 32 | u64::from(!self.heights[id as usize])
+            }
+            Plan::Results(count) => (result / count).into(),
+            Plan::Demand => place.into(),
+        }
+    }
+}
