@@ -1,12 +1,32 @@
 //! The OpenCL C front end. Internal to Heddle: nothing here is a stable interface.
+//!
+//! The preprocessor turns source into tokens. The parser has the checker build typed trees of all
+//! of them, so every error in the source surfaces. Lowering then makes IR of what is used, and has
+//! the built-in library's functions parsed as it reaches them.
 
+mod ast;
+mod check;
+mod context;
 mod diagnostic;
 mod features;
+mod lexer;
+mod limits;
+mod literal;
+mod lower;
 mod options;
+mod parse;
+mod preprocess;
+mod source;
+mod token;
+mod types;
 
 pub use diagnostic::{Diagnostic, Log, Place, Severity};
 pub use features::{EXTENSIONS, FEATURES, VERSIONS, Version};
 pub use options::{MacroOption, OptionError, Options};
+
+use crate::check::Checker;
+use crate::context::Context;
+use crate::preprocess::{Macros, Tokens};
 
 /// A program's text or an embedded header, in whatever encoding it was saved.
 #[derive(Clone, Copy, Debug)]
@@ -33,12 +53,35 @@ pub struct Failure {
 }
 
 /// A unit after preprocessing.
-pub struct Preprocessed {}
+pub struct Preprocessed {
+    context: Context,
+    tokens: Tokens,
+}
 
 impl Preprocessed {
     /// Text for [`compile_preprocessed`] that needs no header and no macro.
     pub fn text(&self) -> String {
-        String::new()
+        preprocess::to_text(&self.context, &self.tokens)
+    }
+
+    fn read(
+        options: &Options,
+        read: impl FnOnce(&mut Context) -> context::Result<Tokens>,
+    ) -> Result<Self, Failure> {
+        let mut context = Context::new(options);
+        match read(&mut context) {
+            Ok(tokens) => Ok(Self { context, tokens }),
+            Err(reported) => Err(context.failure(reported)),
+        }
+    }
+
+    fn compile(mut self, options: &Options, linkage: Linkage) -> Result<Compiled, Failure> {
+        let mut checker = Checker::new(&mut self.context, options);
+        let parsed = parse::Parser::new(&mut checker, &self.tokens).translation_unit();
+        match parsed.and_then(|()| lower::module(&mut checker, linkage)) {
+            Ok(module) => Ok(Compiled { module, log: self.context.take_log(), preprocessed: self }),
+            Err(reported) => Err(self.context.failure(reported)),
+        }
     }
 }
 
@@ -49,26 +92,42 @@ pub struct Compiled {
     pub preprocessed: Preprocessed,
 }
 
-pub fn preprocess(_: Source, _: &Options, _headers: &[Source]) -> Result<Preprocessed, Failure> {
-    Err(unfinished())
+pub fn preprocess(
+    source: Source,
+    options: &Options,
+    headers: &[Source],
+) -> Result<Preprocessed, Failure> {
+    limits::on_own_stack(|| {
+        Preprocessed::read(options, |context| preprocess::run(context, source, options, headers))
+    })
 }
 
 pub fn compile(
-    _: Source,
-    _: &Options,
-    _headers: &[Source],
-    _: Linkage,
+    source: Source,
+    options: &Options,
+    headers: &[Source],
+    linkage: Linkage,
 ) -> Result<Compiled, Failure> {
-    Err(unfinished())
+    limits::on_own_stack(|| {
+        Preprocessed::read(options, |context| preprocess::run(context, source, options, headers))?
+            .compile(options, linkage)
+    })
 }
 
 /// Compiles the result of [`Preprocessed::text`], with the options that it was made with.
-pub fn compile_preprocessed(_text: &str, _: &Options, _: Linkage) -> Result<Compiled, Failure> {
-    Err(unfinished())
+pub fn compile_preprocessed(
+    text: &str,
+    options: &Options,
+    linkage: Linkage,
+) -> Result<Compiled, Failure> {
+    let source = Source { name: "<binary>", bytes: text.as_bytes() };
+    let read = |context: &mut Context| {
+        preprocess::run_with(context, source, &mut Macros::default(), options.version)
+    };
+    limits::on_own_stack(|| Preprocessed::read(options, read)?.compile(options, linkage))
 }
 
-fn unfinished() -> Failure {
-    let message = "this build of the driver cannot compile OpenCL C".into();
-    let diagnostics = vec![Diagnostic { severity: Severity::Error, message, place: None }];
-    Failure { log: Log { diagnostics } }
+/// Such as "1 argument" or "2 arguments".
+fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
