@@ -1,0 +1,14 @@
+//! Tests of the entry points, called through the dispatch table as the loader calls them.
+#![allow(unsafe_code, clippy::undocumented_unsafe_blocks)]
+
+#[macro_use]
+mod client;
+
+mod events;
+mod guest;
+mod images;
+mod kernels;
+mod memory;
+mod objects;
+mod programs;
+mod stress;

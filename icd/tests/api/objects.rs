@@ -1,0 +1,100 @@
+//! The platform, devices, contexts, handles and reference counts.
+
+use std::sync::Mutex;
+
+use crate::client::*;
+
+#[test]
+fn every_slot_of_opencl_3_0_is_filled() {
+    let table = std::ptr::from_ref(&*heddle_icd::DISPATCH).cast::<usize>();
+    let slots = std::mem::offset_of!(cl_icd::cl_icd_dispatch, clSetContextDestructorCallback) / 8;
+    assert!((0..=slots).all(|slot| unsafe { table.add(slot).read() } != 0));
+    let client = Client::new();
+    assert_eq!(create!(clCreateFromGLBuffer(client.context, 0, 1)), Err(CL_INVALID_OPERATION));
+    assert_eq!(create!(clCreatePipe(client.context, 0, 4, 4, null())), Err(CL_INVALID_OPERATION));
+}
+
+#[test]
+fn names_are_what_clients_parse() {
+    assert_eq!(text!(clGetPlatformInfo(null_mut(), CL_PLATFORM_NAME)), "Heddle");
+    assert!(text!(clGetDeviceInfo(device(), CL_DEVICE_VERSION)).starts_with("OpenCL 3.0 "));
+    assert!(!text!(clGetDeviceInfo(device(), CL_DEVICE_VENDOR)).to_lowercase().contains("ati"));
+    assert_eq!(cl!(clGetDeviceInfo(device(), 0xdead, 0, null_mut(), null_mut())), CL_INVALID_VALUE);
+    let short = cl!(clGetDeviceInfo(device(), CL_DEVICE_TYPE, 4, output(&mut 0_u64), null_mut()));
+    assert_eq!(short, CL_INVALID_VALUE);
+}
+
+#[test]
+fn stale_foreign_and_mistyped_handles_are_errors() {
+    isolated(&[], || {
+        let client = Client::new();
+        let (kernel, buffer) = (client.kernel("a[i] = 1;"), client.buffer(&[0]));
+        set_arg(kernel, 0, &buffer);
+        ok!(clReleaseMemObject(buffer));
+        assert_eq!(cl!(clReleaseMemObject(buffer)), CL_INVALID_MEM_OBJECT);
+        assert_eq!(client.enqueue(kernel, &[1], &[], &[]), Err(CL_INVALID_MEM_OBJECT));
+        for wrong in [0x1234 as Handle, client.queue] {
+            assert_eq!(cl!(clSetKernelArg(kernel, 0, 8, input(&wrong))), CL_INVALID_MEM_OBJECT);
+            assert_eq!(wait(wrong), CL_INVALID_EVENT);
+        }
+    });
+}
+
+#[test]
+fn a_context_ends_after_its_objects_and_calls_destructors_in_reverse() {
+    static CALLS: Mutex<Vec<usize>> = Mutex::new(Vec::new());
+    unsafe extern "C" fn note(_: Handle, data: Handle) {
+        CALLS.lock().unwrap().push(data as usize);
+    }
+    let client = Client::new();
+    let buffer = client.buffer(&[1]);
+    ok!(clSetContextDestructorCallback(client.context, Some(note as _), 10 as Handle));
+    ok!(clSetContextDestructorCallback(client.context, Some(note as _), 20 as Handle));
+    ok!(clSetMemObjectDestructorCallback(buffer, Some(note as _), 30 as Handle));
+    ok!(clReleaseCommandQueue(client.queue));
+    ok!(clReleaseContext(client.context));
+    let context = query!(Handle, clGetMemObjectInfo(buffer, CL_MEM_CONTEXT));
+    ok!(clRetainContext(context));
+    ok!(clReleaseMemObject(buffer));
+    assert_eq!(*CALLS.lock().unwrap(), [30]);
+    ok!(clReleaseContext(context));
+    assert_eq!(*CALLS.lock().unwrap(), [30, 20, 10]);
+}
+
+#[test]
+fn sub_devices_share_out_the_compute_units() {
+    isolated(&[("HEDDLE_THREADS", "5")], || {
+        let (mut parts, mut count) = ([null_mut(); 5], 0);
+        let mut split = |list: &[isize]| {
+            let (list, to) = (list.as_ptr(), parts.as_mut_ptr());
+            match cl!(clCreateSubDevices(device(), list, 5, to, &raw mut count)) {
+                CL_SUCCESS => Ok(parts[..count as usize].to_vec()),
+                code => Err(code),
+            }
+        };
+        let units =
+            |&part: &Handle| query!(u32, clGetDeviceInfo(part, CL_DEVICE_MAX_COMPUTE_UNITS));
+        let equal = split(&[CL_DEVICE_PARTITION_EQUALLY, 2, 0]).unwrap();
+        assert!(equal.iter().map(units).eq([2, 2]));
+        let too_many = split(&[CL_DEVICE_PARTITION_BY_COUNTS, 4, 2, 0, 0]);
+        assert_eq!(too_many, Err(CL_INVALID_DEVICE_PARTITION_COUNT));
+        let parts = split(&[CL_DEVICE_PARTITION_BY_COUNTS, 3, 1, 0, 0]).unwrap();
+        assert!(parts.iter().map(units).eq([3, 1]));
+
+        let context =
+            create!(clCreateContext(null(), 2, parts.as_ptr(), None, null_mut())).unwrap();
+        let queue = create!(clCreateCommandQueue(context, parts[0], 0)).unwrap();
+        let client = Client { context, queue, ..Client::new() };
+        let program = client.source("kernel void k(global int *a) { a[get_global_id(0)] = 7; }");
+        assert_eq!(build(program, ""), CL_SUCCESS);
+        assert_eq!(client.run(kernel_of(program), &[0; 999]), [7; 999]);
+    });
+}
+
+#[test]
+fn the_driver_is_silent_unless_a_setting_is_bad() {
+    let body = || Client::new().check_still_works();
+    assert_eq!(isolated(&[], body)[1], "");
+    let [_, stderr] = isolated(&[("HEDDLE_LANES", "3")], body);
+    assert_eq!(stderr, "heddle: ignoring HEDDLE_LANES=\"3\": expected a power of two up to 64\n");
+}
