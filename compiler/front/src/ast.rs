@@ -107,6 +107,8 @@ pub enum ExprKind {
         index: ExprId,
         scale: i64,
     },
+    /// Whether a generic pointer points into this space.
+    InSpace(ExprId, Space),
     /// A vector condition chooses each component by its top bit.
     Conditional(ExprId, ExprId, ExprId),
 

@@ -1,5 +1,7 @@
-//! Functions that no library text can define: `as_TYPE`, `printf`, `__builtin_` and `__ir_` names.
+//! Functions that no library text can define: `as_TYPE`, `printf`, `to_global` and its like, and the
+//! `__builtin_` and `__ir_` names.
 
+use heddle_ir::abi::fence;
 use heddle_ir::{AtomicOp, BinaryOp, CastOp, Op, Query, Space, UnaryOp};
 
 use super::Checker;
@@ -8,6 +10,8 @@ use crate::context::Result;
 use crate::source::Pos;
 use crate::token::Symbol;
 use crate::types::{Num, Qualified, Type};
+
+const SPACE_QUERIES: [&str; 4] = ["to_global", "to_local", "to_private", "get_fence"];
 
 /// What a `__builtin_` function does.
 #[derive(Clone, Copy)]
@@ -83,6 +87,7 @@ impl Checker<'_> {
     pub(super) fn is_intrinsic(&self, name: Symbol) -> bool {
         let name = self.name(name);
         name == "printf"
+            || (SPACE_QUERIES.contains(&name) && self.has("__opencl_c_generic_address_space"))
             || name.strip_prefix("as_").and_then(Type::from_name).is_some()
             || is_gnu_builtin(name)
             || (self.in_library && name.starts_with("__ir_"))
@@ -100,9 +105,33 @@ impl Checker<'_> {
         } else if &*text == "printf" {
             self.printf(args, pos)?
         } else {
-            None
+            self.space_query(&text, args, pos)?
         };
         call.ok_or_else(|| self.bad_call("matches no overload", name, args, pos))
+    }
+
+    /// One of the [`SPACE_QUERIES`].
+    fn space_query(&mut self, name: &str, args: &[ExprId], pos: Pos) -> Result<Option<ExprId>> {
+        let &[pointer] = args else { return Ok(None) };
+        let Some(pointee) = self.unit.types.pointee(self.ty(pointer)) else { return Ok(None) };
+        self.asks_space = true;
+        let generic = self.pointer_to(pointee.in_space(Space::Generic));
+        let var = self.temporary(generic.into(), pos);
+        let (target, again) = (self.variable(var, pos), self.variable(var, pos));
+        let pointer = self.assign(target, pointer, pos)?;
+        let space = name.strip_prefix("to_").and_then(Space::from_name);
+        let (yes, no) = match space {
+            Some(space) => {
+                let ty = self.pointer_to(pointee.in_space(space));
+                (self.cast(again, ty, pos)?, self.constant(ty, 0, pos))
+            }
+            None => [fence::LOCAL, fence::GLOBAL]
+                .map(|flag| self.constant(Type::UINT, flag.into(), pos))
+                .into(),
+        };
+        let within =
+            self.node(ExprKind::InSpace(pointer, space.unwrap_or(Space::Local)), Type::INT, pos);
+        self.conditional(within, yes, no, pos).map(Some)
     }
 
     fn printf(&mut self, args: &[ExprId], pos: Pos) -> Result<Option<ExprId>> {

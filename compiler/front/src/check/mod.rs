@@ -38,6 +38,8 @@ pub struct Checker<'a> {
     pub in_library: bool,
     /// `FP_CONTRACT` is on.
     pub contracts: bool,
+    /// The program asks where a generic pointer points.
+    pub asks_space: bool,
     /// The bytes of all initial values so far.
     data_bytes: u64,
     library: library::Library,
@@ -56,6 +58,7 @@ impl<'a> Checker<'a> {
             unit: Unit::default(),
             in_library: false,
             contracts: true,
+            asks_space: false,
             data_bytes: 0,
             library: library::Library::default(),
             predefined: FxHashMap::default(),
@@ -201,6 +204,7 @@ impl<'a> Checker<'a> {
                     && (exprs[a].ty.is_read_only() || matches!(exprs[a].kind, Literal(_))),
             ),
             Swizzle(a, _) | Splat(a) | Reinterpret(a) => all(0, &[a]),
+
             Convert(a) => all(u8::from(!matches!(exprs[a].kind, Const(_))), &[a]),
             FloatNegate(a) => all(1, &[a]),
             Vector(ref parts) => all(0, parts),
@@ -220,7 +224,9 @@ impl<'a> Checker<'a> {
                 let (cost, foldable) = all(u8::MAX, args);
                 (cost, foldable && op.effect() == heddle_ir::Effect::None)
             }
-            Assign(..) | Update { .. } | Old | Block(..) | Call(..) | Printf(_) => (u8::MAX, false),
+            Assign(..) | Update { .. } | Old | Block(..) | Call(..) | Printf(_) | InSpace(..) => {
+                (u8::MAX, false)
+            }
         }
     }
 }

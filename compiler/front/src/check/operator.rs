@@ -252,11 +252,12 @@ impl Checker<'_> {
         else {
             return Ok(None);
         };
-        if !types.compatible(a.ty, b.ty)
-            || !(encloses(a.space, b.space) || encloses(b.space, a.space))
-        {
+        let Some(ty) =
+            types.compatible(a.ty, b.ty).then(|| self.common_pointer(left, right, pos)).flatten()
+        else {
             return Ok(None);
-        }
+        };
+        let (left, right) = (self.coerce(left, ty), self.coerce(right, ty));
         let stride = self.stride(left, pos)?.max(1) as u64;
         let (left, right) = (self.coerce(left, Type::LONG), self.coerce(right, Type::LONG));
         let bytes = self.node(ExprKind::Binary(BinaryOp::Sub, left, right), Type::LONG, pos);

@@ -16,7 +16,7 @@ enum Rank {
     Promotion,
     Conversion,
     Splat,
-    /// This and the next are conversions that C allows with a warning.
+    /// This and the next are conversions that C allows with a warning. They are a last resort.
     DropsQualifiers,
     Incompatible,
 }
@@ -50,6 +50,10 @@ impl Checker<'_> {
                 Some(fits) => viable.push((index, fits)),
                 None => {}
             }
+        }
+        let is_clean = |fits: &[Fit]| fits.iter().all(|fit| fit.0 < Rank::DropsQualifiers);
+        if viable.iter().any(|candidate| is_clean(&candidate.1)) {
+            viable.retain(|candidate| is_clean(&candidate.1));
         }
         let beats = |a: &[Fit], b: &[Fit]| a != b && a.iter().zip(b).all(|(a, b)| a <= b);
         let Some(best) =

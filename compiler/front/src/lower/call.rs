@@ -98,7 +98,10 @@ impl Lowerer<'_> {
         let operand = |(index, &arg)| {
             if (op, index) == (Op::Select, 0) { self.truth(arg) } else { self.scalar(arg) }
         };
-        let operands: Args = args.iter().enumerate().map(operand).collect();
+        let mut operands: Args = args.iter().enumerate().map(operand).collect();
+        if let Op::Atomic(_) = op {
+            operands[0] = self.untagged(operands[0]);
+        }
         let result = self.inst(op, self.unit.types.ir(ty), &operands);
         (ty != Type::Void).then_some(result).into_iter().collect()
     }

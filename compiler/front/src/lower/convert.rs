@@ -51,6 +51,9 @@ impl Lowerer<'_> {
             let truth = self.truth_of(value, from);
             return self.cast(CastOp::ZExt, target, truth);
         }
+        if let (Type::Pointer(_), Type::Pointer(_)) = (from, to) {
+            return self.change_space(value, target);
+        }
         if source == result && self.func.ty(value).bits() == target.bits() {
             return self.cast(CastOp::Bitcast, target, value);
         }
@@ -104,7 +107,7 @@ impl Lowerer<'_> {
         self.cast(CastOp::Bitcast, ir::Type::F32, odd)
     }
 
-    fn integer_bits(&mut self, value: Value) -> Value {
+    pub(super) fn integer_bits(&mut self, value: Value) -> Value {
         self.cast(CastOp::Bitcast, ir::Type::int(self.func.ty(value).bits()), value)
     }
 

@@ -111,6 +111,10 @@ impl Lowerer<'_> {
                 let bytes = self.binary_imm(BinaryOp::Mul, index[0], scale as u64);
                 smallvec![self.ptr_add(pointer[0], bytes)]
             }
+            ExprKind::InSpace(pointer, space) => {
+                let pointer = self.scalar(pointer);
+                smallvec![self.is_in_space(pointer, space)]
+            }
             ExprKind::Conditional(condition, yes, no) => self.conditional(condition, [yes, no]),
             ExprKind::Assign(place, value) => {
                 let (values, place) = (self.value(value), self.place(place));

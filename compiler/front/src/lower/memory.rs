@@ -195,11 +195,13 @@ impl Lowerer<'_> {
             }
         }
         let address = self.address(place);
+        let address = self.untagged(address);
         self.inst(Op::Load(place.access()), ty, &[address])
     }
 
     pub(super) fn store_scalar(&mut self, place: Place, value: Value) {
         let address = self.address(place);
+        let address = self.untagged(address);
         self.inst(Op::Store(place.access()), ir::Type::VOID, &[address, value]);
     }
 

@@ -12,6 +12,7 @@ mod constant;
 mod convert;
 mod emit;
 mod expression;
+mod generic;
 mod memory;
 mod module;
 mod statement;
@@ -98,6 +99,8 @@ struct Lowerer<'a> {
     references: &'a mut References,
     mode: Mode,
     relaxed: bool,
+    /// Generic pointers carry the [`generic`] tags.
+    tags: bool,
     func: ir::Function,
     /// `None` where nothing leads.
     block: Option<Block>,
@@ -121,6 +124,7 @@ impl<'a> Lowerer<'a> {
             references,
             mode,
             relaxed: false,
+            tags: false,
             block: Some(func.entry),
             func,
             reached: SecondaryMap::new(),

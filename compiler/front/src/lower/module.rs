@@ -168,6 +168,8 @@ impl Assembler<'_, '_> {
         };
         let mut lowerer = Lowerer::new(unit, &mut self.references, mode, func);
         lowerer.relaxed = mode == Mode::User && self.check.options.unsafe_math;
+        lowerer.tags = self.check.asks_space
+            || (self.linkage == Linkage::Separate && self.check.options.version >= Version::V2_0);
         lowerer.body(function, body, convention);
         let Lowerer { mut func, calls, vars, too_deep, .. } = lowerer;
         for (var, binding) in vars {
