@@ -8,70 +8,8 @@ use crate::abi::NdRange;
 use crate::interp::{Launch, Program};
 use crate::{Module, text, verify};
 
-const KERNEL: &str = r#"global @tile local size 32 align 4
-global @text constant size 4 align 1 export init "%d\0a"
-global @"a b" constant size 8 align 8 address 0 @text
-
-func @swap(%0: i32, %1: i32) -> (i32, i32) noinline {
-  barrier i32 1
-  return %1, %0
-}
-
-func @reverse(%0: ptr.global, %1: i32) export {
-  slot $0 size 8 align 8 name "cell"
-  %2 = local_id[0] i64
-  %3 = global_id[0] i64
-  %4 = trunc i32 %3
-  %5 = eq i32 %4, %1
-  branch %5, b1, b2
-b1 cold:
-  store i64 $0, %3 align 1 volatile
-  %6 = printf i32 @text, $0, 1
-  return
-b2:
-  %7 = shl i64 %2, 2
-  %8 = ptradd ptr.local @tile, %7
-  store i32 %8, %4
-  %9 = call @swap(%4, 100:i32)
-  %10 = result[0] i32 %9
-  %11 = local_size[0] i64
-  %12 = sub i64 %11, %2
-  %13 = shl i64 %12, 2
-  %14 = add i64 %13, -4
-  %15 = ptradd ptr.local @tile, %14
-  %16 = load i32 %15
-  %17 = add i32 %16, %10
-  %18 = shl i64 %3, 2
-  %19 = ptradd ptr.global %0, %18
-  %20 = atomic.add i32 %19, %17
-  return
-}
-
-kernel "reverse" @reverse local_size 4 1 1 {
-  "out" "int*" pointer global restrict
-  "skip" "int" scalar size 4
-}
-"#;
-
-const GROUP: &str = "func @group(%0: ptr.global, %1: i32x4) -> (i64, f32x4, i1) {
-  %2 = slt i32x4 <0, 1, 2, 3>, %1
-  %3 = gather f32x4 %0, <3, 2, 1, 0>:i32x4, %2 scale 8 fields 2
-  %4 = result[1] f32x4 %3
-  jump b1(%4, 0.5:f32x4, 0:i32)
-b1(%5: f32x4, %6: f32x4, %7: i32) unroll 2:
-  %8 = add i32 %7, 1
-  %9 = ult i32 %8, 3
-  branch %9, b1(%6, %5, %8), b2
-b2:
-  %10 = fadd f32x4 %5, %6 relaxed
-  %11 = shuffle[1, 0, 4, 3] f32x4 %10, undef
-  %12 = insert[2] f32x4 %11, -inf:f32
-  masked_store f32x4 %0, %5, %2
-  %13 = maskbits i1x4 %2
-  %14 = all i1x4 %2
-  return %13, %12, %14
-}
-";
+const KERNEL: &str = include_str!("../tests/kernel.ir");
+const GROUP: &str = include_str!("../tests/group.ir");
 
 fn verified(source: &str) -> Module {
     let module = text::parse(source).unwrap();

@@ -1,0 +1,451 @@
+//! Makes a well-defined program of a seed: its parameters, variables, helpers and kernel.
+//!
+//! Signed arithmetic never overflows, subscripts have known bounds, loops have fuel, a work-item
+//! writes only cells that it owns, and barriers stand only in uniform control flow.
+
+use heddle::Rng;
+
+use crate::index::{Index, Width};
+use crate::launch::{Launches, Range, Style};
+use crate::program::{Declaration, Function, Param, Program, words};
+use crate::stmt::{KINDS, Maker};
+use crate::tree::{Node, node};
+use crate::types::{FLOAT, Ty, UINT};
+
+/// The elements in each buffer that is only read.
+pub const INPUT_LEN: i64 = 1024;
+/// The largest value of the argument `n`.
+const MAX_N: i64 = 140;
+
+/// A buffer in which each work-item owns some cells.
+#[derive(Clone)]
+pub struct Array {
+    pub name: &'static str,
+    pub ty: Ty,
+    pub slots: i64,
+    /// The index of a cell, with `#` for its slot.
+    pub layout: String,
+}
+
+#[derive(Clone)]
+pub struct Helper {
+    pub name: String,
+    pub takes: Ty,
+    /// It may hold barriers.
+    pub uniform: bool,
+    pub trips: i64,
+}
+
+/// What the next statement may use and do.
+#[derive(Clone, Default)]
+pub struct Scope {
+    /// The first varying one runs along dimension 0, and the last is the innermost counter.
+    pub atoms: Vec<Index>,
+    pub variables: Vec<(String, Ty)>,
+    /// Arrays of the group that may be read anywhere.
+    pub views: Vec<(String, Ty)>,
+    /// Statements that jump out, and whether the group must take them together.
+    pub exits: Vec<(String, bool)>,
+    /// All work-items of the group get here together.
+    pub uniform: bool,
+    pub in_kernel: bool,
+    pub trips: i64,
+    pub depth: u32,
+}
+
+pub struct Generator {
+    pub rng: Rng,
+    /// Leaves out what another driver may round differently.
+    pub portable: bool,
+    pub launches: Launches,
+    /// The kinds of statement in this program, each as often as its weight.
+    pub makers: Vec<Maker>,
+    /// How many more statements to make.
+    pub budget: i64,
+    pub scope: Scope,
+    pub inputs: Vec<(&'static str, Ty)>,
+    /// The first is `out`, which `src` may alias, and the second holds floats.
+    pub outputs: Vec<Array>,
+    pub helpers: Vec<Helper>,
+    pub array_type: Ty,
+    pub tile_type: Ty,
+    pub packed_len: usize,
+    /// The declarations of the ids, which every function has.
+    ids: Vec<Declaration>,
+    /// More than any work-item's `id`, and a multiple of 4.
+    id_limit: i64,
+    names: u32,
+}
+
+pub fn generate(seed: u64, portable: bool) -> Program {
+    let mut rng = Rng::new(seed);
+    // Each program lacks some kinds of statement, so that it is rich in the others.
+    let kinds: Vec<_> =
+        KINDS.iter().map(|&(weight, maker)| (weight * rng.pick(&[0, 1, 1, 3]), maker)).collect();
+    let makers = kinds.into_iter().chain([(3, KINDS[0].1)]);
+    let [scalar, vector] = [Ty::random_scalar(&mut rng), Ty::random_vector(&mut rng)];
+    let mut generator = Generator {
+        portable,
+        launches: Launches::random(&mut rng, portable),
+        makers: makers.flat_map(|(weight, maker)| vec![maker; weight]).collect(),
+        budget: 0,
+        scope: Scope::default(),
+        inputs: vec![
+            ("in", UINT),
+            ("in", UINT),
+            ("reals", FLOAT),
+            ("items", scalar),
+            ("vectors", vector),
+        ],
+        outputs: Vec::new(),
+        helpers: Vec::new(),
+        array_type: Ty::random_scalar(&mut rng),
+        tile_type: rng.pick(&[UINT, FLOAT, scalar, vector]),
+        packed_len: rng.pick(&[2, 3, 4]),
+        ids: Vec::new(),
+        id_limit: 0,
+        names: 0,
+        rng,
+    };
+    generator.program(vector)
+}
+
+impl Generator {
+    pub fn fresh(&mut self, prefix: &str) -> String {
+        self.names += 1;
+        format!("{prefix}{}", self.names)
+    }
+
+    fn program(&mut self, vector: Ty) -> Program {
+        self.declare_ids();
+        let narrow = Ty::random_scalar(&mut self.rng);
+        // The fourth component of a `float3` in memory is undefined.
+        let vector = Ty { len: vector.len.next_power_of_two(), ..vector };
+        self.outputs = [("out", UINT), ("sums", FLOAT), ("cells", narrow), ("tuples", vector)]
+            .map(|(name, ty)| self.array(name, ty))
+            .into();
+        let mut functions: Vec<Function> =
+            (0..self.rng.pick(&[0, 1, 1, 2])).map(|_| self.helper()).collect();
+        functions.push(self.kernel());
+        let table = self.rng.vec(16, |rng| rng.below(1000).to_string()).join(", ");
+        let record = "typedef struct { uint a; short b; uchar c, d; int e[2]; } Record;";
+        Program {
+            ranges: self.launches.ranges.iter().map(|range| self.launches.text(range)).collect(),
+            options: match self.launches.ragged {
+                true => "-cl-std=CL3.0",
+                false if self.rng.percent(2) => "-cl-opt-disable",
+                false => "",
+            }
+            .to_owned(),
+            globals: vec![
+                ("Record".to_owned(), record.to_owned()),
+                ("table".to_owned(), format!("constant uint table[16] = {{{table}}};")),
+            ],
+            params: self.params(),
+            functions,
+        }
+    }
+
+    fn declare_id(&mut self, name: &str, value: &str, low: i64, high: i64, uniform: bool) {
+        let width = self.rng.pick(&[Width::Int, Width::Int, Width::Int, Width::Uint, Width::Size]);
+        self.ids.push((name.to_owned(), format!("{} {name} = {value};", width.name())));
+        self.scope.atoms.push(Index { text: name.to_owned(), width, low, high, uniform });
+    }
+
+    fn declare_ids(&mut self) {
+        let (dims, has_groups) = (self.launches.dims, self.launches.style == Style::Groups);
+        let is_solo = self.launches.style == Style::Solo;
+        for (dim, axis) in ["x", "y", "z"].into_iter().enumerate().take(dims) {
+            let most =
+                |figure: fn(&Range, usize) -> i64| self.launches.most(|range| figure(range, dim));
+            let [global, local, groups] =
+                [most(|r, d| r.global[d]), most(|r, d| r.local[d]), most(Range::groups)];
+            let last = self.launches.most(|range| self.launches.last_id(range, dim));
+            let origin = if self.launches.far {
+                format!(" - get_global_offset({dim})")
+            } else {
+                String::new()
+            };
+            self.declare_id(
+                &format!("g{axis}"),
+                &format!("get_global_id({dim}){origin}"),
+                0,
+                last,
+                is_solo,
+            );
+            self.declare_id(
+                &format!("n{axis}"),
+                &format!("get_global_size({dim})"),
+                1,
+                global,
+                true,
+            );
+            if has_groups {
+                self.declare_id(
+                    &format!("l{axis}"),
+                    &format!("get_local_id({dim})"),
+                    0,
+                    local - 1,
+                    false,
+                );
+                self.declare_id(
+                    &format!("s{axis}"),
+                    &format!("get_local_size({dim})"),
+                    1,
+                    local,
+                    true,
+                );
+                self.declare_id(
+                    &format!("w{axis}"),
+                    &format!("get_group_id({dim})"),
+                    0,
+                    groups - 1,
+                    true,
+                );
+            }
+        }
+        self.id_limit = self.launches.most(|range| {
+            (0..dims)
+                .rev()
+                .fold(0, |id, dim| id * range.global[dim] + self.launches.last_id(range, dim))
+                + 1
+        });
+        self.id_limit = (self.id_limit + 3) / 4 * 4;
+        let mut id = ["gx", "gy * nx + gx", "(gz * ny + gy) * nx + gx"][dims - 1];
+        if has_groups {
+            let size = self.launches.largest_group();
+            let groups = self.launches.most_groups();
+            let group = [
+                "wx",
+                "wy * get_num_groups(0) + wx",
+                "(wz * get_num_groups(1) + wy) * get_num_groups(0) + wx",
+            ];
+            self.declare_id(
+                "lid",
+                ["lx", "ly * sx + lx", "(lz * sy + ly) * sx + lx"][dims - 1],
+                0,
+                size - 1,
+                false,
+            );
+            self.declare_id("size", ["sx", "sx * sy", "sx * sy * sz"][dims - 1], 1, size, true);
+            self.declare_id("group", group[dims - 1], 0, groups - 1, true);
+            if !self.launches.ragged && self.rng.percent(30) {
+                id = "group * size + lid";
+            }
+        }
+        self.declare_id("id", id, 0, self.id_limit - 1, is_solo);
+        let argument = |name: &str, low, high| Index {
+            text: name.to_owned(),
+            width: Width::Int,
+            low,
+            high,
+            uniform: true,
+        };
+        self.scope.atoms.extend([
+            argument("u", 0, 15),
+            argument("k", -9, 9),
+            argument("n", 1, MAX_N),
+        ]);
+    }
+
+    fn array(&mut self, name: &'static str, ty: Ty) -> Array {
+        let slots = if self.launches.style == Style::Solo {
+            200
+        } else {
+            self.rng.pick(&[1, 1, 2, 3, 4, 8])
+        };
+        let limit = self.id_limit;
+        let layout = match self.rng.below(10) {
+            0..3 if slots == 1 => "id".to_owned(),
+            0..3 => format!("# * {limit} + id"),
+            3..6 => format!("id * {slots} + #"),
+            6 => format!("# * {limit} + {} - id", limit - 1),
+            7 => format!("# * {limit} + (id ^ {})", self.rng.range(1..4)),
+            8 => format!("# * {limit} + (id + n) % {limit}"),
+            _ => format!("# * {limit} + id % 4 * {} + id / 4", limit / 4),
+        };
+        Array { name, ty, slots, layout }
+    }
+
+    fn params(&mut self) -> Vec<Param> {
+        let (runs, limit) = (self.launches.ranges.len(), self.id_limit);
+        let mut params = Vec::new();
+        let mut add = |ty: &str, name: &str, values: Vec<String>| {
+            params.push(Param {
+                declaration: format!("{ty}{name}"),
+                name: name.to_owned(),
+                values,
+            });
+        };
+        let buffer = |rng: &mut Rng, len: i64, ty: Ty| {
+            let contents = if ty.is_float() {
+                ""
+            } else {
+                rng.pick(&["", "", "0..4", "-9..9", "bits", "index"])
+            };
+            vec![format!("[{len}]{contents}"); runs]
+        };
+        let rng = &mut self.rng;
+        for &(name, ty) in &self.inputs[1..] {
+            let space = if name == "items" {
+                rng.pick(&["global const", "constant"])
+            } else {
+                "global const"
+            };
+            add(&format!("{space} {ty} *"), name, buffer(rng, INPUT_LEN, ty));
+        }
+        for array in &self.outputs {
+            let qualifier = if array.name != "out" && rng.percent(20) { "restrict " } else { "" };
+            add(
+                &format!("global {} *{qualifier}", array.ty),
+                array.name,
+                buffer(rng, array.slots * limit, array.ty),
+            );
+        }
+        let apart = format!("[{}]", self.outputs[0].slots * limit);
+        add(
+            "global const uint *",
+            "src",
+            rng.vec(runs, |rng| rng.pick(&["@out", &apart]).to_owned()),
+        );
+        add("global const Record *", "records", buffer(rng, 4 * INPUT_LEN, UINT));
+        add("global Record *", "ledger", buffer(rng, 4 * limit, UINT));
+        for (name, len) in [
+            ("packed", 4 * limit),
+            ("commons", self.launches.most_groups() * self.launches.largest_group()),
+            ("counters", 32),
+            ("results", 8 * limit),
+        ] {
+            add("global uint *", name, buffer(rng, len, UINT));
+        }
+        add("global double *", "measures", buffer(rng, 8 * limit, FLOAT));
+        let size = self.launches.largest_group();
+        add(&format!("local {} *", self.tile_type), "tile", vec![(64 * size).to_string(); runs]);
+        add("Record ", "given", vec!["bits".to_owned(); runs]);
+        let sizes = self.launches.ranges.iter().map(|range| {
+            let near = (range.global[0] + rng.range(-9..3)).clamp(1, MAX_N);
+            rng.pick(&[near, near, near / 2 + 1, 1, 4, 8, 16, 23, 32]).to_string()
+        });
+        let mut sizes: Vec<String> = sizes.collect();
+        if runs > 2 {
+            sizes[1] = sizes[0].clone();
+        }
+        add("int ", "n", sizes);
+        add("int ", "k", rng.vec(runs, |rng| rng.range(-9..10).to_string()));
+        params
+    }
+
+    /// Declares a function's variables, which start as constants, uniform values, ids or data.
+    fn variables(&mut self) -> Vec<Declaration> {
+        let others =
+            [Ty::random_scalar(&mut self.rng), Ty::random_scalar(&mut self.rng), self.inputs[4].1];
+        let types = [&[UINT, UINT, FLOAT], &others[..]].concat();
+        let names = ["v0", "v1", "f0", "v2", "v3", "t0"].map(str::to_owned);
+        self.scope.variables =
+            names.into_iter().zip(types).take(self.rng.pick(&[3, 4, 5, 6, 6])).collect();
+        let size = self.launches.largest_group();
+        let fixed = [
+            ("u", "int u = n & 15;".to_owned()),
+            ("array", format!("{} array[6] = {{1, 2, id & 31, 4, n & 7}};", self.array_type)),
+            ("s", "Record s = {id, 2, 3, 4, {n, 6}};".to_owned()),
+            ("pair", "Record pair[2] = {{1, 2}, {3, id}};".to_owned()),
+            ("scratch", format!("local uint scratch[{size}];")),
+            ("bins", "local uint bins[5];".to_owned()),
+        ];
+        let mut declarations = self.ids.clone();
+        declarations.extend(fixed.map(|(name, line)| (name.to_owned(), line)));
+        for (name, ty) in self.scope.variables.clone() {
+            let value = match self.rng.below(5) {
+                0 => ty.literal(self.rng.range(0..4)),
+                1 => ty.convert(UINT, &format!("in[{}]", self.index_below(INPUT_LEN, false))),
+                choice => ty.convert(Ty::of("int"), &self.index(choice == 2).int().text),
+            };
+            declarations.push((name.clone(), format!("{ty} {name} = {value};")));
+        }
+        declarations
+    }
+
+    fn statements(&mut self, budget: i64) -> Vec<Node> {
+        self.budget = budget;
+        std::iter::from_fn(|| (self.budget > 0).then(|| self.statement())).collect()
+    }
+
+    fn helper(&mut self) -> Function {
+        let (name, uniform) = (self.fresh("helper"), self.rng.percent(30));
+        let takes = self.rng.pick(&self.inputs).1;
+        let variables = self.variables();
+        self.scope.variables.extend([
+            ("a".to_owned(), UINT),
+            ("b".to_owned(), takes),
+            ("(*c)".to_owned(), UINT),
+        ]);
+        // The loops of a helper make 12 trips at most.
+        (self.scope.uniform, self.scope.trips) = (uniform, 12);
+        self.scope.exits = vec![("return v0;".to_owned(), uniform)];
+        let budget = self.rng.range(1..7);
+        let body = node![self.statements(budget), "return ", self.expr(UINT, 2), " + v0;\n"];
+        self.helpers.push(Helper { name: name.clone(), takes, uniform, trips: 12 });
+        let attribute = self.rng.pick(&["", "__attribute__((noinline)) "]);
+        let signature = format!("{attribute}uint {name}(PARAMS, uint a, {takes} b, uint *c)");
+        Function { name, signature, variables, body }
+    }
+
+    fn kernel(&mut self) -> Function {
+        let variables = self.variables();
+        (self.scope.uniform, self.scope.in_kernel, self.scope.trips) = (true, true, 1);
+        self.scope.exits =
+            Vec::from_iter(self.rng.percent(15).then(|| ("return;".to_owned(), true)));
+        let budget = self.rng.pick(&[2, 3, 4, 6, 8, 10, 14, 24]);
+        let together = if self.launches.style == Style::Groups {
+            self.rng.range(0..2 * budget).min(budget)
+        } else {
+            0
+        };
+        let mut body = self.statements(together);
+        // No barrier follows, so now a work-item may return alone.
+        self.scope.uniform = false;
+        self.scope.exits =
+            Vec::from_iter(self.rng.percent(30).then(|| ("return;".to_owned(), false)));
+        if self.rng.percent(25) {
+            body.push(node![format!(
+                "if ({}) return;",
+                self.rng.pick(&["gx >= n", "id >= n", "n <= gx + k"])
+            )]);
+        }
+        body.extend(self.statements(budget - together));
+        let used = words(&node![body.clone()].text());
+        body.extend(self.observations(|name| used.contains(name)));
+        let signature = "kernel void test(PARAMS)".to_owned();
+        Function { name: "test".to_owned(), signature, variables, body: node![body] }
+    }
+
+    /// Stores what the kernel's variables hold at its end.
+    fn observations(&self, is_used: impl Fn(&str) -> bool) -> Vec<Node> {
+        let mut values: Vec<(&str, String, Ty)> = Vec::new();
+        for (name, ty) in &self.scope.variables {
+            values.push((
+                name,
+                if ty.len > 1 { format!("{name}.s0") } else { name.clone() },
+                ty.component(),
+            ));
+            values.extend(
+                (ty.len > 1).then(|| (&**name, format!("{name}.s{}", ty.len - 1), ty.component())),
+            );
+        }
+        values.push(("array", "array[id % 6]".to_owned(), self.array_type));
+        let sums = ["s", "given", "pair"].map(|name| {
+            let record = if name == "pair" { "pair[id & 1]" } else { name };
+            (name, format!("({0}.a + {0}.b + {0}.c + {0}.e[0] + {0}.e[1])", record), UINT)
+        });
+        let values = values.into_iter().chain(sums).filter(|value| is_used(value.0)).take(8);
+        let limit = self.id_limit;
+        let stores = (0..).zip(values).map(|(slot, (_, text, ty))| match ty {
+            _ if ty.is_float() => node![format!("measures[{} + id] = {text};", slot * limit)],
+            _ if ty.bits() == 64 => {
+                node![format!("results[{} + id] = {text} ^ {text} >> 32;", slot * limit)]
+            }
+            _ => node![format!("results[{} + id] = {text};", slot * limit)],
+        });
+        stores.collect()
+    }
+}

@@ -1,0 +1,139 @@
+//! Runs tests in a child process, so that a crash or a hang is one more verdict.
+//!
+//! The parent writes a line that names the drivers, a file test and a NUL. The child writes each
+//! driver's name as it starts on it, then a line with the verdict.
+
+use std::collections::HashMap;
+use std::io::{BufRead, BufReader, Write};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::process::{Child, Command, Stdio};
+use std::sync::Mutex;
+use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
+use std::time::Duration;
+
+use heddle::cl::{Context, Platform, sys};
+use heddle::file_test::FileTest;
+use heddle::{Config, Result};
+
+/// Names the first installed platform that is not Heddle.
+pub const PEER: &str = "peer";
+const PATIENCE: Duration = Duration::from_secs(20);
+
+#[derive(Clone)]
+pub struct Failure {
+    /// A configuration, [`PEER`], or `build`.
+    pub driver: String,
+    /// `wrong`, `error`, `crash`, `hang`, or the place of a panic.
+    pub kind: String,
+    pub detail: String,
+}
+
+pub fn peer() -> Option<Platform> {
+    let is_other = |platform: &Platform| {
+        platform.info(sys::CL_PLATFORM_NAME).is_ok_and(|name| name != "Heddle")
+    };
+    Platform::installed().ok()?.into_iter().find(is_other)
+}
+
+#[derive(Default)]
+pub struct Worker(Option<(Child, Receiver<String>)>);
+
+impl Worker {
+    /// Compares the drivers with the interpreter.
+    pub fn check(&mut self, text: &str, drivers: &[String]) -> Result<Option<Failure>> {
+        let (child, lines) = match &mut self.0 {
+            Some(running) => running,
+            empty => empty.insert(spawn()?),
+        };
+        let request = format!("{}\n{text}\0", drivers.join(" "));
+        child.stdin.as_mut().expect("it is piped").write_all(request.as_bytes())?;
+        let mut driver = String::new();
+        let (kind, detail) = loop {
+            match lines.recv_timeout(PATIENCE).as_deref().map(|line| line.split_once('\t')) {
+                Ok(Some(("on", name))) => driver = name.to_owned(),
+                Ok(Some(("ok", _))) => return Ok(None),
+                Ok(Some((kind, detail))) => break (kind.to_owned(), detail.replace('\t', "\n")),
+                Ok(None) => {}
+                Err(RecvTimeoutError::Timeout) => break ("hang".to_owned(), String::new()),
+                Err(RecvTimeoutError::Disconnected) => {
+                    break ("crash".to_owned(), child.wait()?.to_string());
+                }
+            }
+        };
+        if driver != "build" && kind != "wrong" || kind == "crash" || kind == "hang" {
+            *self = Self::default();
+        }
+        Ok(Some(Failure { driver, kind, detail }))
+    }
+}
+
+impl Drop for Worker {
+    fn drop(&mut self) {
+        if let Some((child, _)) = &mut self.0 {
+            // Both fail only if it has ended already.
+            let _ = (child.kill(), child.wait());
+        }
+    }
+}
+
+fn spawn() -> Result<(Child, Receiver<String>)> {
+    let mut command = Command::new(std::env::current_exe()?);
+    command.arg("--serve").stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+    let mut child = command.spawn()?;
+    let (stdout, (sender, receiver)) = (child.stdout.take().expect("it is piped"), channel());
+    std::thread::spawn(move || {
+        BufReader::new(stdout)
+            .lines()
+            .map_while(|line| line.ok())
+            .try_for_each(|line| sender.send(line))
+    });
+    Ok((child, receiver))
+}
+
+/// The place and the message of the first panic, which the driver may have caught.
+static PANIC: Mutex<Option<(String, String)>> = Mutex::new(None);
+
+pub fn serve() -> Result<()> {
+    std::panic::set_hook(Box::new(|info| {
+        let place =
+            info.location().map_or("panic".to_owned(), |at| format!("{}:{}", at.file(), at.line()));
+        let message = info.payload_as_str().unwrap_or_default().to_owned();
+        PANIC.lock().unwrap().get_or_insert((place, message));
+    }));
+    let mut contexts = HashMap::new();
+    for request in std::io::stdin().lock().split(0) {
+        let request = String::from_utf8(request?)?;
+        let (drivers, text) = request.split_once('\n').ok_or("the request names no drivers")?;
+        let result = catch_unwind(AssertUnwindSafe(|| compare(text, drivers, &mut contexts)));
+        let (kind, detail) = PANIC.lock().unwrap().take().unwrap_or_else(|| match result {
+            Ok(Err(error)) if error.to_string().contains("differs in") => {
+                ("wrong".to_owned(), error.to_string())
+            }
+            Ok(Err(error)) => ("error".to_owned(), error.to_string()),
+            _ => ("ok".to_owned(), String::new()),
+        });
+        println!("{kind}\t{}", detail.replace('\n', "\t"));
+    }
+    Ok(())
+}
+
+fn compare(text: &str, drivers: &str, contexts: &mut HashMap<String, Context>) -> Result<()> {
+    println!("on\tbuild");
+    let test = FileTest::parse(text)?;
+    let mut reference = None;
+    for driver in ["interpreter"].into_iter().chain(drivers.split(' ')) {
+        println!("on\t{driver}");
+        if !contexts.contains_key(driver) {
+            let context = match driver {
+                PEER => peer().ok_or("no other platform is installed")?.context(),
+                _ => driver.parse::<Config>()?.context(),
+            };
+            contexts.insert(driver.to_owned(), context?);
+        }
+        match &reference {
+            Some(reference) => test.check(&contexts[driver], reference)?,
+            None => reference = Some(test.job.run(&contexts[driver])?),
+        }
+    }
+    Ok(())
+}

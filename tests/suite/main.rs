@@ -1,0 +1,80 @@
+//! The tests that are data files. `docs/testing.md` describes their formats.
+
+mod cases;
+mod files;
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
+
+use heddle::file_test::{FileTest, directives};
+use heddle::{Config, Result};
+use libtest_mimic::{Arguments, Trial};
+
+/// Makes this program run one file on one configuration, so that its output can be captured.
+const PRINT: &str = "--print";
+
+fn main() -> ExitCode {
+    if let [_, flag, config, path] = &std::env::args().collect::<Vec<_>>()[..]
+        && flag == PRINT
+    {
+        run_alone(path, config.parse().unwrap()).unwrap();
+        return ExitCode::SUCCESS;
+    }
+    let mut trials = Vec::new();
+    for (name, path) in kernel_files("cases") {
+        for config in Config::all() {
+            let path = path.clone();
+            trials.push(trial(format!("{name}::{config}"), move || cases::run(&path, config)));
+        }
+    }
+    for (name, path) in kernel_files("files") {
+        trials.push(trial(name, move || files::run(&path)));
+    }
+    libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
+}
+
+fn trial(name: String, test: impl FnOnce() -> Result<()> + Send + 'static) -> Trial {
+    Trial::test(name, || Ok(test()?))
+}
+
+/// The name and path of each `.cl` file in a folder of `tests`.
+fn kernel_files(folder: &str) -> Vec<(String, PathBuf)> {
+    let entries = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests").join(folder).read_dir();
+    let paths = entries.unwrap().map(|entry| entry.unwrap().path());
+    let mut files: Vec<_> = paths
+        .filter(|path| path.extension().is_some_and(|extension| extension == "cl"))
+        .map(|path| (format!("{folder}::{}", path.file_stem().unwrap().display()), path))
+        .collect();
+    assert!(!files.is_empty(), "tests/{folder} has no tests");
+    files.sort();
+    files
+}
+
+fn run_alone(path: &str, config: Config) -> Result<()> {
+    let source = std::fs::read_to_string(path)?;
+    if source.starts_with("/*!") {
+        return cases::check(&source, config);
+    }
+    FileTest::parse(&source)?.job.run(&config.context()?)?;
+    Ok(())
+}
+
+/// Requires the file's `// PRINTS:` lines as its output, in any order.
+fn check_prints(path: &Path, source: &str, config: Config) -> Result<()> {
+    let mut want: Vec<&str> = directives(source, "PRINTS:").collect();
+    if want.is_empty() {
+        return Ok(());
+    }
+    let child = Command::new(std::env::current_exe()?)
+        .args([PRINT, &config.to_string()])
+        .arg(path)
+        .output()?;
+    if !child.status.success() {
+        return Err(format!("{}: {}", child.status, String::from_utf8_lossy(&child.stderr)).into());
+    }
+    let output = String::from_utf8(child.stdout)?;
+    let mut got: Vec<&str> = output.lines().collect();
+    got.sort_unstable();
+    want.sort_unstable();
+    if got == want { Ok(()) } else { Err(format!("it printed {got:#?}, want {want:#?}").into()) }
+}
