@@ -71,7 +71,7 @@ def remez(xs: list[Real], ys: list[Real], scales: list[Real], terms: int) -> lis
         errors = [(horner(result, x) - y) / s for x, y, s in zip(xs, ys, scales, strict=True)]
         nodes = alternating_peaks(errors, abs(level) * 0.999, terms + 1)
         if max(map(abs, errors)) < abs(level) * 1.02:
-            return result
+            return list(result)
     raise ArithmeticError("the exchange does not converge")
 
 
