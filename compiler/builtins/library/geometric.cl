@@ -1,9 +1,10 @@
 // Geometric functions, and `hypot`.
 
 // Under `least_square`, underflow may have cost a sum of squares some precision. Scaled by `grow`
-// or `shrink`, components whose sum was too small or too large square safely.
-@with float  least_square=0x1p-100f grow=0x1p90f shrink=0x1p-90f
-@with double least_square=0x1p-960  grow=0x1p600 shrink=0x1p-600
+// or `shrink`, components whose sum was too small or too large square safely. Shrinking any further
+// would lose small components of a direction.
+@with float  least_square=0x1p-100f grow=0x1p90f shrink=0x1p-66f
+@with double least_square=0x1p-960  grow=0x1p600 shrink=0x1p-514
 
 @for T in reals
 int __hd_needs_scaling($T square) { return !((square >= ${T.least_square}) & (square < INFINITY)); }
