@@ -44,6 +44,7 @@ pub const VERSIONS: &[Version] = &[Version::V1_0, Version::V1_1, Version::V1_2, 
 pub const EXTENSIONS: &[&str] = &[
     "cl_khr_3d_image_writes",
     "cl_khr_byte_addressable_store",
+    "cl_khr_extended_bit_ops",
     "cl_khr_fp16",
     "cl_khr_fp64",
     "cl_khr_global_int32_base_atomics",
