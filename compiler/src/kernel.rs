@@ -4,11 +4,12 @@ use std::sync::{Arc, OnceLock};
 
 use heddle_ir::abi::NdRange;
 use heddle_ir::{Module, Op, Space, interp};
+use heddle_opt::kernel::BlockLayout;
 use rustc_hash::FxHashSet;
 
 use crate::globals::Globals;
 use crate::link::{self, LinkError};
-use crate::{BuildError, local_size};
+use crate::{BuildError, jit, local_size};
 
 pub(crate) struct Executable {
     pub module: Arc<Module>,
@@ -18,12 +19,13 @@ pub(crate) struct Executable {
 }
 
 /// What all [`Kernel`]s of one name in one program share.
-#[derive(Default)]
 pub(crate) struct KernelState {
     local_bytes: u64,
     private_bytes: u64,
     pub prints: bool,
     pub interpreted: OnceLock<Result<Arc<interp::Program>, interp::Error>>,
+    pub layout: BlockLayout,
+    pub compiled: jit::Cache,
 }
 
 impl Executable {
@@ -46,7 +48,14 @@ impl Executable {
 
 impl KernelState {
     fn new(module: &Module, kernel: &heddle_ir::Kernel) -> Result<Self, LinkError> {
-        let mut state = Self::default();
+        let mut state = Self {
+            local_bytes: 0,
+            private_bytes: 0,
+            prints: false,
+            interpreted: OnceLock::new(),
+            layout: BlockLayout::new(kernel),
+            compiled: jit::Cache::default(),
+        };
         let mut seen = FxHashSet::default();
         for id in link::reached(module, kernel.function)? {
             let function = &module.functions[id];

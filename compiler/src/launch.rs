@@ -8,7 +8,7 @@ use std::time::Duration;
 use heddle_ir::abi::{ImageDescriptor, NdRange};
 use heddle_ir::{ParamKind, Space, interp};
 
-use crate::{Kernel, Settings, printf};
+use crate::{Backend, Kernel, Report, Settings, Stage, jit, printf};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Argument {
@@ -58,7 +58,12 @@ impl From<interp::Error> for LaunchError {
     }
 }
 
-/// The value of each parameter of the kernel's function, and the memory that some point to.
+pub(crate) fn descriptor_bytes(image: &ImageDescriptor) -> [u8; size_of::<ImageDescriptor>()] {
+    // SAFETY: the descriptor is integers without padding.
+    unsafe { std::mem::transmute(*image) }
+}
+
+/// For the interpreter: the value of each parameter of the kernel's function, and the memory that some point to.
 struct Values {
     /// Zero-extended. For a `local` pointer, the size in bytes.
     words: Vec<u64>,
@@ -67,12 +72,9 @@ struct Values {
 }
 
 impl Values {
-    fn new(kernel: &Kernel, arguments: &[Argument]) -> Result<Self, LaunchError> {
+    fn new(kernel: &Kernel, arguments: &[Argument]) -> Self {
         let params = &kernel.info().params;
         let pairs = || arguments.iter().zip(params.iter().map(|param| param.kind));
-        if arguments.len() != params.len() || !pairs().all(|(value, kind)| value.fits(kind)) {
-            return Err(LaunchError::Arguments);
-        }
         let room = params.iter().map(|param| match param.kind {
             ParamKind::Aggregate { size, align } => size as usize + align as usize,
             ParamKind::Image(..) => size_of::<ImageDescriptor>() + align_of::<ImageDescriptor>(),
@@ -94,26 +96,24 @@ impl Values {
                 bytes.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte))
             }
             (Argument::Image(image), _) => {
-                // SAFETY: the descriptor is integers without padding.
-                let bytes: [u8; 48] = unsafe { std::mem::transmute(*image) };
-                place(&bytes, align_of::<ImageDescriptor>())
+                place(&descriptor_bytes(image), align_of::<ImageDescriptor>())
             }
             (&(Argument::Buffer { address: word, .. } | Argument::Local { size: word }), _) => word,
             (&Argument::Sampler(bits), _) => u64::from(bits),
         });
-        Ok(Self { words: words.collect(), _pointees: pointees })
+        Self { words: words.collect(), _pointees: pointees }
     }
 }
 
 enum Code {
     /// Each task is a work-group.
-    Interpreted(Arc<interp::Program>),
+    Interpreted(Arc<interp::Program>, Values),
+    Compiled(jit::Compiled),
 }
 
 pub struct Launch {
     kernel: Kernel,
     range: NdRange,
-    values: Values,
     code: Code,
 }
 
@@ -123,14 +123,37 @@ impl Kernel {
     pub fn prepare(
         &self,
         range: NdRange,
-        _local_chosen_by_driver: bool,
         arguments: &[Argument],
-        _settings: &Settings,
+        settings: &Settings,
     ) -> Result<Launch, LaunchError> {
-        let values = Values::new(self, arguments)?;
-        let translate = || interp::Program::kernel(self.module(), self.info()).map(Arc::new);
-        let code = Code::Interpreted(self.state().interpreted.get_or_init(translate).clone()?);
-        Ok(Launch { kernel: self.clone(), range, values, code })
+        self.check(arguments)?;
+        let code = if settings.backend == Some(Backend::Interpreter) {
+            let translate = || interp::Program::kernel(self.module(), self.info()).map(Arc::new);
+            let program = self.state().interpreted.get_or_init(translate).clone()?;
+            Code::Interpreted(program, Values::new(self, arguments))
+        } else {
+            Code::Compiled(jit::Compiled::new(self, range, arguments, settings)?)
+        };
+        Ok(Launch { kernel: self.clone(), range, code })
+    }
+
+    /// Compiles for such a launch up to `stage`, and runs nothing. Only the sizes of buffers count,
+    /// and which of them overlap.
+    pub fn report(
+        &self,
+        range: NdRange,
+        arguments: &[Argument],
+        settings: &Settings,
+        stage: Stage,
+    ) -> Result<Report, LaunchError> {
+        self.check(arguments)?;
+        jit::report(self, range, arguments, settings, stage)
+    }
+
+    fn check(&self, arguments: &[Argument]) -> Result<(), LaunchError> {
+        let params = &self.info().params;
+        let fit = arguments.iter().zip(params).all(|(value, param)| value.fits(param.kind));
+        if fit && arguments.len() == params.len() { Ok(()) } else { Err(LaunchError::Arguments) }
     }
 }
 
@@ -141,37 +164,42 @@ impl Launch {
 
     /// The number of independent pieces.
     pub fn tasks(&self) -> u64 {
-        match self.code {
-            Code::Interpreted(_) => self.range.groups().iter().product(),
+        match &self.code {
+            Code::Interpreted(..) => self.range.groups().iter().product(),
+            Code::Compiled(code) => code.tasks(),
         }
     }
 
     /// The scratch memory that each running thread needs.
     pub fn arena_bytes(&self) -> usize {
-        match self.code {
-            Code::Interpreted(_) => 0,
+        match &self.code {
+            Code::Interpreted(..) => 0,
+            Code::Compiled(code) => code.arena_bytes(),
         }
     }
 
     /// The stack that [`Self::run`] needs.
     pub fn stack_bytes(&self) -> usize {
-        match self.code {
-            Code::Interpreted(_) => 64 << 10,
+        match &self.code {
+            Code::Interpreted(..) => 64 << 10,
+            Code::Compiled(code) => code.stack_bytes(),
         }
     }
 
     /// The estimated nanoseconds for all tasks together.
     pub fn cost_hint(&self) -> Option<u64> {
-        match self.code {
-            Code::Interpreted(_) => None,
+        match &self.code {
+            Code::Interpreted(..) => None,
+            Code::Compiled(code) => Some(code.cost_hint()),
         }
     }
 
     /// A fault at one of these instructions during [`Self::run`] is the kernel's, and abandons
     /// that call without unwinding.
     pub fn code_range(&self) -> Range<usize> {
-        match self.code {
-            Code::Interpreted(_) => 0..usize::MAX,
+        match &self.code {
+            Code::Interpreted(..) => 0..usize::MAX,
+            Code::Compiled(code) => code.code_range(),
         }
     }
 
@@ -180,14 +208,19 @@ impl Launch {
     /// # Safety
     /// `arena` points to [`Self::arena_bytes`] that only this thread uses, aligned to 128 or more.
     /// The memory of the arguments is alive, and the kernel's accesses are valid.
-    pub unsafe fn run(&self, _arena: *mut u8, tasks: Range<u64>) -> Result<(), LaunchError> {
+    pub unsafe fn run(&self, arena: *mut u8, tasks: Range<u64>) -> Result<(), LaunchError> {
         match &self.code {
-            Code::Interpreted(program) => {
+            Code::Compiled(code) => {
+                // SAFETY: the caller's promise.
+                unsafe { code.run(arena, tasks) };
+                Ok(())
+            }
+            Code::Interpreted(program, values) => {
                 // SAFETY: passes a slice as its address and length.
                 let printf = &|format: u64, cells: &[u64]| unsafe {
                     printf::print(format, cells.as_ptr() as u64, cells.len() as u64) as i32
                 };
-                let (args, globals) = (&self.values.words[..], self.kernel.global_addresses());
+                let (args, globals) = (&values.words[..], self.kernel.global_addresses());
                 let launch = interp::Launch { range: self.range, args, globals, printf };
                 // SAFETY: the caller's promise.
                 Ok(unsafe { program.run(&launch, tasks) }?)
@@ -196,7 +229,10 @@ impl Launch {
     }
 
     /// To be called once no task runs any more, with the wall time since the first began.
-    pub fn finished(&self, _elapsed: Duration) {
+    pub fn finished(&self, elapsed: Duration) {
+        if let Code::Compiled(code) = &self.code {
+            code.finished(elapsed);
+        }
         if self.kernel.state().prints {
             printf::flush();
         }

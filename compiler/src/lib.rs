@@ -7,6 +7,7 @@
 mod binary;
 mod float_state;
 mod globals;
+mod jit;
 mod kernel;
 mod launch;
 mod link;
@@ -17,9 +18,11 @@ mod settings;
 
 pub use heddle_front as front;
 pub use heddle_ir as ir;
+pub use heddle_opt as opt;
 
 pub use binary::{BinaryError, DRIVER_VERSION};
 pub use float_state::KernelFloatState;
+pub use jit::{Report, Stage};
 pub use kernel::Kernel;
 pub use launch::{Argument, Launch, LaunchError};
 pub use local_size::MAX_GROUP_SIZE;

@@ -44,6 +44,10 @@ pub struct Settings {
     pub traps: bool,
     /// Generated code is named in `/tmp/perf-PID.map`.
     pub perf: bool,
+    /// A kernel that runs for long is compiled again, for recurring values and with other plans.
+    pub tune: bool,
+    /// Draws plans at random, so that tests reach them all. No variable sets it.
+    pub plan_seed: Option<u64>,
 }
 
 impl Default for Settings {
@@ -55,6 +59,8 @@ impl Default for Settings {
             log: LevelFilter::Off,
             traps: true,
             perf: false,
+            tune: true,
+            plan_seed: None,
         }
     }
 }
@@ -78,6 +84,7 @@ const VARIABLES: &[Variable] = &[
         text.parse().ok().map(|level| settings.log = level)
     }),
     ("HEDDLE_TRAPS", "0 or 1", |settings, text| switch(text).map(|on| settings.traps = on)),
+    ("HEDDLE_TUNE", "0 or 1", |settings, text| switch(text).map(|on| settings.tune = on)),
     ("HEDDLE_PERF", "0 or 1", |settings, text| switch(text).map(|on| settings.perf = on)),
 ];
 

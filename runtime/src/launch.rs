@@ -111,12 +111,11 @@ impl Command {
         if range.global.contains(&0) {
             return Ok(Self::nothing());
         }
-        let chosen = grid.local.is_none() && kernel.info().required_local_size.is_none();
         let mut holds = Holds::new();
         let prepared = check_local_memory(kernel, &arguments).and_then(|()| {
             let arguments: Vec<_> = arguments.into_iter().map(|it| it.lower(&mut holds)).collect();
             let _state = KernelFloatState::enter();
-            Ok(kernel.prepare(range, chosen, &arguments, queue.context().settings())?)
+            Ok(kernel.prepare(range, &arguments, queue.context().settings())?)
         });
         if let Err(Error::Resources(reason)) = &prepared {
             let name = &kernel.info().name;

@@ -1,0 +1,205 @@
+//! Divergence analysis: the shape of every value, and the blocks where work-items part and meet.
+//!
+//! A value diverges through its operands, at a block that the two sides of a divergent branch reach
+//! by disjoint paths, or after a loop that work-items leave at different times.
+//! Needs: [canonical form](crate::scalar::canonical).
+
+use std::collections::BTreeMap;
+
+use heddle_ir::{Block, Function, Op, SecondaryMap, Terminator, Value};
+
+use super::loops::Flow;
+use super::shape::{Class, Shape};
+use crate::env::Env;
+
+pub struct Divergence {
+    /// `None` for a value that is undefined, and so fits any shape.
+    shapes: SecondaryMap<Value, Option<Shape>>,
+    /// The shape of a value that differs in every direction that is in use.
+    divergent: Shape,
+    private_slots: bool,
+    branches: SecondaryMap<Block, bool>,
+    joins: SecondaryMap<Block, bool>,
+    controlled: SecondaryMap<Block, bool>,
+}
+
+impl Divergence {
+    /// `params` gives the shapes of the leading parameters; the others are uniform. With
+    /// `private_slots`, each work-item has slots of its own.
+    pub fn new(
+        func: &Function,
+        flow: &Flow,
+        env: &Env,
+        params: &[Shape],
+        private_slots: bool,
+    ) -> Self {
+        let in_use = |d: usize| d == 0 || params.iter().any(|shape| shape.strides[d] != Some(0));
+        let divergent =
+            Shape { strides: std::array::from_fn(|d| (!in_use(d)).then_some(0)), zeros: 0 };
+        let mut analysis = Self {
+            shapes: SecondaryMap::with_capacity(func.values.len()),
+            divergent,
+            private_slots,
+            branches: SecondaryMap::new(),
+            joins: SecondaryMap::new(),
+            controlled: SecondaryMap::new(),
+        };
+        for (index, &param) in func.params().iter().enumerate() {
+            analysis.shapes[param] = Some(params.get(index).copied().unwrap_or(Shape::UNIFORM));
+        }
+        // Shapes only ever widen, and only a loop's back edge calls for another round.
+        let mut again = true;
+        while again {
+            again = false;
+            for &block in &flow.dom.order {
+                again |= analysis.visit(func, flow, env, block);
+            }
+        }
+        analysis
+    }
+
+    /// Tells whether a loop header has to be visited again.
+    fn visit(&mut self, func: &Function, flow: &Flow, env: &Env, block: Block) -> bool {
+        let data = &func.blocks[block];
+        if self.joins[block] {
+            for (index, &param) in data.params.iter().enumerate() {
+                if !has_one_source(func, flow, block, index) {
+                    self.shapes[param] = Some(self.divergent);
+                }
+            }
+        }
+        for &value in &data.insts {
+            let shape = match func.op(value) {
+                op @ (Op::Atomic(_) | Op::Printf | Op::CallHost | Op::Call(_))
+                    if env.writes(op) =>
+                {
+                    self.divergent
+                }
+                Op::Load(access) if access.volatile => self.divergent,
+                _ => Shape::of_inst(func, value, |arg| self.shape(func, arg)),
+            };
+            self.widen(value, shape);
+        }
+        if let Terminator::Branch(condition, _) = data.term
+            && !self.branches[block]
+            && !self.shape(func, condition).is_uniform()
+        {
+            self.branches[block] = true;
+            self.spread(func, flow, block);
+        }
+        let mut again = false;
+        for edge in data.term.edges() {
+            let back = flow.dom.dominates(edge.block, block);
+            let late = self.branches[block] && !back && is_latch(flow, block);
+            for (&param, &arg) in func.blocks[edge.block].params.iter().zip(&edge.args) {
+                if func.op(arg) != Op::Undef {
+                    let shape = if late { self.divergent } else { self.shape(func, arg) };
+                    again |= self.widen(param, shape) && back;
+                }
+            }
+        }
+        again
+    }
+
+    fn widen(&mut self, value: Value, shape: Shape) -> bool {
+        let old = self.shapes[value];
+        self.shapes[value] = Some(old.map_or(shape, |old| old.join(shape)));
+        self.shapes[value] != old
+    }
+
+    /// Follows the two sides of a divergent branch until all paths have met.
+    fn spread(&mut self, func: &Function, flow: &Flow, branch: Block) {
+        if is_latch(flow, branch) {
+            let id = flow.loop_of(branch).expect("a latch is in a loop");
+            flow.loops[id].blocks.iter().for_each(|&block| self.controlled[block] = true);
+            return;
+        }
+        // By rank, the blocks ahead, each with the last block that all its paths so far share.
+        let mut ahead: BTreeMap<usize, Block> =
+            func.successors(branch).map(|to| (flow.dom.rank(to), to)).collect();
+        while let Some((rank, label)) = ahead.pop_first()
+            && !ahead.is_empty()
+        {
+            let block = flow.dom.order[rank];
+            self.controlled[block] = true;
+            for to in func.successors(block).filter(|&to| !flow.dom.dominates(to, block)) {
+                let seen = ahead.entry(flow.dom.rank(to)).or_insert(label);
+                if *seen != label {
+                    *seen = to;
+                    self.joins[to] = true;
+                }
+            }
+        }
+    }
+
+    pub fn shape(&self, func: &Function, value: Value) -> Shape {
+        match func.op(value) {
+            Op::Slot(_) if self.private_slots => self.divergent,
+            op if op.is_floating() => Shape::of_floating(func, value),
+            _ => self.shapes[value].unwrap_or(Shape::UNIFORM),
+        }
+    }
+
+    /// Records the shape of an instruction that a pass has just made or changed.
+    pub fn define(&mut self, func: &Function, value: Value) -> Shape {
+        let shape = Shape::of_inst(func, value, |arg| self.shape(func, arg));
+        self.shapes[value] = Some(shape);
+        shape
+    }
+
+    /// The class of a value, given the parameters that are work-item coordinates.
+    pub fn class(&self, func: &Function, value: Value, ids: &[Value]) -> Class {
+        let shape = self.shape(func, value);
+        if func.as_const(value).is_some() {
+            Class::Constant
+        } else if shape.is_uniform() {
+            Class::Uniform
+        } else if !shape.is_affine() {
+            Class::Divergent
+        } else if depends_only_on(func, value, ids, &mut 32) {
+            Class::ConstantAffine
+        } else {
+            Class::Affine
+        }
+    }
+
+    /// Whether work-items may take different edges out of the block.
+    pub fn is_divergent_branch(&self, block: Block) -> bool {
+        self.branches[block]
+    }
+
+    /// Whether work-items may enter the block together by different edges.
+    pub fn is_join(&self, block: Block) -> bool {
+        self.joins[block]
+    }
+
+    /// Whether the block is control dependent, however indirectly, on a divergent branch.
+    pub fn is_controlled(&self, block: Block) -> bool {
+        self.controlled[block]
+    }
+}
+
+pub fn is_latch(flow: &Flow, block: Block) -> bool {
+    flow.loop_of(block).is_some_and(|id| flow.loops[id].latches.contains(&block))
+}
+
+/// Whether all edges that define a block parameter give it the same value.
+pub fn has_one_source(func: &Function, flow: &Flow, block: Block, index: usize) -> bool {
+    let args =
+        flow.cfg.preds[block].iter().map(|&p| super::loops::edge_args(func, p, block)[index]);
+    let mut defined = args.filter(|&arg| func.op(arg) != Op::Undef);
+    defined.next().is_none_or(|first| defined.all(|arg| arg == first))
+}
+
+/// Whether a value is a small effect-free expression of constants and `leaves`.
+pub fn depends_only_on(func: &Function, value: Value, leaves: &[Value], budget: &mut u32) -> bool {
+    if leaves.contains(&value) || func.as_const(value).is_some() {
+        return true;
+    }
+    let op = func.op(value);
+    *budget = budget.saturating_sub(1);
+    *budget > 0
+        && !op.is_floating()
+        && op.effect() == heddle_ir::Effect::None
+        && func.args(value).iter().all(|&arg| depends_only_on(func, arg, leaves, budget))
+}

@@ -1,0 +1,8 @@
+//! Facts about functions. Nothing here changes one.
+
+pub mod alias;
+pub mod divergence;
+pub mod linear;
+pub mod loops;
+pub mod range;
+pub mod shape;

@@ -1,0 +1,78 @@
+//! What passes may assume about the world around a function.
+
+use heddle_ir::{FuncId, Function, Global, GlobalId, Op, PrimaryMap, Space, Value};
+use rustc_hash::FxHashSet;
+
+use crate::analysis::range::Range;
+
+/// The largest index that `CastOp::Index` may carry.
+pub const INDEX_LIMIT: u64 = 1 << 30;
+
+/// A piece of memory that `Op::Global` names: a variable of the module, a kernel argument, or
+/// storage that the compiler added.
+#[derive(Clone, Debug)]
+pub struct Object<'m> {
+    pub space: Space,
+    /// How many bytes may be read even where the source would not.
+    pub readable: u64,
+    /// Objects of different classes never overlap.
+    pub class: u32,
+    pub contents: Contents<'m>,
+    pub home: Home,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Contents<'m> {
+    Unknown,
+    /// Always this variable's initial value.
+    Initial(&'m Global),
+    /// An image descriptor that starts with this channel order and type.
+    Format([u32; 2]),
+}
+
+/// Where generated code finds an object. Offsets are in bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Home {
+    Address(u64),
+    /// Inside the launch block.
+    InBlock(u32),
+    /// At the address that this cell of the launch block holds.
+    Indirect(u32),
+    /// In the worker's arena.
+    Arena(u64),
+    /// In the arena, at the offset that this cell of the launch block holds.
+    ArenaIndirect(u32),
+    /// The values that a work-group keeps across barriers, which end up in registers.
+    GroupState,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Env<'m> {
+    pub objects: PrimaryMap<GlobalId, Object<'m>>,
+    /// Bounds on the function's leading parameters.
+    pub ranges: Vec<Range>,
+    /// Functions whose results depend on their arguments alone, and that do nothing else.
+    pub pure: FxHashSet<FuncId>,
+    /// No object has more bytes than this.
+    pub reach: u64,
+}
+
+impl<'m> Env<'m> {
+    /// Adds an object that overlaps no other, and gives its address in `func`.
+    pub fn add_object(&mut self, space: Space, home: Home) -> GlobalId {
+        let class = self.objects.len() as u32;
+        self.objects.push(Object { space, readable: 0, class, contents: Contents::Unknown, home })
+    }
+
+    pub fn address(&self, func: &mut Function, object: GlobalId) -> Value {
+        func.floating(Op::Global(object), heddle_ir::Type::ptr(self.objects[object].space))
+    }
+
+    /// Whether an instruction may change memory or anything else outside its function.
+    pub fn writes(&self, op: Op) -> bool {
+        match op {
+            Op::Call(callee) => !self.pure.contains(&callee),
+            _ => op.effect() == heddle_ir::Effect::Writes,
+        }
+    }
+}

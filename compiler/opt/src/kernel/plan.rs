@@ -1,0 +1,275 @@
+//! Chooses how a region's work-items are run: along which dimension, how many lanes and rows at a
+//! time, and whether regular tiles get code of their own.
+
+use std::rc::Rc;
+
+use heddle_ir::{Function, SecondaryMap, Terminator, Value};
+
+use super::cost::{self, Estimate};
+use super::prepare::{Prepared, Preparer};
+use super::private::Survey;
+use crate::analysis::alias::orders_memory;
+use crate::analysis::loops::Flow;
+use crate::edit;
+use crate::vectorize::Tile;
+
+/// The most registers that one value may take, over all rows.
+const MAX_REGISTERS: u64 = 8;
+/// A tile may not need more operations than this, unless it is a single register wide.
+const MAX_CODE: u64 = 24_000;
+/// Nor more private memory.
+const MAX_PRIVATE: u64 = 16 << 20;
+/// The share of tiles in which a guess is taken to fail.
+const MISSES: f64 = 0.04;
+/// The cycles that it takes to compile one operation on one register.
+const COMPILE_CYCLES: f64 = 5000.0;
+/// The extent of a dimension that only the launch knows.
+const LARGE: u64 = (1 << 12) - 1;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Machine {
+    /// The 32-bit lanes of a register.
+    pub register_lanes: u8,
+    pub registers: u8,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Request {
+    pub machine: Machine,
+    /// Forces the width: 1, or a multiple of the register's.
+    pub lanes: Option<u8>,
+    /// How many work-items the code is expected to run, which weighs the time to compile it.
+    pub items: f64,
+    /// For each of the first decisions, a plan to take if it is among the candidates.
+    pub plans: Vec<Plan>,
+    /// Picks among the candidates by this number instead of by cost, so that tests reach them all.
+    pub seed: Option<u64>,
+}
+
+/// Which ids the lanes and the rows run along.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Order {
+    /// Lanes along dimension 0, rows along dimension 1.
+    Rows,
+    /// Lanes along dimension 1, rows along dimension 0.
+    Columns,
+    /// Lanes run on from the end of one row into the next.
+    Linear,
+}
+
+impl Order {
+    /// The extents of the coordinates that the loops run over.
+    pub fn extent(self, [x, y, z]: [u64; 3]) -> [u64; 3] {
+        match self {
+            Self::Rows => [x, y, z],
+            Self::Columns => [y, x, z],
+            Self::Linear => [x * y * z, 1, 1],
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Plan {
+    pub order: Order,
+    pub tile: Tile,
+    /// Whole, regular tiles run unmasked code of their own, and the rest one register at a time.
+    pub split: bool,
+}
+
+impl std::fmt::Display for Plan {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let Tile { lanes, rows } = self.tile;
+        let along = match self.order {
+            Order::Rows => "dimension 0",
+            Order::Columns => "dimension 1",
+            Order::Linear => "the linear id",
+        };
+        write!(f, "{lanes} lane{} along {along}", if lanes == 1 { "" } else { "s" })?;
+        if rows > 1 {
+            write!(f, ", {rows} rows")?;
+        }
+        f.write_str(if self.split { ", regular tiles apart" } else { "" })
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Candidate {
+    pub plan: Plan,
+    /// The estimate for one work-item.
+    pub cycles: f64,
+    /// The operations to compile, counted once for each register.
+    pub code: f64,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Decision {
+    pub region: usize,
+    pub chosen: Candidate,
+    /// The fastest first.
+    pub candidates: Vec<Candidate>,
+}
+
+/// Makes the decision with this number.
+pub fn decide(
+    preparer: &mut Preparer,
+    request: &Request,
+    number: usize,
+    region: usize,
+) -> Decision {
+    let forced = if may_wait(preparer.item) { Some(1) } else { request.lanes };
+    let mut planner = Planner {
+        register: Tile { lanes: request.machine.register_lanes, rows: 1 },
+        size: edit::function_size(preparer.item) as u64,
+        private: Survey::new(preparer.item).bytes(preparer.item),
+        preparer,
+        machine: request.machine,
+        forced,
+        found: Vec::new(),
+    };
+    planner.search();
+    let mut candidates = planner.found;
+    candidates.sort_by(|a, b| a.cycles.total_cmp(&b.cycles));
+    let total =
+        |candidate: &&Candidate| candidate.cycles + COMPILE_CYCLES * candidate.code / request.items;
+    let drawn = |seed: u64| {
+        (seed.wrapping_add(number as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 33) as usize
+    };
+    let chosen =
+        (candidates.iter().find(|candidate| Some(&candidate.plan) == request.plans.get(number)))
+            .or_else(|| request.seed.map(|seed| &candidates[drawn(seed) % candidates.len()]))
+            .or_else(|| candidates.iter().min_by(|a, b| total(a).total_cmp(&total(b))));
+    Decision { region, chosen: *chosen.expect("some plan always fits"), candidates }
+}
+
+struct Planner<'p, 'a, 'm> {
+    preparer: &'p mut Preparer<'a, 'm>,
+    machine: Machine,
+    forced: Option<u8>,
+    /// The tile that fills one register.
+    register: Tile,
+    size: u64,
+    private: u64,
+    found: Vec<Candidate>,
+}
+
+impl Planner<'_, '_, '_> {
+    fn search(&mut self) {
+        let [x, y, z] = self.preparer.extent.map(|size| size.unwrap_or(LARGE));
+        let short = x < 4 * u64::from(self.register.lanes) && (y > 1 || z > 1);
+        let general = self.in_order(Order::Rows);
+        if short && self.preparer.extent.iter().all(Option::is_some) && self.forced != Some(1) {
+            self.in_order(Order::Linear);
+        }
+        if y > 1 && (x < self.register.lanes.into() || cost::has_gathers(&general)) {
+            self.in_order(Order::Columns);
+        }
+    }
+
+    fn fits(&self, tile: Tile) -> bool {
+        let registers = tile.items() / u64::from(self.register.lanes);
+        let small =
+            registers <= 1 || registers <= MAX_REGISTERS && registers * self.size <= MAX_CODE;
+        small && (tile.items() == 1 || self.private.saturating_mul(tile.items()) <= MAX_PRIVATE)
+    }
+
+    /// The estimate for one work-item, if all are run in such tiles.
+    fn estimate(
+        &mut self,
+        order: Order,
+        prepared: &Prepared,
+        tile: Tile,
+        masked: bool,
+    ) -> Estimate {
+        let (machine, width) = (self.machine, self.preparer.extent(order)[0].unwrap_or(LARGE));
+        let whole = self
+            .preparer
+            .in_order(order, |it| cost::estimate(prepared, it.env, tile, masked, machine));
+        let used = if masked {
+            width as f64 / width.div_ceil(tile.lanes.into()) as f64
+        } else {
+            tile.items() as f64
+        };
+        Estimate { cycles: whole.cycles / used, ..whole }
+    }
+
+    /// Adds the candidates of one order, and gives the function that handles any tile.
+    fn in_order(&mut self, order: Order) -> Rc<Prepared> {
+        let (register, forced) = (self.register, self.forced);
+        let general = self.preparer.prepare(order, register, false);
+        let [width, height, _] = self.preparer.extent(order).map(|size| size.unwrap_or(LARGE));
+        let is_ragged = |lanes: u8| width % u64::from(lanes) != 0;
+        let fallback = self.estimate(order, &general, register, is_ragged(register.lanes));
+        let widths =
+            (0..=6).map(|log| 1_u8 << log).filter(|&lanes| lanes == 1 || lanes >= register.lanes);
+        let mut regular: Option<Rc<Prepared>> = None;
+        for lanes in widths.filter(|&lanes| forced.is_none_or(|forced| forced == lanes)) {
+            let tile = Tile { lanes, rows: 1 };
+            if forced.is_none()
+                && !(self.fits(tile) && (lanes <= register.lanes || u64::from(lanes) < 2 * width))
+            {
+                continue;
+            }
+            let Estimate { cycles, code } = if tile == register {
+                fallback
+            } else {
+                self.estimate(order, &general, tile, is_ragged(lanes))
+            };
+            self.found.push(Candidate { plan: Plan { order, tile, split: false }, cycles, code });
+            if lanes == 1 || u64::from(lanes) > width {
+                continue;
+            }
+            // One analysis serves all the heights, and all the widths if nothing depends on them.
+            let probe = Tile { lanes, rows: if height > 1 { 2 } else { 1 } };
+            let prepared = regular.take().filter(|known| !known.lowered.restated);
+            let prepared = regular
+                .insert(prepared.unwrap_or_else(|| self.preparer.prepare(order, probe, true)))
+                .clone();
+            for tile in [1, 2, 4, 8].map(|rows| Tile { lanes, rows }) {
+                let differs = is_ragged(lanes) || prepared.lowered.restated;
+                if if tile.rows == 1 {
+                    !differs
+                } else {
+                    !self.fits(tile) || u64::from(tile.rows) > height
+                } {
+                    continue;
+                }
+                let covered =
+                    |size: u64, step: u8| (size - size % u64::from(step)) as f64 / size as f64;
+                let whole = covered(width, lanes) * covered(height, tile.rows);
+                let hits =
+                    whole * if prepared.lowered.guard.is_some() { 1.0 - MISSES } else { 1.0 };
+                let fast = self.estimate(order, &prepared, tile, false);
+                let cycles = hits * fast.cycles + (1.0 - hits) * fallback.cycles;
+                let code = fast.code + if hits < 1.0 { fallback.code } else { 0.0 };
+                self.found.push(Candidate {
+                    plan: Plan { order, tile, split: true },
+                    cycles,
+                    code,
+                });
+            }
+        }
+        general
+    }
+}
+
+/// Whether a loop's course depends on what other work-items write. In lock-step, a lane could then
+/// wait forever for one that stands still.
+fn may_wait(func: &Function) -> bool {
+    let flow = Flow::new(func);
+    flow.loops.iter().filter(|data| data.parent.is_none()).any(|data| {
+        let mut tainted: SecondaryMap<Value, bool> = SecondaryMap::new();
+        let visit = |block: &heddle_ir::Block| {
+            for &value in &func.blocks[*block].insts {
+                tainted[value] =
+                    orders_memory(func.op(value)) || func.args(value).iter().any(|&a| tainted[a]);
+            }
+            let term = &func.blocks[*block].term;
+            for edge in term.edges() {
+                let pairs = func.blocks[edge.block].params.iter().zip(&edge.args);
+                pairs.for_each(|(&param, &arg)| tainted[param] |= tainted[arg]);
+            }
+            matches!(term, Terminator::Branch(condition, _) if tainted[*condition])
+        };
+        data.blocks.iter().chain(&data.blocks).any(visit)
+    })
+}

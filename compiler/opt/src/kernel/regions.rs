@@ -1,0 +1,249 @@
+//! Splits a kernel at its barriers.
+//!
+//! A region is an item function that runs from the start, or from one barrier, up to the next. It
+//! restores the values that live into it, saves those that live out, and stores the number of the
+//! next region in the group's state.
+//!
+//! Where work-items might disagree on reaching a barrier, each also records the region that it
+//! waits for, and sits out the others. So one that has returned stays out, and nothing hangs.
+
+use heddle_ir::cfg::Cfg;
+use heddle_ir::{
+    Block, Builder, CompareOp, Function, GlobalId, Op, SecondaryMap, Slot, Space, Terminator, Type,
+    Value, Var,
+};
+
+use super::bind::Bound;
+use super::item;
+use super::keep::{Keep, Keeper};
+use super::private::{self, Survey, Usage};
+use crate::analysis::divergence::Divergence;
+use crate::analysis::loops::Flow;
+use crate::analysis::shape::Shape;
+use crate::edit::{self, Importer};
+use crate::env::Home;
+use crate::scalar::{self, canonical, ssa};
+
+/// The number of the region that follows the last.
+pub const DONE: i64 = -1;
+
+pub struct Split {
+    /// The first starts the kernel.
+    pub regions: Vec<Function>,
+    /// `None` for a kernel without barriers.
+    pub keeper: Option<Keeper>,
+    /// Whether work-items may disagree on reaching a barrier.
+    pub uneven: bool,
+}
+
+pub fn split(bound: &mut Bound) -> Split {
+    let mut func = bound.func.clone();
+    let resumes = end_blocks_at_barriers(&mut func);
+    if resumes.is_empty() {
+        return Split { regions: vec![func], keeper: None, uneven: false };
+    }
+    let local = bound.extent.map(|size| size.expect("the local size is known"));
+    let Bound { env, arena, .. } = bound;
+    let crossing = crossing_slots(&func, &resumes);
+    private::lay_out(
+        &mut func,
+        |slot| crossing[slot],
+        local.iter().product(),
+        |b| item::linear_id(b, local),
+        |func, data| {
+            let object =
+                env.add_object(Space::Private, Home::Arena(arena.take(data.size, data.align)));
+            env.address(func, object)
+        },
+    );
+    let flow = canonical::run(&mut func);
+    let ids: Vec<Shape> = item::IDS.map(|dim| Shape::id(dim, 0)).collect();
+    let divergence = Divergence::new(&func, &flow, env, &ids, true);
+    let mut keeper = Keeper::new(&func, &flow, &resumes, env, local);
+    keeper.assign(&func, &flow, &divergence, env, arena);
+    let uneven = resumes.iter().any(|&block| divergence.is_controlled(block));
+    let waiting = uneven.then(|| keeper.add_array(env, arena, Type::I32));
+    let splitter = Splitter::new(func, &flow, resumes, &keeper, waiting);
+    let extract = |number: usize| {
+        let mut region = splitter.region(number);
+        scalar::clean(&mut region, env);
+        scalar::reducible::run(&mut region);
+        drop_unchanged_saves(&mut region, &keeper);
+        region
+    };
+    let regions = (0..=splitter.resumes.len()).map(extract).collect();
+    Split { regions, keeper: Some(keeper), uneven }
+}
+
+/// Replaces each barrier by a jump to a new block, and gives those blocks.
+fn end_blocks_at_barriers(func: &mut Function) -> Vec<Block> {
+    let mut resumes = Vec::new();
+    for mut block in Cfg::new(func).order {
+        while let Some(at) =
+            func.blocks[block].insts.iter().position(|&v| func.op(v) == Op::Barrier)
+        {
+            let resume = func.add_block();
+            func.blocks[resume].insts = func.blocks[block].insts.drain(at..).skip(1).collect();
+            let jump = Terminator::Jump(resume.into());
+            func.blocks[resume].term = std::mem::replace(&mut func.blocks[block].term, jump);
+            resumes.push(resume);
+            block = resume;
+        }
+    }
+    resumes
+}
+
+/// The slots that may be accessed both before and after some barrier.
+fn crossing_slots(func: &Function, resumes: &[Block]) -> SecondaryMap<Slot, bool> {
+    let survey = Survey::new(func);
+    let mut users: SecondaryMap<Slot, Vec<Block>> = SecondaryMap::new();
+    for block in Cfg::new(func).order {
+        for slot in edit::uses(func, block).filter_map(|value| survey.slot_of(func, value)) {
+            users[slot].push(block);
+        }
+    }
+    let reached_from = |mut work: Vec<Block>| {
+        let mut reached: SecondaryMap<Block, bool> = SecondaryMap::new();
+        while let Some(block) = work.pop() {
+            work.extend(
+                func.successors(block).filter(|&to| !std::mem::replace(&mut reached[to], true)),
+            );
+        }
+        reached
+    };
+    let mut crossing = SecondaryMap::new();
+    for (slot, users) in users.iter().filter(|(_, users)| !users.is_empty()) {
+        let later = reached_from(users.clone());
+        let barriers: Vec<Block> = resumes.iter().copied().filter(|&block| later[block]).collect();
+        let beyond = reached_from(barriers.clone());
+        crossing[slot] = survey.usage[slot] == Usage::Escapes
+            || users.iter().any(|user| beyond[*user] || barriers.contains(user));
+    }
+    crossing
+}
+
+struct Splitter<'a> {
+    /// The kernel as it was, for the values that are recomputed.
+    original: Function,
+    /// The kernel with its live values in variables, and a return at each barrier.
+    func: Function,
+    vars: SecondaryMap<Value, Option<Var>>,
+    resumes: Vec<Block>,
+    keeper: &'a Keeper,
+    waiting: Option<GlobalId>,
+}
+
+impl<'a> Splitter<'a> {
+    fn new(
+        original: Function,
+        flow: &Flow,
+        resumes: Vec<Block>,
+        keeper: &'a Keeper,
+        waiting: Option<GlobalId>,
+    ) -> Self {
+        let mut func = original.clone();
+        let mut is_live: SecondaryMap<Value, bool> = SecondaryMap::new();
+        keeper.live.iter().flatten().for_each(|&value| is_live[value] = true);
+        let vars = ssa::demote(&mut func, &flow.cfg.order, |value, def, user| {
+            is_live[value] && def != user
+        });
+        for &ty in &keeper.cells {
+            func.add_param(func.entry, ty);
+        }
+        let mut splitter = Self { original, func, vars, resumes, keeper, waiting };
+        let returns =
+            |block: &Block| matches!(splitter.func.blocks[*block].term, Terminator::Return(_));
+        if let Some(last) = flow.cfg.order.iter().copied().find(returns) {
+            splitter.leave(last, DONE, &[]);
+        }
+        for (index, live) in keeper.live.iter().enumerate() {
+            splitter.leave(flow.cfg.preds[splitter.resumes[index]][0], index as i64 + 1, live);
+        }
+        splitter
+    }
+
+    fn leave(&mut self, block: Block, next: i64, live: &[Value]) {
+        let mut b = Builder::at(&mut self.func, block);
+        for &value in live.iter().filter(|&&value| self.keeper.keep[value] != Keep::Recompute) {
+            let current = b.get(self.vars[value].expect("a live value"));
+            self.keeper.save(&mut b, self.keeper.keep[value], current);
+        }
+        let number = b.int(Type::I32, next);
+        if let Some(array) = self.waiting {
+            self.keeper.save(&mut b, Keep::Item(array), number);
+        }
+        // One work-item that returns does not end the group.
+        if next != DONE || self.waiting.is_none() {
+            let address = self.keeper.in_state(&mut b, 0);
+            b.store(address, number);
+        }
+        b.ret(&[]);
+    }
+
+    fn region(&self, number: usize) -> Function {
+        let mut func = self.func.clone();
+        if let Some(index) = number.checked_sub(1) {
+            let (entry, body) = (func.entry, func.add_block());
+            func.blocks[entry].insts.clear();
+            let params = func.params().to_vec();
+            let cells = &params[self.original.params().len()..];
+            let mut importer = Importer::new(&self.original, &params);
+            let mut b = Builder::at(&mut func, entry);
+            b.jump(body);
+            if let Some(array) = self.waiting {
+                let awaited = self.keeper.restore(&mut b, Keep::Item(array), Type::I32, cells);
+                let due = b.compare_imm(CompareOp::Eq, awaited.expect("an element"), number as i64);
+                let absent = b.func.add_block();
+                b.branch(due, body, absent);
+            }
+            b.block = body;
+            for &value in &self.keeper.live[index] {
+                let restored = self.keeper.restore(
+                    &mut b,
+                    self.keeper.keep[value],
+                    self.original.ty(value),
+                    cells,
+                );
+                let restored = restored.unwrap_or_else(|| importer.expression(&mut b, value));
+                b.set(self.vars[value].expect("a live value"), restored);
+            }
+            b.jump(self.resumes[index]);
+        }
+        ssa::resolve(&mut func);
+        edit::compact(&func)
+    }
+}
+
+/// Removes the saves of values that were only restored from the same place.
+fn drop_unchanged_saves(func: &mut Function, keeper: &Keeper) {
+    let order = Cfg::new(func).order;
+    let first_cell = func.params().len() - keeper.cells.len();
+    edit::rewrite(func, &order, |b, value| {
+        let (Op::Store(_), &[address, stored]) = (b.func.op(value), b.func.args(value)) else {
+            return edit::Rewrite::Keep;
+        };
+        let reloaded =
+            matches!(b.func.op(stored), Op::Load(_)) && b.func.args(stored)[0] == address;
+        let same_cell = b.func.params()[first_cell..].iter().position(|&cell| cell == stored);
+        let unchanged = reloaded && is_array_element(b.func, &keeper.arrays, address)
+            || same_cell.is_some_and(|cell| {
+                state_offset(b.func, keeper, value) == Some(Keeper::cell_offset(cell))
+            });
+        if unchanged { edit::Rewrite::Remove } else { edit::Rewrite::Keep }
+    });
+}
+
+/// Whether an address lies in one of the arrays of values that cross barriers.
+pub fn is_array_element(func: &Function, arrays: &[GlobalId], mut address: Value) -> bool {
+    while func.op(address) == Op::PtrAdd {
+        address = func.args(address)[0];
+    }
+    matches!(func.op(address), Op::Global(id) if arrays.contains(&id))
+}
+
+/// Where an instruction stores into the group's state, if it does.
+pub fn state_offset(func: &Function, keeper: &Keeper, value: Value) -> Option<i64> {
+    let Op::Store(_) = func.op(value) else { return None };
+    let (base, offset) = crate::analysis::linear::split_offset(func, func.args(value)[0]);
+    (func.op(base) == Op::Global(keeper.state)).then_some(offset)
+}

@@ -1,0 +1,132 @@
+//! Uses the ranges of integers to decide comparisons and to pick cheaper operations.
+//!
+//! ```text
+//! gid < n           ->  true, if the launch is no larger than n
+//! sdiv a, b         ->  udiv a, b, if neither is negative
+//! udiv i64 a, b     ->  zext (udiv i32), if both fit
+//! sext i32 a        ->  index a, if a is small
+//! g * n + (x - g * n)  ->  x
+//! ```
+//!
+//! Keeps: the control-flow graph.
+
+use heddle_ir::{BinaryOp, Builder, CastOp, CompareOp, Function, Op, Type, Value};
+
+use crate::analysis::linear::{self, Linear};
+use crate::analysis::loops::Flow;
+use crate::analysis::range::{Range, Ranges};
+use crate::edit::{self, Rewrite};
+use crate::env::{Env, INDEX_LIMIT};
+
+const INDEX: Range = Range { lo: -(INDEX_LIMIT as i64), hi: INDEX_LIMIT as i64 };
+
+pub fn run(func: &mut Function, env: &Env) {
+    let flow = Flow::new(func);
+    let mut ranges = Ranges::at_entry(func, env);
+    let mut replaced = edit::Substitution::default();
+    for &block in &flow.dom.order {
+        ranges.enter(func, &flow, block);
+        edit::rewrite(func, &[block], |b, value| {
+            replaced.apply_to_inst(b.func, value);
+            ranges.define(b.func, value);
+            let first_new = b.func.blocks[block].insts.len();
+            let Some(new) = improve(b, &ranges, value) else { return Rewrite::Keep };
+            b.func.blocks[block].insts[first_new..].iter().for_each(|&v| ranges.define(b.func, v));
+            replaced.insert(value, new);
+            Rewrite::Remove
+        });
+        func.blocks[block].term.map_uses(|value| replaced.get(value));
+    }
+}
+
+fn improve(b: &mut Builder, ranges: &Ranges, value: Value) -> Option<Value> {
+    let (op, ty) = (b.func.op(value), b.ty(value));
+    let args = b.func.values[value].args.clone();
+    let from = b.ty(*args.first()?);
+    if !from.is_int() || from.is_bool() || ty.is_vector() {
+        return None;
+    }
+    let [x, y] = [0, args.len() - 1].map(|index| ranges.get(b.func, args[index]));
+    let own = ranges.get(b.func, value);
+    let natural = x.is_natural() && y.is_natural();
+    let fits = from == Type::I64 && [x, y].iter().all(|r| r.within(Range::of_type(Type::I32)));
+    let short = |b: &mut Builder, index: usize| b.cast(CastOp::Trunc, Type::I32, args[index]);
+    if own.lo == own.hi && ty.is_int() {
+        return Some(b.int(ty, own.lo));
+    }
+    match op {
+        Op::Compare(op) => {
+            if let Some(outcome) = Range::decide(op, x, y) {
+                return Some(b.int(Type::I1, outcome.into()));
+            }
+            let signed = match op {
+                CompareOp::ULt if natural => CompareOp::SLt,
+                CompareOp::ULe if natural => CompareOp::SLe,
+                _ => op,
+            };
+            if fits {
+                let (x, y) = (short(b, 0), short(b, 1));
+                return Some(b.compare(signed, x, y));
+            }
+            (signed != op).then(|| b.compare(signed, args[0], args[1]))
+        }
+        Op::Cast(CastOp::SExt | CastOp::ZExt) if from == Type::I32 => {
+            let exact = op == Op::Cast(CastOp::SExt) || natural;
+            (exact && x.within(INDEX)).then(|| b.cast(CastOp::Index, ty, args[0]))
+        }
+        Op::Cast(CastOp::SToF | CastOp::UToF) if natural || op == Op::Cast(CastOp::SToF) => {
+            let source = if fits { short(b, 0) } else { args[0] };
+            (fits || op == Op::Cast(CastOp::UToF)).then(|| b.cast(CastOp::SToF, ty, source))
+        }
+        Op::Unary(heddle_ir::UnaryOp::Abs) if natural => Some(args[0]),
+        Op::Binary(BinaryOp::Add | BinaryOp::Sub) => {
+            let sums =
+                args.iter().any(|&arg| linear::parts(b.func, arg).is_some_and(|p| p.len() > 1));
+            let form = sums.then(|| Linear::of(b.func, value))?;
+            (form.cancelled && form.terms.len() <= 4).then(|| form.emit(b, ty))
+        }
+        Op::Binary(op) => {
+            use BinaryOp::*;
+            let better = match op {
+                SMin | UMin if (op == SMin || natural) && (x.hi <= y.lo || y.hi <= x.lo) => {
+                    return Some(args[usize::from(x.hi > y.lo)]);
+                }
+                SMax | UMax if (op == SMax || natural) && (x.hi <= y.lo || y.hi <= x.lo) => {
+                    return Some(args[usize::from(x.hi <= y.lo)]);
+                }
+                SRem | URem if natural && x.hi < y.lo => return Some(args[0]),
+                And if natural
+                    && y.lo == y.hi
+                    && x.hi <= y.lo
+                    && y.lo & y.lo.wrapping_add(1) == 0 =>
+                {
+                    return Some(args[0]);
+                }
+                Or if are_disjoint(b.func, args[0], y) || are_disjoint(b.func, args[1], x) => Add,
+                SDiv if natural => UDiv,
+                SRem if natural => URem,
+                AShr if x.is_natural() => LShr,
+                _ => op,
+            };
+            if fits
+                && (natural && matches!(better, UDiv | URem | UMin | UMax)
+                    || matches!(better, SMin | SMax))
+            {
+                let (x, y) = (short(b, 0), short(b, 1));
+                let result = b.binary(better, x, y);
+                let extend = if own.within(INDEX) { CastOp::Index } else { CastOp::SExt };
+                return Some(b.cast(extend, ty, result));
+            }
+            (better != op).then(|| b.binary(better, args[0], args[1]))
+        }
+        _ => None,
+    }
+}
+
+/// Whether `shifted` is a left shift that leaves room for any number in `low`.
+fn are_disjoint(func: &Function, shifted: Value, low: Range) -> bool {
+    let is_shift = func.op(shifted) == Op::Binary(BinaryOp::Shl);
+    let count = is_shift.then(|| func.as_const(func.args(shifted)[1])).flatten();
+    let bits = u64::from(func.ty(shifted).bits());
+    count.is_some_and(|count| low.is_natural() && low.hi >> (count % bits) == 0)
+}

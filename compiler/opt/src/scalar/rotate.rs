@@ -1,0 +1,46 @@
+//! Moves a loop's test from its top to its bottom.
+//!
+//! ```text
+//! while (c) body;    ->    if (c) do body; while (c);
+//! ```
+//!
+//! Needs: a reducible graph.
+
+use heddle_ir::{Block, Function, SecondaryMap, Terminator};
+
+use super::{canonical, ssa};
+use crate::edit;
+
+/// The largest header that is worth copying.
+const HEADER_SIZE: usize = 64;
+
+/// Tells whether it rotated any loop.
+pub fn run(func: &mut Function) -> bool {
+    let flow = canonical::with_preheaders(func);
+    let mut rotated: SecondaryMap<Block, bool> = SecondaryMap::new();
+    let mut chosen = Vec::new();
+    for (id, data) in flow.loops.iter().enumerate() {
+        let header = &func.blocks[data.header];
+        let inside: Vec<Block> =
+            func.successors(data.header).filter(|&to| flow.contains(id, to)).collect();
+        if let (Terminator::Branch(..), &[body]) = (&header.term, inside.as_slice())
+            && matches!(func.blocks[data.latches[0]].term, Terminator::Jump(_))
+            && header.insts.len() <= HEADER_SIZE
+            && !header.insts.iter().any(|&value| func.op(value) == heddle_ir::Op::Barrier)
+        {
+            rotated[data.header] = true;
+            chosen.push((data.header, data.latches[0], body));
+        }
+    }
+    if chosen.is_empty() {
+        return false;
+    }
+    ssa::demote(func, &flow.cfg.order, |_, def, user| rotated[def] && def != user);
+    for (header, latch, body) in chosen {
+        func.blocks[body].unroll = func.blocks[header].unroll.take();
+        let copy = edit::clone_blocks(func, &[header])[&header];
+        edit::retarget(func, latch, header, copy);
+    }
+    ssa::resolve(func);
+    true
+}

@@ -1,0 +1,117 @@
+//! Unrolls small loops whose trip count is a constant.
+//!
+//! More is unrolled where the source asks for it, or where the counter indexes a private array,
+//! which can then move into registers. Needs: rotated loops.
+
+use heddle_ir::{Block, Function, Op, Terminator, Value, eval};
+use rustc_hash::FxHashMap;
+
+use super::{canonical, ssa};
+use crate::analysis::loops::{Flow, edge_args};
+use crate::edit;
+
+/// Limits on trips times instructions.
+const PLAIN: usize = 320;
+const PRIVATE_ARRAY: usize = 1024;
+const REQUESTED: usize = 4096;
+/// A function that is this large grows no more.
+const FUNCTION_SIZE: usize = 30_000;
+
+/// Unrolls the loops that qualify and hold no other that does. Tells whether there were any.
+pub fn fully(func: &mut Function) -> bool {
+    let flow = canonical::with_preheaders(func);
+    let mut room = FUNCTION_SIZE.saturating_sub(edit::size(func, &flow.cfg.order));
+    let mut trips = vec![None; flow.loops.len()];
+    let mut waits = vec![false; flow.loops.len()];
+    for (id, data) in flow.loops.iter().enumerate() {
+        let size = edit::size(func, &data.blocks);
+        let limit = if waits[id] { 0 } else { limit(func, &flow, id).min(room) };
+        trips[id] = trip_count(func, &flow, id, (limit / size).max(1));
+        room -= trips[id].map_or(0, |trips| (trips - 1) * size);
+        if let Some(parent) = data.parent {
+            waits[parent] |= waits[id] || trips[id].is_some();
+        }
+        trips[id] = trips[id].filter(|_| !waits[id]);
+    }
+    if trips.iter().all(Option::is_none) {
+        return false;
+    }
+    ssa::demote(func, &flow.cfg.order, |_, def, user| {
+        flow.loops_around(def).any(|id| trips[id].is_some() && !flow.contains(id, user))
+    });
+    for (data, trips) in flow.loops.iter().zip(trips) {
+        let Some(trips) = trips else { continue };
+        func.blocks[data.header].unroll = None;
+        let mut copies = vec![(data.header, data.latches[0])];
+        for _ in 1..trips {
+            let copy = edit::clone_blocks(func, &data.blocks);
+            copies.push((copy[&data.header], copy[&data.latches[0]]));
+        }
+        for (trip, &(header, latch)) in copies.iter().enumerate() {
+            let next = copies.get(trip + 1).map(|&(next, _)| next);
+            let edges = func.blocks[latch].term.edges().iter();
+            let mut kept = edges.clone().find(|e| (e.block == header) == next.is_some()).cloned();
+            let mut kept = kept.take().expect("a latch that also exits");
+            kept.block = next.unwrap_or(kept.block);
+            func.blocks[latch].term = Terminator::Jump(kept);
+        }
+    }
+    ssa::resolve(func);
+    true
+}
+
+fn limit(func: &Function, flow: &Flow, id: usize) -> usize {
+    let data = &flow.loops[id];
+    let any = |test: &dyn Fn(Value) -> bool| edit::insts(func, &data.blocks).any(test);
+    let indexes_slot = |mut value: Value| {
+        let computed = func.op(value) == Op::PtrAdd && func.as_const(func.args(value)[1]).is_none();
+        while func.op(value) == Op::PtrAdd {
+            value = func.args(value)[0];
+        }
+        computed && matches!(func.op(value), Op::Slot(_))
+    };
+    match func.blocks[data.header].unroll {
+        _ if any(&|value| func.op(value) == Op::Barrier) => 0,
+        Some(1) => 0,
+        _ if !data.is_innermost && !any(&indexes_slot) => 0,
+        Some(_) => REQUESTED,
+        None if any(&indexes_slot) => PRIVATE_ARRAY,
+        None => PLAIN,
+    }
+}
+
+/// How often the latch runs unless another exit is taken, if that is known and at most `limit`.
+fn trip_count(func: &Function, flow: &Flow, id: usize, limit: usize) -> Option<usize> {
+    let (header, latch) = (flow.loops[id].header, flow.loops[id].latches[0]);
+    let Terminator::Branch(condition, edges) = &func.blocks[latch].term else { return None };
+    if edges.iter().all(|edge| flow.contains(id, edge.block)) {
+        return None;
+    }
+    let step = |known: &FxHashMap<Value, u64>, from: Block| -> FxHashMap<Value, u64> {
+        let pairs = func.blocks[header].params.iter().zip(edge_args(func, from, header));
+        pairs.filter_map(|(&param, &arg)| Some((param, evaluate(func, known, arg, 6)?))).collect()
+    };
+    let mut known = step(&FxHashMap::default(), flow.preheader(func, id)?);
+    for trips in 1..=limit {
+        if (evaluate(func, &known, *condition, 6)? != 0) != (edges[0].block == header) {
+            return Some(trips);
+        }
+        known = step(&known, latch);
+    }
+    None
+}
+
+fn evaluate(
+    func: &Function,
+    known: &FxHashMap<Value, u64>,
+    value: Value,
+    depth: u32,
+) -> Option<u64> {
+    if let Some(bits) = func.as_const(value).or_else(|| known.get(&value).copied()) {
+        return Some(bits);
+    }
+    let (args, depth) = (func.args(value), depth.checked_sub(1)?);
+    let bits: Option<smallvec::SmallVec<[u64; 3]>> =
+        args.iter().map(|&arg| evaluate(func, known, arg, depth)).collect();
+    eval::lane(func.op(value), func.ty(value), func.ty(*args.first()?), &bits?)
+}

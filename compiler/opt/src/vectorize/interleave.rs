@@ -1,0 +1,139 @@
+//! Finds the loads, or the stores, by which a work-item accesses neighbouring elements.
+//!
+//! The components of a `float4`, the members of a struct, or `a[2 * i]` and `a[2 * i + 1]` make a
+//! record, which each lane can access whole before a transposition. Its loads happen at the first
+//! of them, and its stores at the last.
+
+use heddle_ir::{Function, Op, SecondaryMap, Type, Value};
+
+use crate::analysis::alias::{Aliases, Place};
+use crate::analysis::divergence::Divergence;
+use crate::analysis::loops::Flow;
+use crate::env::Env;
+
+const MAX_FIELDS: i64 = 8;
+/// How far, in accesses, a member may move to join its record.
+const WINDOW: usize = 96;
+
+pub struct Record {
+    /// The record starts at this pointer plus `offset`.
+    pub base: Value,
+    pub offset: i64,
+    pub element: Type,
+    /// The access to each field. A record that is loaded may have gaps.
+    pub fields: Vec<Option<Value>>,
+    /// The member at whose place the record is accessed.
+    pub leader: Value,
+}
+
+#[derive(Default)]
+pub struct Records {
+    all: Vec<Record>,
+    index: SecondaryMap<Value, Option<u32>>,
+}
+
+impl Records {
+    /// The record that an access belongs to.
+    pub fn of(&self, access: Value) -> Option<&Record> {
+        self.index[access].map(|index| &self.all[index as usize])
+    }
+}
+
+struct Access {
+    value: Value,
+    /// `None` for something that may touch any memory.
+    place: Option<Place>,
+    writes: bool,
+    /// The type of an access that may join a record.
+    element: Option<Type>,
+}
+
+pub fn find(
+    func: &Function,
+    flow: &Flow,
+    divergence: &Divergence,
+    env: &Env,
+    aliases: &Aliases,
+) -> Records {
+    let describe = |&value: &Value| {
+        let (op, place) = (func.op(value), aliases.place(func, env, value));
+        let element = match op {
+            Op::Load(how) if !how.volatile => Some(func.ty(value)),
+            Op::Store(how) if !how.volatile => Some(func.ty(func.args(value)[1])),
+            _ if env.writes(op) => {
+                return Some(Access { value, place: None, writes: true, element: None });
+            }
+            _ => return None,
+        };
+        let stride = divergence.shape(func, func.args(value)[0]).lane();
+        let element =
+            element.filter(|ty| stride.is_none_or(|s| s.unsigned_abs() > ty.bytes().into()));
+        Some(Access { value, place, writes: env.writes(op), element })
+    };
+    let mut records = Records::default();
+    for &block in &flow.cfg.order {
+        let mut accesses: Vec<Access> =
+            func.blocks[block].insts.iter().filter_map(describe).collect();
+        // Loads only move up and stores only down, so the two kinds of move cannot cross.
+        collect(&mut records, &accesses, false);
+        accesses.reverse();
+        collect(&mut records, &accesses, true);
+    }
+    records
+}
+
+/// Lets each access of one kind draw later ones to itself.
+fn collect(records: &mut Records, accesses: &[Access], writes: bool) {
+    for (start, leader) in accesses.iter().enumerate() {
+        let (Some(place), Some(element)) = (leader.place, leader.element) else { continue };
+        if leader.writes != writes || records.index[leader.value].is_some() {
+            continue;
+        }
+        let size = i64::from(element.bytes());
+        // By field, counted from the leader's.
+        let mut members = vec![(0, leader.value)];
+        let mut passed: Vec<Place> = Vec::new();
+        for access in accesses[start + 1..].iter().take(WINDOW) {
+            let Some(other) = access.place else { break };
+            let distance = other.offset.wrapping_sub(place.offset);
+            let field = distance / size;
+            if (access.writes, access.element, other.base) == (writes, Some(element), place.base)
+                && distance % size == 0
+                && (1 - MAX_FIELDS..MAX_FIELDS).contains(&field)
+                && records.index[access.value].is_none()
+                && members.iter().all(|&(taken, _)| taken != field)
+                && !passed.iter().any(|between| between.may_overlap(&other))
+            {
+                members.push((field, access.value));
+            }
+            if writes || access.writes {
+                passed.push(other);
+            }
+        }
+        let has =
+            |field: i64| members.iter().find(|member| member.0 == field).map(|member| member.1);
+        let linked =
+            |field: i64, step: i64| has(field).is_some() || !writes && has(field + step).is_some();
+        let lowest =
+            (1 - MAX_FIELDS..0).rev().take_while(|&field| linked(field, -1)).last().unwrap_or(0);
+        let lowest = (lowest..=0).find(|&field| has(field).is_some()).expect("the leader");
+        let highest =
+            (1..lowest + MAX_FIELDS).take_while(|&field| linked(field, 1)).last().unwrap_or(0);
+        let highest = (0..=highest).rev().find(|&field| has(field).is_some()).expect("the leader");
+        if lowest < highest {
+            let fields: Vec<Option<Value>> = (lowest..=highest).map(has).collect();
+            fields
+                .iter()
+                .flatten()
+                .for_each(|&v| records.index[v] = Some(records.all.len() as u32));
+            let offset = place.offset.wrapping_add(lowest * size);
+            records.all.push(Record {
+                base: place.base,
+                offset,
+                element,
+                fields,
+                leader: leader.value,
+            });
+        }
+    }
+}

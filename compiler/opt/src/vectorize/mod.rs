@@ -1,0 +1,37 @@
+//! Whole-function vectorization: one function that does the work of a tile of work-items.
+//!
+//! After Karrenberg and Hack, "Whole-function vectorization", with the partial linearization of
+//! Moll and Hack. It works on any function in [canonical form](crate::scalar::canonical) and knows
+//! nothing of OpenCL.
+
+mod access;
+pub mod address;
+mod emit;
+pub mod interleave;
+mod linearize;
+mod packed;
+mod per_lane;
+pub mod speculate;
+mod widen;
+
+pub use emit::form_count;
+pub use per_lane::unlock_local_atomics;
+pub use widen::{Callees, widen};
+
+/// The work-items that run together: `rows` vectors of `lanes` each.
+///
+/// The rows lie along a second dimension. They share every value that does not depend on it, and
+/// give the CPU independent chains of work.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Tile {
+    pub lanes: u8,
+    pub rows: u8,
+}
+
+impl Tile {
+    pub const SCALAR: Self = Self { lanes: 1, rows: 1 };
+
+    pub fn items(self) -> u64 {
+        u64::from(self.lanes) * u64::from(self.rows)
+    }
+}

@@ -1,0 +1,192 @@
+//! A launch on compiled code: its launch block, and its tasks as boxes of tiles or of groups.
+#![allow(unsafe_code)]
+
+use std::ops::Range;
+use std::time::Duration;
+
+use heddle_ir::abi::NdRange;
+use heddle_opt::kernel::{BlockLayout, Geometry};
+
+use super::variant::Recipe;
+use super::{Ticket, facts};
+use crate::{Argument, Kernel, LaunchError, Settings, printf};
+
+/// The part of a launch in which all groups have one size.
+struct Part {
+    ticket: Ticket,
+    /// In the geometry's coordinates: where it starts and ends, and the size of a task.
+    start: [u64; 3],
+    end: [u64; 3],
+    step: [u64; 3],
+    /// The tasks along each dimension.
+    counts: [u64; 3],
+}
+
+#[derive(Clone, Copy)]
+#[repr(C, align(128))]
+struct Line([u8; BlockLayout::ALIGN as usize]);
+
+pub struct Compiled {
+    parts: Vec<Part>,
+    block: Vec<Line>,
+    arena_bytes: u64,
+}
+
+impl Compiled {
+    pub fn new(
+        kernel: &Kernel,
+        range: NdRange,
+        arguments: &[Argument],
+        settings: &Settings,
+    ) -> Result<Self, LaunchError> {
+        let mut parts = Vec::new();
+        // Each bit picks the smaller group at the end of a dimension.
+        for edges in 0..8 {
+            let whole: [u64; 3] = std::array::from_fn(|dim| range.global[dim] / range.local[dim]);
+            let at_edge = |dim: usize| edges >> dim & 1 != 0;
+            let start: [u64; 3] =
+                std::array::from_fn(|dim| if at_edge(dim) { whole[dim] } else { 0 });
+            let end: [u64; 3] =
+                std::array::from_fn(
+                    |dim| if at_edge(dim) { range.groups()[dim] } else { whole[dim] },
+                );
+            if (0..3).all(|dim| start[dim] < end[dim]) {
+                parts.push(Part::new(kernel, &range, arguments, settings, start, end)?);
+            }
+        }
+        let arena_bytes =
+            parts.iter().map(|part| part.ticket.variant.summary.arena_bytes).fold(0, u64::max);
+        let layout = &kernel.state().layout;
+        let lines = layout.size.div_ceil(BlockLayout::ALIGN) as usize;
+        let mut launch = Self { parts, block: vec![Line([0; _]); lines], arena_bytes };
+        launch.fill_block(layout, &range, arguments);
+        Ok(launch)
+    }
+
+    fn fill_block(&mut self, layout: &BlockLayout, range: &NdRange, arguments: &[Argument]) {
+        // SAFETY: the lines are bytes without padding.
+        let block: &mut [u8] = unsafe { self.block.align_to_mut().1 };
+        let mut put = |offset: u32, bytes: &[u8]| {
+            block[offset as usize..][..bytes.len()].copy_from_slice(bytes)
+        };
+        let tables = [
+            (BlockLayout::GLOBAL_SIZE, range.global),
+            (BlockLayout::GLOBAL_OFFSET, range.offset),
+            (BlockLayout::NUM_GROUPS, range.groups()),
+        ];
+        for (offset, sizes) in tables {
+            put(offset, sizes.map(u64::to_ne_bytes).as_flattened());
+        }
+        put(BlockLayout::PRINTF, &(printf::print as *const () as u64).to_ne_bytes());
+        for (argument, &offset) in arguments.iter().zip(&layout.arguments) {
+            match argument {
+                Argument::Bytes(bytes) => put(offset, bytes),
+                Argument::Buffer { address, .. } => put(offset, &address.to_ne_bytes()),
+                Argument::Sampler(bits) => put(offset, &bits.to_ne_bytes()),
+                Argument::Image(image) => put(offset, &crate::launch::descriptor_bytes(image)),
+                Argument::Local { size } => {
+                    let start = self.arena_bytes.next_multiple_of(128);
+                    put(offset, &start.to_ne_bytes());
+                    self.arena_bytes = start + size;
+                }
+            }
+        }
+    }
+
+    pub fn tasks(&self) -> u64 {
+        self.parts.iter().map(Part::tasks).sum()
+    }
+
+    pub fn arena_bytes(&self) -> usize {
+        self.arena_bytes as usize
+    }
+
+    pub fn stack_bytes(&self) -> usize {
+        self.parts.iter().map(|part| part.ticket.variant.code.stack_bytes()).fold(0, usize::max)
+    }
+
+    pub fn cost_hint(&self) -> u64 {
+        self.parts.iter().map(|part| part.ticket.cost_hint()).fold(0, u64::saturating_add)
+    }
+
+    /// The addresses from the first part's code to the last's.
+    pub fn code_range(&self) -> Range<usize> {
+        let ranges = self.parts.iter().map(|part| part.ticket.variant.code.range());
+        ranges.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end)).unwrap_or(0..0)
+    }
+
+    /// # Safety
+    /// As for [`Launch::run`](crate::Launch::run).
+    pub unsafe fn run(&self, arena: *mut u8, mut tasks: Range<u64>) {
+        for part in &self.parts {
+            // SAFETY: the entry of compiled code has this signature.
+            let entry: unsafe extern "C" fn(*const Line, *mut u8, *const [[u64; 2]; 3]) =
+                unsafe { std::mem::transmute(part.ticket.variant.code.entry()) };
+            let (mut next, end) = (tasks.start, tasks.end.min(part.tasks()));
+            while next < end {
+                let (corners, count) = part.largest_box(next, end);
+                // SAFETY: the code was compiled for this block's facts. The rest is the caller's.
+                unsafe { entry(self.block.as_ptr(), arena, &corners) };
+                next += count;
+            }
+            tasks =
+                tasks.start.saturating_sub(part.tasks())..tasks.end.saturating_sub(part.tasks());
+        }
+    }
+
+    pub fn finished(&self, elapsed: Duration) {
+        // The first part is all but the edges.
+        self.parts.first().inspect(|part| part.ticket.finished(elapsed));
+    }
+}
+
+impl Part {
+    /// For the groups from `start` up to `end`.
+    fn new(
+        kernel: &Kernel,
+        range: &NdRange,
+        arguments: &[Argument],
+        settings: &Settings,
+        start: [u64; 3],
+        end: [u64; 3],
+    ) -> Result<Self, LaunchError> {
+        let local: [u64; 3] = std::array::from_fn(|dim| {
+            range.local[dim].min(range.global[dim] - start[dim] * range.local[dim])
+        });
+        let items = (0..3).map(|dim| ((end[dim] - start[dim]) * local[dim]) as f64).product();
+        let facts = facts::of(kernel, range, local, arguments);
+        let ticket = kernel.state().compiled.ticket(kernel, facts, Recipe::new(settings), items)?;
+        let (end, step) = match ticket.variant.summary.geometry {
+            Geometry::Groups => (end, [1; 3]),
+            Geometry::Items(plan) => (
+                plan.order.extent(range.global),
+                [plan.tile.lanes.into(), plan.tile.rows.into(), 1],
+            ),
+        };
+        let counts = std::array::from_fn(|dim| (end[dim] - start[dim]).div_ceil(step[dim]));
+        Ok(Self { ticket, start, end, step, counts })
+    }
+
+    fn tasks(&self) -> u64 {
+        self.counts.iter().product()
+    }
+
+    /// The largest box that starts with task `first` and ends by task `end`, and its tasks.
+    fn largest_box(&self, first: u64, end: u64) -> ([[u64; 2]; 3], u64) {
+        let mut corners = [[0; 2]; 3];
+        // The tasks in one step along the dimension, and whether the box spans all those before.
+        let (mut unit, mut count, mut spans_all) = (1, 1, true);
+        for (dim, corners) in corners.iter_mut().enumerate() {
+            let at = first / unit % self.counts[dim];
+            let steps =
+                if spans_all { ((end - first) / unit).min(self.counts[dim] - at) } else { 1 };
+            let position =
+                |at: u64| self.end[dim].min(at.saturating_mul(self.step[dim]) + self.start[dim]);
+            *corners = [position(at), position(at + steps)];
+            count *= steps;
+            spans_all &= steps == self.counts[dim];
+            unit *= self.counts[dim];
+        }
+        (corners, count)
+    }
+}

@@ -1,0 +1,170 @@
+//! One compilation of a kernel, from its facts to machine code.
+
+use std::fmt::Write;
+use std::time::{Duration, Instant};
+
+use heddle_back::{Code, Target};
+use heddle_ir::abi::NdRange;
+use heddle_opt::kernel::{self, Compiled, Facts, Kept, Machine, Plan, Request, Summary};
+
+use crate::{Argument, Backend, Kernel, LaunchError, Settings};
+
+/// How many launches the first code for a kernel is planned for.
+const EXPECTED_LAUNCHES: f64 = 16.0;
+
+/// The settings that decide what code is made.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Recipe {
+    target: Target,
+    lanes: Option<u8>,
+    seed: Option<u64>,
+    perf: bool,
+    pub tune: bool,
+}
+
+impl Recipe {
+    pub fn new(settings: &Settings) -> Self {
+        let target = match settings.backend {
+            Some(Backend::Cranelift) => Target::Cranelift,
+            _ => Target::best(),
+        };
+        // A width that the target lacks becomes the nearest that it has.
+        let narrowest = target.register_lanes();
+        let lanes = settings
+            .lanes
+            .map(|lanes| if 2 * lanes < narrowest.max(5) { 1 } else { lanes.max(narrowest) });
+        Self { target, lanes, seed: settings.plan_seed, perf: settings.perf, tune: settings.tune }
+    }
+
+    fn vectorize(
+        self,
+        kernel: &Kernel,
+        facts: &Facts,
+        items: f64,
+        plans: Vec<Plan>,
+    ) -> Result<Compiled, LaunchError> {
+        let registers = self.target.vector_registers() as u8;
+        let machine = Machine { register_lanes: self.target.register_lanes(), registers };
+        let items = if self.tune { items * EXPECTED_LAUNCHES } else { f64::INFINITY };
+        let request = Request { machine, lanes: self.lanes, items, plans, seed: self.seed };
+        kernel::compile(kernel.module(), kernel.info(), kernel.global_addresses(), facts, &request)
+            .map_err(|error| LaunchError::Resources(error.to_string()))
+    }
+
+    fn emit(
+        self,
+        kernel: &Kernel,
+        compiled: Compiled,
+        disassemble: bool,
+    ) -> Result<Code, LaunchError> {
+        let perf_name = self.perf.then(|| kernel.info().name.clone());
+        let options = heddle_back::Options { disassemble, perf_name, ..Default::default() };
+        heddle_back::compile(compiled.functions, compiled.entry, self.target, &options)
+            .map_err(|error| LaunchError::Resources(error.to_string()))
+    }
+}
+
+pub struct Variant {
+    pub code: Code,
+    pub summary: Summary,
+    pub compile_time: Duration,
+}
+
+/// The caller's own stack may be small.
+fn with_stack<T>(work: impl FnOnce() -> T) -> T {
+    stacker::maybe_grow(1 << 20, 8 << 20, work)
+}
+
+impl Variant {
+    /// `items` are those of the launch that asks for it.
+    pub fn compile(
+        kernel: &Kernel,
+        facts: &Facts,
+        recipe: Recipe,
+        items: f64,
+        plans: Vec<Plan>,
+    ) -> Result<Self, LaunchError> {
+        with_stack(|| {
+            let start = Instant::now();
+            let compiled = recipe.vectorize(kernel, facts, items, plans)?;
+            let (summary, vectorized) = (compiled.summary.clone(), start.elapsed());
+            log::trace!("{}", text(&compiled));
+            let code = recipe.emit(kernel, compiled, log::log_enabled!(log::Level::Trace))?;
+            log::trace!("{}", code.disassembly().unwrap_or_default());
+            let compile_time = start.elapsed();
+            log::info!(
+                "compiled {} in {compile_time:.1?} ({vectorized:.1?} before the back end), to {} bytes: {}",
+                kernel.info().name,
+                code.range().len(),
+                summary
+                    .decisions
+                    .iter()
+                    .map(|it| it.chosen.plan.to_string())
+                    .collect::<Vec<String>>()
+                    .join("; "),
+            );
+            Ok(Self { code, summary, compile_time })
+        })
+    }
+}
+
+/// What a launch would be compiled to.
+pub struct Report {
+    pub summary: Summary,
+    /// The vectorized functions, after comments that give the decisions.
+    pub vector_ir: String,
+    /// From [`Stage::Assembly`] on.
+    pub assembly: String,
+    pub spilled_bytes: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stage {
+    VectorIr,
+    Assembly,
+}
+
+/// Compiles for a launch up to `stage`, with the plans that the cost model holds to be the fastest.
+pub fn report(
+    kernel: &Kernel,
+    range: NdRange,
+    arguments: &[Argument],
+    settings: &Settings,
+    stage: Stage,
+) -> Result<Report, LaunchError> {
+    let recipe = Recipe { tune: false, ..Recipe::new(settings) };
+    let facts = super::facts::of(kernel, &range, range.local, arguments);
+    with_stack(|| {
+        let compiled = recipe.vectorize(kernel, &facts, 1.0, Vec::new())?;
+        let (summary, vector_ir) = (compiled.summary.clone(), text(&compiled));
+        let code =
+            (stage == Stage::Assembly).then(|| recipe.emit(kernel, compiled, true)).transpose()?;
+        let assembly = code.as_ref().and_then(Code::disassembly).unwrap_or_default().to_owned();
+        Ok(Report {
+            summary,
+            vector_ir,
+            assembly,
+            spilled_bytes: code.map_or(0, |code| code.spilled_bytes()),
+        })
+    })
+}
+
+fn text(compiled: &Compiled) -> String {
+    let Summary { decisions, regions, kept: Kept { recomputed, group_slots, item_slots }, .. } =
+        &compiled.summary;
+    let mut text = String::new();
+    // Writing to a string cannot fail.
+    if *regions > 1 {
+        let _ = writeln!(
+            text,
+            "; {regions} regions; across barriers: {recomputed} recomputed, {group_slots} per group, {item_slots} per work-item"
+        );
+    }
+    for decision in decisions {
+        let _ = writeln!(text, "; region {}: {}", decision.region, decision.chosen.plan);
+    }
+    for function in compiled.functions.values() {
+        let _ = write!(text, "{function}");
+    }
+    text
+}
