@@ -281,6 +281,7 @@ impl Emitter<'_> {
                 self.asm.put(VEX_Vzeroupper, &[]);
                 self.asm.put(Call_rm64, &[RAX]);
             }
+            Form::Copy => self.copy(allocations[0], allocations[1]),
             Form::Return => self.epilogue(),
             Form::Nothing | Form::Jump | Form::Branch(_) => {}
         }

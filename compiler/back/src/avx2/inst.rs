@@ -2,9 +2,11 @@
 
 use std::ops::Range;
 
-use heddle_ir::FuncId;
+use heddle_ir::{FuncId, PrimaryMap};
 use iced_x86::{Code, OpKind};
 use regalloc2::{Block, Inst as InstIndex, InstRange, Operand, PReg, PRegSet, RegClass, VReg};
+
+use crate::lir::{Loop, LoopData};
 
 /// How much of a register an operand names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,6 +28,7 @@ pub const RCX: PReg = gpr(1);
 pub const RDX: PReg = gpr(2);
 /// The registers of a C function's integer arguments.
 pub const ARGUMENTS: [PReg; 6] = [gpr(7), gpr(6), RDX, RCX, gpr(8), gpr(9)];
+pub const VECTOR_REGISTERS: usize = 16;
 pub const CALLER_SAVED: [usize; 9] = [0, 1, 2, 6, 7, 8, 9, 10, 11];
 pub const CALLEE_SAVED: [usize; 6] = [3, 5, 12, 13, 14, 15];
 
@@ -104,6 +107,8 @@ pub enum Form {
     Rotate(Code),
     /// (result, float): the bits of a float in a register or in memory.
     FloatBits,
+    /// Has no arguments, but two operands: one to write and one to read.
+    Copy,
     /// Only defines its operands.
     Nothing,
     /// (result, temporary, address, mask).
@@ -141,6 +146,7 @@ pub struct BlockData {
     pub succs: smallvec::SmallVec<[Block; 2]>,
     pub preds: smallvec::SmallVec<[Block; 2]>,
     pub cold: bool,
+    pub within: Loop,
     /// It is the header of a hot innermost loop.
     pub aligned: bool,
 }
@@ -148,6 +154,7 @@ pub struct BlockData {
 #[derive(Default)]
 pub struct Machine {
     pub blocks: Vec<BlockData>,
+    pub loops: PrimaryMap<Loop, LoopData>,
     pub insts: Vec<Inst>,
     pub args: Vec<Arg>,
     pub operands: Vec<Operand>,
@@ -247,7 +254,7 @@ impl regalloc2::Function for Machine {
             Form::CallHost => &CALLER_SAVED[1..],
             _ => return PRegSet::empty(),
         };
-        let vectors = (0..16).map(|number| PReg::new(number, RegClass::Float));
+        let vectors = (0..VECTOR_REGISTERS).map(|number| PReg::new(number, RegClass::Float));
         scalars.iter().map(|&number| gpr(number)).chain(vectors).collect()
     }
 

@@ -145,18 +145,13 @@ impl Selector<'_> {
     }
 
     pub fn stash(&mut self, value: Value) {
-        let (inst, out) = (&self.func.values[value], self.out(value));
-        let place = |stash, offset: u8| {
-            Mem::at(Base::Frame, (self.stashes.offsets[&stash] + u32::from(offset)) as i32)
-        };
-        let (code, mem) = match inst.op {
-            Op::Stash(bytes) => return self.store(place(value, 0), inst.args[0], bytes, 0),
-            Op::Unstash { bytes: 4, offset } => (Movsxd_r64_rm32, place(inst.args[0], offset)),
-            Op::Unstash { offset, .. } => (Mov_r64_rm64, place(inst.args[0], offset)),
-            _ => (broadcast_code(inst.ty), place(inst.args[0], 0)),
-        };
-        self.reg(inst.args[0]);
-        self.emit(code, &[out, Arg::Mem(mem)]);
+        let inst = &self.func.values[value];
+        let place = |stash| Mem::at(Base::Frame, self.stashes.offsets[&stash] as i32);
+        match inst.op {
+            Op::Stash(bytes) => self.store(place(value), inst.args[0], bytes, 0),
+            _ => self
+                .emit(broadcast_code(inst.ty), &[self.out(value), Arg::Mem(place(inst.args[0]))]),
+        }
     }
 
     fn atomic(&mut self, value: Value, op: AtomicOp, memory: Arg) {

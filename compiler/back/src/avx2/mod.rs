@@ -9,11 +9,12 @@ mod integer;
 mod memory;
 mod operand;
 mod select;
+mod spill;
 mod vector;
 
 use assemble::{Assembler, Label};
 use heddle_ir::{FuncId, PrimaryMap, SecondaryMap};
-use inst::{CALLEE_SAVED, CALLER_SAVED, gpr};
+use inst::{CALLEE_SAVED, CALLER_SAVED, VECTOR_REGISTERS, gpr};
 use regalloc2::{MachineEnv, PReg, PRegSet, RegClass, RegallocOptions};
 use rustc_hash::FxHashMap;
 
@@ -39,7 +40,7 @@ impl Pool {
 }
 
 fn environment() -> MachineEnv {
-    let vectors = (0..16).map(|number| PReg::new(number, RegClass::Float)).collect();
+    let vectors = (0..VECTOR_REGISTERS).map(|number| PReg::new(number, RegClass::Float)).collect();
     let [preferred, others] = [&CALLER_SAVED[..], &CALLEE_SAVED]
         .map(|set| set.iter().map(|&number| gpr(number)).collect());
     MachineEnv {
@@ -56,7 +57,9 @@ pub fn compile(program: &Program, options: &Options) -> Result<Code, Error> {
     let allocator = RegallocOptions { validate_ssa: cfg!(test), ..RegallocOptions::default() };
     let (mut frames, mut spilled_bytes) = (SecondaryMap::new(), 0);
     for unit in &program.units {
-        let machine = select::run(&unit.func, &unit.uses, &unit.stashes, &mut pool);
+        let mut machine = select::run(&unit.func, &unit.uses, &unit.stashes, &mut pool);
+        spill::run(&mut machine, RegClass::Float, VECTOR_REGISTERS);
+        spill::run(&mut machine, RegClass::Int, CALLER_SAVED.len() + CALLEE_SAVED.len());
         let output = regalloc2::run(&machine, &environment, &allocator)
             .map_err(|error| Error::Failed(error.to_string()))?;
         asm.align();

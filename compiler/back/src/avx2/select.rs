@@ -54,6 +54,7 @@ pub fn run(
     let count = func.values.len();
     let machine = Machine {
         vregs: count,
+        loops: func.loops.clone(),
         frame_bytes: stashes.frame_bytes,
         frame_align: func.frame_align,
         has_vectors: func.values.values().any(|inst| inst.ty.vector),
@@ -103,7 +104,10 @@ impl Selector<'_> {
         let jump_args = self.terminator(&data.term);
         self.machine.insts[start..].reverse();
         for &value in data.insts.iter().rev() {
-            if self.needed[value.index()] || func.values[value].effect == Effect::Writes {
+            if self.needed[value.index()]
+                || func.values[value].effect == Effect::Writes
+                || func.ty(value) == Ty::VOID
+            {
                 let first = self.machine.insts.len();
                 self.writes_here = self.writes[value.index()];
                 self.instruction(value);
@@ -127,6 +131,7 @@ impl Selector<'_> {
             succs: data.term.successors().iter().map(number).collect(),
             preds: Default::default(),
             cold: data.cold,
+            within: data.within,
             aligned: is_header && around.innermost && !data.cold,
         });
     }
@@ -149,7 +154,7 @@ impl Selector<'_> {
         match inst.op {
             Op::Hold => self.materialize(self.def(value), inst.args[0]),
             Op::Memory { access, .. } => self.access(value, access),
-            Op::Stash(_) | Op::Unstash { .. } | Op::Rebuild => self.stash(value),
+            Op::Stash(_) | Op::Rebuild => self.stash(value),
             Op::Fence => self.emit(Mfence, &[]),
             Op::Call(callee) => {
                 let exchange = self.reg(inst.args[0]);

@@ -120,10 +120,6 @@ impl Translator<'_> {
                 self.store((start, 0), inst.args[0], bytes, 0);
                 return None;
             }
-            Op::Unstash { bytes: 4, offset } => {
-                self.cursor.ins().sload32(FLAGS, start, i32::from(offset))
-            }
-            Op::Unstash { offset, .. } => self.load(types::I64, (start, offset.into())),
             _ => self.broadcast(inst.ty, (start, 0)),
         })
     }

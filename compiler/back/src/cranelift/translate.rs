@@ -140,7 +140,7 @@ impl Translator<'_> {
         let inst = &self.func.values[value];
         match inst.op {
             Op::Memory { access, .. } => return self.access(value, access),
-            Op::Stash(_) | Op::Unstash { .. } | Op::Rebuild => return self.stash(value),
+            Op::Stash(_) | Op::Rebuild => return self.stash(value),
             Op::Fence => _ = self.cursor.ins().fence(),
             Op::Call(callee) => {
                 let output = &mut *self.cursor.func;

@@ -16,6 +16,9 @@ use crate::lir::{Access, Address, Op, Shuffle, Ty, Value, Values};
 
 /// Memory between two bytes that are closer than this can be read if they can.
 const PAGE: i64 = 4096;
+/// A load for each lane takes a fifth less time than a hardware gather on Zen 3, but seven times the
+/// code. So only this many lanes of a function are gathered that way where there is a choice.
+const LANE_BUDGET: usize = 512;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Window {
@@ -89,7 +92,9 @@ impl Legalizer<'_> {
             };
             return self.if_full(sites.mask, full, partial);
         }
-        if !is_full && let Some(parts) = self.gather_in_hardware(sites, 1) {
+        self.gathered_lanes += sites.lanes();
+        let is_worth_size = is_full && !self.b.is_cold() && self.gathered_lanes <= LANE_BUDGET;
+        if !is_worth_size && let Some(parts) = self.gather_in_hardware(sites, 1) {
             return parts;
         }
         let addresses = self.safe_addresses(sites);

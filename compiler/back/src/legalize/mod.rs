@@ -44,6 +44,8 @@ struct Legalizer<'a> {
     blocks: SecondaryMap<ir::Block, lir::Block>,
     /// Memory for use within one operation, and its size.
     scratch: Option<(Value, u32)>,
+    /// The lanes of the gathers so far whose indices are not constant.
+    gathered_lanes: usize,
     /// In a function other than the entry: the address of its arguments and results.
     exchange: Option<Value>,
     /// The types of the results of each function.
@@ -67,6 +69,7 @@ pub fn run(
         pool: Vec::with_capacity(2 * size),
         blocks: SecondaryMap::new(),
         scratch: None,
+        gathered_lanes: 0,
         exchange: None,
         results,
     };

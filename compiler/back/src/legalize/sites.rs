@@ -1,10 +1,10 @@
 //! Where the lanes of a gather or scatter point.
 
-use heddle_ir::BinaryOp::{Add, Mul, Shl};
-use heddle_ir::{self as ir, CastOp, Effect, Type};
+use heddle_ir::BinaryOp::{AShr, Add, Mul, Shl};
+use heddle_ir::{self as ir, CastOp, Type};
 
 use super::Legalizer;
-use crate::lir::{Address, Conversion, Op, Ty, Value, Values};
+use crate::lir::{Address, Conversion, Ty, Value, Values};
 
 pub enum Indices {
     /// The byte offset of each lane.
@@ -67,14 +67,14 @@ pub enum Addresses<'s> {
     Constant(Address, &'s [i64]),
     /// The address of every fourth lane, and the stride.
     Strided(Values, Value),
-    /// The stashed parts of the indices, which are of type `ty`.
-    Stashed {
+    /// The parts of the indices, which are of type `ty`.
+    Indexed {
         base: Value,
-        stashes: Values,
+        parts: Values,
         ty: Ty,
         scale: u32,
     },
-    /// The stashed parts of whole pointers.
+    /// The parts of whole pointers.
     Pointers(Values),
 }
 
@@ -145,11 +145,6 @@ impl Legalizer<'_> {
         }
     }
 
-    fn stash(&mut self, parts: &[Value]) -> Values {
-        let stash = Op::Stash(self.b.register_bytes());
-        self.each(parts.len(), |this, part| this.b.pure(stash, Ty::VOID, &[parts[part]]))
-    }
-
     /// The addresses when every lane is set.
     pub(super) fn all_addresses<'s>(&mut self, sites: &'s Sites) -> Addresses<'s> {
         match sites.indices {
@@ -166,7 +161,7 @@ impl Legalizer<'_> {
             }
             Indices::Vector { indices, scale } => {
                 let (parts, ty) = (self.parts(indices), Ty::of(self.source.ty(indices)));
-                Addresses::Stashed { base: sites.base, stashes: self.stash(&parts), ty, scale }
+                Addresses::Indexed { base: sites.base, parts, ty, scale }
             }
         }
     }
@@ -203,13 +198,23 @@ impl Legalizer<'_> {
             let pointers = this.b.binary(Add, Ty::I64S, base, offsets[part]);
             this.b.select(Ty::I64S, masks[part], pointers, scratch)
         });
-        Addresses::Pointers(self.stash(&pointers))
+        Addresses::Pointers(pointers)
     }
 
-    fn unstash(&mut self, stashes: &[Value], ty: Ty, lane: usize) -> Value {
-        let (per_part, bytes) = (self.lanes_per_part(ty), ty.bits() as u8 / 8);
-        let op = Op::Unstash { bytes, offset: (lane % per_part) as u8 * bytes };
-        self.b.pinned(op, Ty::I64, &[stashes[lane / per_part]], Effect::None)
+    /// One lane as a 64-bit scalar. Taking words in pairs is faster than taking each, and than
+    /// going through memory.
+    fn long_lane(&mut self, parts: &[Value], ty: Ty, lane: usize) -> Value {
+        let per_part = self.lanes_per_part(ty);
+        let long = lane % per_part * ty.bits() as usize / 64;
+        let long = self.b.extract(Ty::I64, parts[lane / per_part], long as u8);
+        if ty.is_wide() {
+            long
+        } else if lane % 2 == 1 {
+            self.b.imm(AShr, Ty::I64, long, 32)
+        } else {
+            let low = self.b.cast(CastOp::Trunc, Ty::I32, long);
+            self.b.cast(CastOp::SExt, Ty::I64, low)
+        }
     }
 
     /// The address of a byte of a lane's record.
@@ -229,12 +234,12 @@ impl Legalizer<'_> {
                 };
                 self.b.indexed(starts[lane / 4], index, scale)
             }
-            Addresses::Stashed { base, ref stashes, ty, scale } => {
-                let index = self.unstash(stashes, ty, lane);
+            Addresses::Indexed { base, ref parts, ty, scale } => {
+                let index = self.long_lane(parts, ty, lane);
                 self.b.indexed(base, index, scale)
             }
-            Addresses::Pointers(ref stashes) => {
-                let pointer = self.unstash(stashes, Ty::I64S, lane);
+            Addresses::Pointers(ref parts) => {
+                let pointer = self.long_lane(parts, Ty::I64S, lane);
                 self.b.address(pointer)
             }
         };

@@ -33,13 +33,6 @@ impl Stashes {
                         stashes.offsets.insert(value, offset);
                         unread.insert(value, uses[value]);
                     }
-                    Op::Unstash { .. } if func.values[func.arg(value, 0)].block == block => {
-                        let stash = func.arg(value, 0);
-                        let count = unread.entry(stash).and_modify(|count| *count -= 1);
-                        if *count.or_default() == 0 {
-                            free.push(stashes.offsets[&stash]);
-                        }
-                    }
                     _ => {}
                 }
             }

@@ -227,11 +227,7 @@ pub enum Op {
 
     /// (value): copies its low bytes, this many, to a place of their own in the frame.
     Stash(u8),
-    /// (stash): the integer of 4 or 8 bytes at this offset, extended by its sign.
-    Unstash {
-        bytes: u8,
-        offset: u8,
-    },
+
     /// (stash): its one element in every lane.
     Rebuild,
 

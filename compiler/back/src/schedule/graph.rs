@@ -41,10 +41,7 @@ fn latency(func: &Function, value: Value) -> u8 {
         Op::Binary(FDiv | SDiv | UDiv | SRem | URem) | Op::Unary(UnaryOp::Sqrt) => 13,
         Op::Memory { access: Access::Gather { .. }, .. } => 24,
         Op::Memory { access: Access::LoadPiece { .. }, .. } => 2,
-        Op::Memory { .. }
-        | Op::Unstash { .. }
-        | Op::PermuteWords
-        | Op::Shuffle(Shuffle::Quarters(_)) => 7,
+        Op::Memory { .. } | Op::PermuteWords | Op::Shuffle(Shuffle::Quarters(_)) => 7,
         Op::Fma { .. } | Op::Convert(_) | Op::Splat | Op::Extract(_) | Op::MaskBits(_) => 4,
         Op::Binary(FAdd | FSub | FMul | Mul | SMulHi | UMulHi) | Op::MulEven { .. } => 3,
         Op::Unary(UnaryOp::Floor | UnaryOp::Ceil | UnaryOp::FTrunc | UnaryOp::Rint) => 3,
@@ -60,7 +57,7 @@ fn is_lazy(func: &Function, uses: &SecondaryMap<Value, u32>, value: Value) -> bo
             (inst.ty.in_vector_register() || uses[value] == 1)
                 && !inst.args.iter().any(holds_vector)
         }
-        Op::Splat | Op::Unstash { .. } => true,
+        Op::Splat => true,
         Op::Compare(_) => !inst.ty.vector,
         // A counter that steps last can stay in its register.
         Op::Binary(BinaryOp::Add) => {

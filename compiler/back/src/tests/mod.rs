@@ -4,6 +4,7 @@
 mod arithmetic;
 mod memory;
 mod programs;
+mod quality;
 
 use heddle_ir::{Builder, Function, Module, PrimaryMap, Space, Type, Value, interp, verify};
 

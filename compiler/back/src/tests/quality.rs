@@ -1,0 +1,217 @@
+//! Pins what the generated code looks like.
+
+use heddle_ir::{BinaryOp, Builder, Edge, Function, Module, Op, PrimaryMap, Type, Value, text};
+
+use super::{Random, Subject, function, programs, targets};
+use crate::legalize::Isa;
+use crate::program::Program;
+use crate::{Options, Target, avx2, cranelift};
+
+/// The AVX2 code for a module's last function, which needs no CPU that runs it.
+fn avx2_code(module: Module) -> crate::Code {
+    heddle_ir::verify::module(&module).unwrap();
+    let entry = module.functions.keys().next_back().unwrap();
+    let options = Options { disassemble: true, ..Options::default() };
+    let isa = Isa { avx2: true, fuses: true, vector_registers: 16 };
+    avx2::compile(&Program::new(module.functions, entry, isa, &options), &options).unwrap()
+}
+
+/// The instructions of the first loop if there is one, else all before the return.
+fn mnemonics(source: &str) -> String {
+    let code = avx2_code(text::parse(source).unwrap());
+    let lines: Vec<Vec<&str>> =
+        code.disassembly().unwrap().lines().map(|line| line.split_whitespace().collect()).collect();
+    let start_of = |end: usize| {
+        lines[..end]
+            .iter()
+            .position(|line| lines[end].last().unwrap().strip_prefix("0x") == Some(line[0]))
+    };
+    let body = (0..lines.len())
+        .filter(|&end| lines[end][1].starts_with('j'))
+        .find_map(|end| Some(start_of(end)?..end + 1));
+    lines[body.unwrap_or(0..lines.len() - 2)]
+        .iter()
+        .map(|line| line[1])
+        .collect::<Vec<_>>()
+        .join(" ")
+}
+
+#[test]
+fn a_dot_product_folds_its_addresses_and_loads() {
+    let source = "func @f(%a: ptr.global, %b: ptr.global, %n: i64) {
+          jump loop(0:i64, 0.0:f32x16)
+        loop(%i: i64, %sum: f32x16):
+          %bytes = shl i64 %i, 2
+          %p = ptradd ptr.global %a, %bytes
+          %q = ptradd ptr.global %b, %bytes
+          %r = ptradd ptr.global %q, 64:i64
+          %x = load f32 %p
+          %xs = splat f32x16 %x
+          %ys = load f32x16 %r
+          %minus = fneg f32x16 %xs
+          %new = mad f32x16 %minus, %ys, %sum
+          %next = add i64 %i, 1
+          %more = slt i64 %next, %n
+          branch %more, loop(%next, %new), done
+        done:
+          store f32x16 %a, %new
+          return
+        }";
+    assert_eq!(mnemonics(source), "vbroadcastss vfnmadd231ps vfnmadd231ps add cmp jl");
+}
+
+#[test]
+fn a_divergent_loop_absorbs_inversions_and_counts_with_its_mask() {
+    let source = "func @f(%p: ptr.global, %limit: i64) {
+          %start = load f64x8 %p
+          %limits = splat i64x8 %limit
+          jump loop(%start, 0:i64x8, true:i1x8)
+        loop(%x: f64x8, %n: i64x8, %active: i1x8):
+          %counts = ne i64x8 %n, %limits
+          %still = and i1x8 %active, %counts
+          %more = add i64x8 %n, 1
+          %count = select i64x8 %still, %more, %n
+          %y = fmul f64x8 %x, 1.5
+          %small = flt f64x8 %y, 4.0
+          %next = and i1x8 %still, %small
+          %any = any i1x8 %next
+          branch %any, loop(%y, %count, %next), done
+        done:
+          store i64x8 %p, %count
+          return
+        }";
+    let twice = ["vpcmpeqq", "vpandn", "vpsubq", "vmulpd", "vcmpgtpd", "vpand"]
+        .map(|name| format!("{name} {name} "));
+    assert_eq!(mnemonics(source), twice.concat() + "vpor vmovmskps test jne");
+}
+
+#[test]
+fn four_fields_take_one_transpose_each_way() {
+    let source = "func @f(%p: ptr.global, %q: ptr.global) {
+          %g = gather f32x8 %p, <0, 1, 2, 3, 4, 5, 6, 7>:i32x8, true:i1x8 scale 16 fields 4
+          %x = result[0] f32x8 %g
+          %y = result[1] f32x8 %g
+          %z = result[2] f32x8 %g
+          %w = result[3] f32x8 %g
+          scatter f32x8 %q, <0, 1, 2, 3, 4, 5, 6, 7>:i32x8, true:i1x8, %y, %z, %w, %x scale 16
+          return
+        }";
+    let found = mnemonics(source);
+    let counts = ["vmovups", "vshufps", " "].map(|name| found.matches(name).count());
+    assert_eq!(counts, [8, 16, 31], "{found}");
+}
+
+/// A loop that runs five times and carries `state` through `step`.
+fn repeat(
+    b: &mut Builder,
+    state: &[Value],
+    step: impl FnOnce(&mut Builder, &mut Vec<Value>),
+) -> Vec<Value> {
+    let (header, exit, count) = (b.func.add_block(), b.func.add_block(), b.int(Type::I32, 5));
+    b.jump(Edge::new(header, &[state, &[count]].concat()));
+    b.block = header;
+    let mut state: Vec<Value> =
+        state.iter().map(|&value| b.func.add_param(header, b.ty(value))).collect();
+    let count = b.func.add_param(header, Type::I32);
+    step(b, &mut state);
+    let left = b.binary_imm(BinaryOp::Sub, count, 1);
+    let is_more = b.compare_imm(heddle_ir::CompareOp::Ne, left, 0);
+    b.branch(is_more, Edge::new(header, &[&state[..], &[left]].concat()), exit);
+    b.block = exit;
+    state
+}
+
+fn rows(b: &mut Builder, memory: Value, ty: Type, count: i64) -> (Vec<Value>, Vec<Value>) {
+    let addresses: Vec<Value> = (0..count).map(|row| b.ptr_offset(memory, 128 * row)).collect();
+    (addresses.iter().map(|&address| b.load(ty, address)).collect(), addresses)
+}
+
+fn module(func: Function) -> Module {
+    Module { functions: PrimaryMap::from_iter([func]), ..Module::default() }
+}
+
+#[test]
+fn placement_spills_uniform_and_affine_vectors_as_scalars() {
+    for target in targets() {
+        let lanes = 2 * target.register_lanes();
+        let ty = Type::I32.with_lanes(lanes);
+        let func = function(|b, [memory]| {
+            let ids = b.func.constant_lanes(ty, &(0..lanes.into()).collect::<Vec<_>>());
+            let mut terms = Vec::new();
+            for scalar in rows(b, memory, Type::I32, 32).0.chunks(2) {
+                let [uniform, base] = [0, 1].map(|index| b.splat(scalar[index], lanes));
+                terms.extend([uniform, b.binary(BinaryOp::Add, base, ids)]);
+            }
+            let (state, addresses) = rows(b, memory, ty, 4);
+            let state = repeat(b, &state, |b, state| {
+                for (index, &term) in terms.iter().enumerate() {
+                    let mixed = b.binary(BinaryOp::Xor, state[(index + 1) % 4], term);
+                    state[index % 4] = b.binary(BinaryOp::Add, state[index % 4], mixed);
+                }
+            });
+            addresses.into_iter().zip(state).for_each(|(address, value)| b.store(address, value));
+        });
+        let [with, without] = [false, true].map(|skip_placement| {
+            let options = Options { skip_placement, ..Options::default() };
+            let subject = Subject::of_module(module(func.clone()), target, options);
+            subject.check(&Random(4).bytes(4096));
+            subject.code.spilled_bytes()
+        });
+        assert!(2 * with < without, "{target:?} spills {with} bytes with it and {without} without");
+    }
+}
+
+#[test]
+fn wide_code_is_reordered_to_fit_the_registers() {
+    let ty = Type::F32.with_lanes(32);
+    let func = function(|b, [memory]| {
+        let (mut values, addresses) = rows(b, memory, ty, 6);
+        for step in 0..60 {
+            let args = [0, 1, 2].map(|offset| values[(step + offset) % 6]);
+            values[step % 6] = b.inst(Op::Fma, ty, &args);
+        }
+        let sum = values.into_iter().reduce(|x, y| b.binary(BinaryOp::FAdd, x, y)).unwrap();
+        b.store(addresses[0], sum);
+    });
+    let code = avx2_code(module(func));
+    assert_eq!(code.spilled_bytes(), 0, "{}", code.disassembly().unwrap());
+}
+
+#[test]
+fn a_large_frame_is_counted_and_aligned() {
+    let source = "func @f(%p: ptr.global) {
+          slot $big size 100000 align 256
+          store i64 $big, 7
+          %last = ptradd ptr.private $big, 99992:i64
+          store i64 %last, 8
+          %address = bitcast i64 $big
+          store i64 %p, %address
+          return
+        }";
+    for target in targets() {
+        let subject = Subject::of_module(text::parse(source).unwrap(), target, Options::default());
+        let mut address = 1_u64;
+        subject.run(&[&raw mut address as u64]);
+        assert_eq!(address % 256, 0);
+        assert!((100_000..101_000).contains(&subject.code.stack_bytes()), "{subject}");
+        assert!(subject.code.range().contains(&(subject.code.entry() as usize)));
+    }
+}
+
+#[test]
+fn random_functions_compile_for_aarch64() {
+    let arm = cranelift::configure(
+        cranelift_codegen::isa::lookup_by_name("aarch64-unknown-linux-gnu").unwrap(),
+    )
+    .unwrap();
+    let options = Options { disassemble: true, ..Options::default() };
+    for seed in 0..20 {
+        let module = programs::module(seed, &[1, Target::Cranelift.register_lanes(), 8]);
+        let entry = module.functions.keys().next_back().unwrap();
+        let isa = Isa { avx2: false, fuses: true, vector_registers: 32 };
+        let program = Program::new(module.functions, entry, isa, &options);
+        let compile =
+            |unit| cranelift::compile_unit(unit, &*arm, &options).unwrap().0.vcode.unwrap();
+        assert!(program.units.iter().map(compile).collect::<String>().contains(".4s"));
+    }
+}
