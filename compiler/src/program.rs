@@ -183,6 +183,17 @@ impl Program {
         self.kernels().find(|kernel| kernel.info().name == name)
     }
 
+    /// Whether the user may ask for the names and types of parameters, which in OpenCL C takes
+    /// `-cl-kernel-arg-info`.
+    pub fn offers_argument_info(&self) -> bool {
+        self.units.iter().any(|unit| match &unit.recipe {
+            Recipe::Preprocessed { options, .. } => {
+                Options::parse(options).is_ok_and(|options| options.kernel_arg_info)
+            }
+            Recipe::Ir { .. } => true,
+        })
+    }
+
     /// The size of the program's variables in the `global` address space.
     pub fn global_variable_bytes(&self) -> u64 {
         let globals = self.units.iter().flat_map(|unit| unit.module.globals.values());

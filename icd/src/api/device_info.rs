@@ -195,7 +195,10 @@ fn arithmetic(name: cl::cl_device_info) -> Option<Info> {
         cl::CL_DEVICE_SINGLE_FP_CONFIG => {
             (ARITHMETIC | cl::CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT).into()
         }
-        cl::CL_DEVICE_DOUBLE_FP_CONFIG => ARITHMETIC.into(),
+        // The directed roundings are those of the conversions.
+        cl::CL_DEVICE_DOUBLE_FP_CONFIG => {
+            (ARITHMETIC | cl::CL_FP_ROUND_TO_ZERO | cl::CL_FP_ROUND_TO_INF).into()
+        }
         _ => return None,
     })
 }

@@ -121,7 +121,7 @@ impl Kernel {
                 return Ok(Binding::Memory(Arc::downgrade(&memory)));
             }
             ParamKind::Sampler => {
-                let sampler = Sampler::get(handle()?.ok_or(cl::CL_INVALID_ARG_VALUE)?)?;
+                let sampler = Sampler::get(handle()?.unwrap_or_default())?;
                 ensure(sampler.context.is(&self.program.context), cl::CL_INVALID_SAMPLER)?;
                 Argument::Sampler(sampler.bits)
             }
@@ -250,6 +250,8 @@ pub(crate) fn get_arg_info(
 ) -> ClResult<Info> {
     let kernel = Kernel::get(kernel)?;
     let param = kernel.param(index)?;
+    let available = kernel.program.executable()?.offers_argument_info();
+    ensure(available, cl::CL_KERNEL_ARG_INFO_NOT_AVAILABLE)?;
     Ok(match name {
         cl::CL_KERNEL_ARG_NAME => Info::text(&param.name),
         cl::CL_KERNEL_ARG_TYPE_NAME => Info::text(&param.type_name),

@@ -68,10 +68,11 @@ impl Program {
         Self { context, devices, origin, build, kernels: AtomicUsize::new(0) }
     }
 
+    /// The binary of an executable needs no build.
     pub fn executable(&self) -> ClResult<compiler::Program> {
         let build = locked(&self.build);
         let usable = |result: &&compiler::Program| {
-            build.status == cl::CL_BUILD_SUCCESS && result.kind() == ProgramKind::Executable
+            build.status != cl::CL_BUILD_IN_PROGRESS && result.kind() == ProgramKind::Executable
         };
         Ok(build.result.as_ref().filter(usable).ok_or(cl::CL_INVALID_PROGRAM_EXECUTABLE)?.clone())
     }
@@ -167,8 +168,9 @@ pub(crate) fn create_with_il(
 ) -> ClResult<cl::cl_program> {
     let context = Context::get(context)?;
     let il = il.bytes(length).filter(|il| !il.is_empty()).ok_or(cl::CL_INVALID_VALUE)?;
-    ensure(!il.starts_with(&SPIRV_MAGIC.to_ne_bytes()), cl::CL_INVALID_OPERATION)?;
-    let text = str::from_utf8(il).or(Err(cl::CL_INVALID_VALUE))?;
+    // The device lists no binary language, for which the specification gives this code.
+    let text = str::from_utf8(il).ok().filter(|_| !il.starts_with(&SPIRV_MAGIC.to_ne_bytes()));
+    let text = text.ok_or(cl::CL_INVALID_OPERATION)?;
     let object = compiler::Program::compile_ir(text.trim_end_matches('\0')).map_err(|error| {
         context.runtime.report(format!("invalid IR text: {error}").trim_end());
         cl::CL_INVALID_VALUE

@@ -10,7 +10,7 @@ fn arguments_are_checked_and_captured_at_the_enqueue() {
             t[0] = s;
             a[s] = t[0] + p.c + p.l + v.z + (none == 0);
         }";
-    let kernel = kernel_of(client.program(source, ""));
+    let kernel = kernel_of(client.program(source, "-cl-kernel-arg-info"));
     let (gate, buffer) = (client.gate(), client.buffer(&[0; 2]));
     assert_eq!(client.enqueue(kernel, &[1], &[], &[]), Err(CL_INVALID_KERNEL_ARGS));
     assert_eq!(cl!(clSetKernelArg(kernel, 1, 4, input(&0))), CL_INVALID_ARG_SIZE);

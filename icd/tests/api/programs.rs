@@ -110,3 +110,46 @@ fn any_damage_to_a_binary_is_noticed() {
         assert_eq!(load(&client, &binary[..at.max(1)]), Err(CL_INVALID_BINARY));
     }
 }
+
+/// Never regenerate these files: they stand for what users have stored.
+#[test]
+fn binaries_of_format_version_1_load_and_run() {
+    let client = Client::new();
+    let built = load(&client, include_bytes!("../fixtures/v1-built.bin")).unwrap();
+    assert_eq!(build(built, ""), CL_SUCCESS);
+    assert_eq!(client.run(kernel_of(built), &[4, 9]), [52, 53]);
+
+    let object = load(&client, include_bytes!("../fixtures/v1-object.bin")).unwrap();
+    let library = load(&client, include_bytes!("../fixtures/v1-library.bin")).unwrap();
+    let linked = link(&client, c"", &[object, library]).unwrap();
+    assert_eq!(client.run(kernel_of(linked), &[1, 2]), [103, 206]);
+
+    let from_ir = load(&client, include_bytes!("../fixtures/v1-ir.bin")).unwrap();
+    assert_eq!(build(from_ir, ""), CL_SUCCESS);
+    assert_eq!(client.run(kernel_of(from_ir), &[0]), [7]);
+}
+
+#[test]
+fn ir_text_is_an_intermediate_language() {
+    let client = Client::new();
+    let from_text =
+        |text: &str| create!(clCreateProgramWithIL(client.context, input(text), text.len()));
+    let text = "func @k(%a: ptr.global) {\n store i32 %a, 7\n return\n}\n\
+        kernel \"k\" @k {\n \"a\" \"int*\" pointer global\n}\n";
+    let program = from_text(text).unwrap();
+    assert_eq!(build(program, ""), CL_SUCCESS);
+    assert_eq!(client.run(kernel_of(program), &[0]), [7]);
+    assert_eq!(from_text(&text.replace("store", "stow")), Err(CL_INVALID_VALUE));
+    assert!(client.reports.lock().unwrap()[0].contains("2:2"));
+}
+
+#[test]
+fn program_scope_variables_last_between_launches_of_one_program() {
+    let client = Client::new();
+    let source = "global int counts[2] = {0, 10};
+        global int *global counter = &counts[1];
+        kernel void k(global int *a) { a[0] = ++*counter; }";
+    let [first, second] = [(); 2].map(|()| client.program(source, "-cl-std=CL3.0"));
+    let next = |program| client.run(kernel_of(program), &[0])[0];
+    assert_eq!([next(first), next(first), next(second)], [11, 12, 11]);
+}
