@@ -2,7 +2,6 @@
 
 use std::sync::{Arc, OnceLock};
 
-use heddle_ir::abi::NdRange;
 use heddle_ir::{Module, Op, Space, interp};
 use heddle_opt::kernel::BlockLayout;
 use rustc_hash::FxHashSet;
@@ -118,13 +117,5 @@ impl Kernel {
     /// The local size for a launch that names none, to be run by `threads` threads.
     pub fn choose_local_size(&self, global: [u64; 3], threads: usize) -> [u64; 3] {
         self.info().required_local_size.unwrap_or_else(|| local_size::choose(global, threads))
-    }
-
-    /// The range for a launch over `global` with no offset, and `local` or else a chosen size.
-    pub fn range(&self, global: &[u64], local: Option<&[u64]>, threads: usize) -> NdRange {
-        let padded = |sizes: &[u64]| std::array::from_fn(|dim| sizes.get(dim).map_or(1, |&n| n));
-        let (dims, global) = (global.len() as u32, padded(global));
-        let local = local.map_or_else(|| self.choose_local_size(global, threads), padded);
-        NdRange { dims, offset: [0; 3], global, local }
     }
 }

@@ -40,7 +40,7 @@ impl Version {
 /// because it requires pipes and device-side enqueue.
 pub const VERSIONS: &[Version] = &[Version::V1_0, Version::V1_1, Version::V1_2, Version::V3_0];
 
-/// For `CL_DEVICE_EXTENSIONS`, each at version 1.0.0. Each is also a macro.
+/// For `CL_DEVICE_EXTENSIONS`. Each is also a macro.
 pub const EXTENSIONS: &[&str] = &[
     "cl_khr_3d_image_writes",
     "cl_khr_byte_addressable_store",
@@ -53,6 +53,7 @@ pub const EXTENSIONS: &[&str] = &[
     "cl_khr_image2d_from_buffer",
     "cl_khr_int64_base_atomics",
     "cl_khr_int64_extended_atomics",
+    "cl_khr_integer_dot_product",
     "cl_khr_local_int32_base_atomics",
     "cl_khr_local_int32_extended_atomics",
 ];
@@ -68,6 +69,8 @@ pub const FEATURES: &[&str] = &[
     "__opencl_c_generic_address_space",
     "__opencl_c_images",
     "__opencl_c_int64",
+    "__opencl_c_integer_dot_product_input_4x8bit",
+    "__opencl_c_integer_dot_product_input_4x8bit_packed",
     "__opencl_c_program_scope_global_variables",
     "__opencl_c_read_write_images",
     "__opencl_c_work_group_collective_functions",

@@ -36,7 +36,8 @@ pub(crate) fn extensions_text() -> Info {
 }
 
 pub(crate) fn extensions_with_version() -> Info {
-    Info::named_versions(extensions().into_iter().map(|name| (name, version(1, 0))))
+    let major = |name: &str| if name == "cl_khr_integer_dot_product" { 2 } else { 1 };
+    Info::named_versions(extensions().into_iter().map(|name| (name, version(major(name), 0))))
 }
 
 pub(crate) fn has_feature(name: &str) -> bool {
@@ -194,6 +195,16 @@ fn arithmetic(name: cl::cl_device_info) -> Option<Info> {
         cl::CL_DEVICE_HALF_FP_CONFIG => if has_half { ARITHMETIC } else { 0 }.into(),
         cl::CL_DEVICE_SINGLE_FP_CONFIG => {
             (ARITHMETIC | cl::CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT).into()
+        }
+        cl::CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES => {
+            (cl::CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT
+                | cl::CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED)
+                .into()
+        }
+        // No form is faster than the same arithmetic written out.
+        cl::CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT
+        | cl::CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED => {
+            Info::list(&[cl::CL_FALSE; 6])
         }
         // The directed roundings are those of the conversions.
         cl::CL_DEVICE_DOUBLE_FP_CONFIG => {

@@ -11,6 +11,18 @@ fn fault() {
     unsafe { std::ptr::write_volatile(8 as *mut u8, 1) };
 }
 
+fn in_fork(body: impl FnOnce()) {
+    let child = unsafe { libc::fork() };
+    if child == 0 {
+        unsafe { libc::alarm(120) };
+        body();
+        std::process::exit(PASSED);
+    }
+    let mut status = 0;
+    unsafe { libc::waitpid(child, &mut status, 0) };
+    assert_eq!(status, PASSED << 8);
+}
+
 #[test]
 fn a_wild_access_fails_its_event_and_those_after_it() {
     for backend in ["", "cranelift", "interpreter"] {
@@ -87,18 +99,27 @@ fn a_forked_child_can_use_old_and_new_contexts() {
         for _ in 0..4 {
             let busy = client.with_queue(0);
             let event = busy.launch(slow, buffer, 64, &[]);
-            let child = unsafe { libc::fork() };
-            if child == 0 {
-                unsafe { libc::alarm(120) };
+            in_fork(|| {
                 wait(event);
                 client.check_still_works();
                 Client::new().check_still_works();
-                std::process::exit(PASSED);
-            }
-            let mut status = 0;
-            unsafe { libc::waitpid(child, &mut status, 0) };
-            assert_eq!(status, PASSED << 8);
+            });
             assert_eq!(wait(event), CL_SUCCESS);
+        }
+    });
+}
+
+#[test]
+fn a_fork_amid_many_short_commands_leaves_no_lock_taken() {
+    isolated(&[], || {
+        let client = Client::new();
+        let (kernel, buffer) = (client.kernel("a[i]++;"), client.buffer(&[0; 8]));
+        for _ in 0..40 {
+            let (busy, gate) = (client.with_queue(0), client.gate());
+            (0..2000).for_each(|_| ok!(clReleaseEvent(busy.launch(kernel, buffer, 8, &[gate]))));
+            ok!(clSetUserEventStatus(gate, CL_COMPLETE));
+            in_fork(|| assert_eq!(client.run(kernel, &[1; 8]), [2; 8]));
+            ok!(clFinish(busy.queue));
         }
     });
 }

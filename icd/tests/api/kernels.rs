@@ -91,6 +91,15 @@ fn every_work_item_runs_once_on_any_number_of_threads() {
 }
 
 #[test]
+fn a_launch_may_exceed_2_to_the_32_work_items() {
+    let client = Client::new();
+    let kernel = client.kernel("if ((i & 0x3fffffff) == 5) a[i >> 30] += 1 + (i >> 30);");
+    let buffer = client.buffer(&[0; 6]);
+    client.launch(kernel, buffer, (1 << 32) + 256, &[]);
+    assert_eq!(client.read(buffer), [1, 2, 3, 4, 5, 0]);
+}
+
+#[test]
 fn too_much_local_memory_is_an_error_that_names_the_limit() {
     let client = Client::new();
     let source = "kernel void k(global int *a, local int *t) { t[0] = 1; a[0] = t[0]; }";

@@ -7,29 +7,41 @@
 
 use std::cell::Cell;
 use std::mem::ManuallyDrop;
-use std::sync::MutexGuard;
+use std::sync::{MutexGuard, RwLock, RwLockWriteGuard};
 
 use super::{STATE, State, unpoisoned};
 use crate::Failure;
 
+/// A fork waits for the readers of this.
+static GATE: RwLock<()> = RwLock::new(());
+
+type Guards = (RwLockWriteGuard<'static, ()>, MutexGuard<'static, State>);
+
 thread_local! {
-    static HELD: Cell<Option<ManuallyDrop<MutexGuard<'static, State>>>> = const { Cell::new(None) };
+    static HELD: Cell<Option<ManuallyDrop<Guards>>> = const { Cell::new(None) };
 }
 
 pub(super) fn register() {
     extern "C" fn before() {
-        HELD.set(Some(ManuallyDrop::new(unpoisoned(STATE.0.lock()))));
+        let guards = (unpoisoned(GATE.write()), unpoisoned(STATE.0.lock()));
+        HELD.set(Some(ManuallyDrop::new(guards)));
     }
     extern "C" fn in_parent() {
         drop(HELD.take().map(ManuallyDrop::into_inner));
     }
     extern "C" fn in_child() {
-        if let Some(mut state) = HELD.take().map(ManuallyDrop::into_inner) {
+        if let Some((_gate, mut state)) = HELD.take().map(ManuallyDrop::into_inner) {
             state.forked = true;
         }
     }
     // SAFETY: the library is never unloaded, so the handlers stay valid.
     unsafe { libc::pthread_atfork(Some(before), Some(in_parent), Some(in_child)) };
+}
+
+/// For a worker's use of a lock outside the scheduler, which a child must not find taken.
+pub(super) fn hold_off<T>(body: impl FnOnce() -> T) -> T {
+    let _gate = unpoisoned(GATE.read());
+    body()
 }
 
 impl State {

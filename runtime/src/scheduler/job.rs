@@ -14,7 +14,7 @@ use std::time::Duration;
 
 use smallvec::SmallVec;
 
-use super::unpoisoned;
+use super::{fork, unpoisoned};
 use crate::command::{Holds, Work};
 use crate::{Context, Failure, clock_nanos};
 
@@ -151,7 +151,8 @@ impl Job {
     /// a buffer sees its destructor callbacks run.
     fn finish(&self) -> Result<(), Failure> {
         let elapsed = Duration::from_nanos(clock_nanos() - self.started.load(Relaxed));
-        let finished = catch_unwind(AssertUnwindSafe(|| self.work.finished(elapsed)));
+        let record = AssertUnwindSafe(|| self.work.finished(elapsed));
+        let finished = fork::hold_off(|| catch_unwind(record));
         let holds = std::mem::take(&mut *unpoisoned(self.holds.lock()));
         drop(holds);
         if self.failed.load(Relaxed) || finished.is_err() { Err(Failure::FAULT) } else { Ok(()) }
