@@ -167,7 +167,12 @@ impl Binder<'_> {
     }
 
     fn groups(&self, dim: usize) -> Option<u64> {
-        self.facts.global[dim].map(|size| size.div_ceil(self.facts.enqueued_local[dim]))
+        self.facts.global[dim].map(|size| size.div_ceil(self.group_step(dim)))
+    }
+
+    /// The facts hold zero for a kernel that does not depend on the local size.
+    fn group_step(&self, dim: usize) -> u64 {
+        self.facts.enqueued_local[dim].max(1)
     }
 
     fn query(&self, b: &mut Builder, query: Query, dim: usize, grouped: bool) -> Value {
@@ -218,7 +223,7 @@ impl Binder<'_> {
     fn fixed_ranges(&self, extent: [Option<u64>; 3]) -> Vec<Range> {
         let mut ranges = vec![Range::ANY; FIXED_PARAMS];
         for dim in 0..3 {
-            let groups = self.facts.id_limit.div_ceil(self.facts.enqueued_local[dim]);
+            let groups = self.facts.id_limit.div_ceil(self.group_step(dim));
             ranges[IDS.start + dim] = Range::below(extent[dim].unwrap_or(self.facts.id_limit));
             ranges[GROUP_IDS.start + dim] = Range::below(self.groups(dim).unwrap_or(groups));
         }
