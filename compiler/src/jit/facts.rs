@@ -79,19 +79,15 @@ fn join_overlapping(facts: &mut [ArgumentFact], arguments: &[Argument]) {
     }
 }
 
-pub fn forget_local_size(facts: &mut Facts) {
-    (facts.local, facts.enqueued_local) = ([0; 3], [0; 3]);
-}
-
 /// Whether code for `assumed` is right for a launch with `own` facts.
-pub fn admit(assumed: &Facts, own: &Facts) -> bool {
+pub fn admit(assumed: &Facts, any_local_size: bool, own: &Facts) -> bool {
     let sizes = |a: &[Option<u64>; 3], b: &[Option<u64>; 3]| {
         a.iter().zip(b).all(|(a, b)| a.is_none() || a == b)
     };
-    let any_local = assumed.local == [0; 3];
     (assumed.dims, assumed.even, assumed.reach, assumed.id_limit)
         == (own.dims, own.even, own.reach, own.id_limit)
-        && (any_local || (assumed.local, assumed.enqueued_local) == (own.local, own.enqueued_local))
+        && (any_local_size
+            || (assumed.local, assumed.enqueued_local) == (own.local, own.enqueued_local))
         && sizes(&assumed.global, &own.global)
         && sizes(&assumed.offset, &own.offset)
         && assumed

@@ -32,6 +32,7 @@ const HEAT: u32 = 2;
 /// The code for one set of facts.
 struct Entry {
     facts: Facts,
+    any_local_size: bool,
     recipe: Recipe,
     state: Mutex<State>,
 }
@@ -89,7 +90,8 @@ impl Cache {
     fn find(&self, own: &Facts, recipe: Recipe) -> Result<Arc<Entry>, Box<Facts>> {
         let mut entries = lock(&self.0);
         let related = || entries.iter().enumerate().filter(|(_, entry)| entry.recipe == recipe);
-        let fitting = related().filter(|(_, entry)| facts::admit(&entry.facts, own));
+        let fitting =
+            related().filter(|(_, entry)| facts::admit(&entry.facts, entry.any_local_size, own));
         let Some((index, _)) = fitting.max_by_key(|(_, entry)| facts::count(&entry.facts)) else {
             let mut facts = Box::new(own.clone());
             related().for_each(|(_, entry)| facts::keep_common(&mut facts, &entry.facts));
@@ -102,19 +104,17 @@ impl Cache {
     fn add(
         &self,
         kernel: &Kernel,
-        mut facts: Facts,
+        facts: Facts,
         recipe: Recipe,
         items: f64,
     ) -> Result<Arc<Entry>, LaunchError> {
         let variant = Variant::compile(kernel, &facts, recipe, items, Vec::new())?;
-        if !variant.summary.uses_local_size {
-            facts::forget_local_size(&mut facts);
-        }
+        let any_local_size = !variant.summary.uses_local_size;
         let state = Mutex::new(State {
             tuner: Tuner::new(variant, recipe.tune),
             heat: FxHashMap::default(),
         });
-        let entry = Arc::new(Entry { facts, recipe, state });
+        let entry = Arc::new(Entry { facts, any_local_size, recipe, state });
         let mut entries = lock(&self.0);
         if entries.len() == MAX_ENTRIES {
             entries.remove(0);
