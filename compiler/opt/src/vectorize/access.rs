@@ -194,7 +194,7 @@ impl Emitter<'_> {
             (None, false) => return Some(self.b.inst(Op::MaskedLoad, ty, &[address, mask])),
             (Some(stored), true) => self.b.store(address, stored),
             (Some(stored), false) => {
-                drop(self.b.inst(Op::MaskedStore, Type::VOID, &[address, stored, mask]))
+                self.b.inst(Op::MaskedStore, Type::VOID, &[address, stored, mask]);
             }
         }
         None
