@@ -22,6 +22,24 @@ fn commands_run_without_a_wait_or_a_flush() {
 }
 
 #[test]
+fn commands_run_while_the_host_is_busy_with_another_queue() {
+    for threads in ["1", "2"] {
+        isolated(&[("HEDDLE_THREADS", threads)], || {
+            let (client, count) = (Client::new(), AtomicI32::new(0));
+            let (other, buffer) = (client.with_queue(0), client.buffer(&[0]));
+            let kernel = client.kernel("atomic_inc(a);");
+            ok!(clSetKernelArgSVMPointer(kernel, 0, input(&count)));
+            for round in 1..=5 {
+                client.enqueue(kernel, &[1], &[], &[]).unwrap();
+                while count.load(SeqCst) != round {
+                    assert_eq!(other.read(buffer), [0]);
+                }
+            }
+        });
+    }
+}
+
+#[test]
 fn an_out_of_order_queue_passes_a_blocked_command_but_no_barrier() {
     let client = Client::new().with_queue(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
     let (gate, buffer) = (client.gate(), client.buffer(&[1]));

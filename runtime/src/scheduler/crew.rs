@@ -10,7 +10,6 @@
 use std::thread::{self, Thread};
 use std::time::Duration;
 
-use super::job::TINY;
 use super::{Locked, SIGNAL, State, lock};
 use crate::{Error, Machine};
 
@@ -19,10 +18,9 @@ const WORKER_SPIN: Duration = Duration::from_micros(200);
 const NAP: Duration = Duration::from_millis(1);
 /// A host that submits this many commands during a nap is using its core.
 const BUSY_HOST: u64 = 16;
-/// The nanoseconds of tiny commands that are worth a worker.
-const BACKLOG: u64 = 50_000;
-/// What the scheduler itself spends on a command, in nanoseconds.
-const COMMAND_COST: u64 = 200;
+/// For how many naps tiny commands are left to a busy host. A worker that runs them as they come
+/// slows the host by more than it takes to run them.
+const PATIENCE: u32 = 10;
 /// The most workers that one thread wakes. They wake the next.
 const FAN_OUT: usize = 4;
 const STACK_BYTES: usize = 4 << 20;
@@ -58,8 +56,8 @@ pub(super) struct Crew {
     pub spinning: usize,
     /// Counts the times that a caller took a seat.
     visits: u64,
-    /// The nanoseconds of new work for which no worker was called.
-    backlog: u64,
+    /// For how many naps in a row the same command has been first in line.
+    stale_naps: u32,
 }
 
 impl Crew {
@@ -89,7 +87,6 @@ impl Crew {
         let seated = self.has_free_seat();
         self.callers += usize::from(seated);
         self.visits += 1;
-        self.backlog = 0;
         seated
     }
 
@@ -103,11 +100,6 @@ impl Crew {
 }
 
 impl State {
-    pub(super) fn recruit_for_new_work(&mut self, cost: u64) {
-        self.crew.backlog += if cost < TINY { cost + COMMAND_COST } else { BACKLOG };
-        if self.crew.backlog >= BACKLOG { self.recruit() } else { self.watch_if_needed() }
-    }
-
     /// Gets as many threads to the waiting work as there are seats for.
     pub(super) fn recruit(&mut self) {
         self.recruit_up_to(self.crew.worker_seats());
@@ -119,7 +111,6 @@ impl State {
     }
 
     fn recruit_up_to(&mut self, seats: usize) {
-        self.crew.backlog = 0;
         let demand = self.demand();
         if demand == 0 {
             return;
@@ -181,28 +172,28 @@ fn serve(index: usize) {
 
 fn work(mut state: Locked, index: usize) -> Locked {
     let mut tired = false;
-    loop {
+    while !tired {
         if let Some(shift) = state.take(|_| true) {
             state.crew.looking -= 1;
-            (state, tired) = (state.work(shift), false);
+            state = state.work(shift);
             state.crew.looking += 1;
-            continue;
-        }
-        let in_the_way = state.crew.working > state.crew.worker_seats() && state.running.is_empty();
-        if tired || in_the_way {
+        } else if state.crew.working > state.crew.worker_seats() && state.running.is_empty() {
             break;
+        } else {
+            (state, tired) = state.spin(WORKER_SPIN, || false);
         }
-        (state, tired) = state.spin(WORKER_SPIN, || false);
     }
     state.crew.working -= 1;
     state.crew.looking -= 1;
     state.assign(index, Duty::Parked);
+    state.watch_if_needed();
     state
 }
 
 /// One nap, and the decision after it.
 fn watch(state: Locked, index: usize) -> Locked {
     let (serial, visits) = (state.graph.last_serial(), state.crew.visits);
+    let first = state.ready.front().map(|ticket| ticket.key);
     drop(state);
     let start = std::time::Instant::now();
     thread::park_timeout(NAP);
@@ -212,9 +203,13 @@ fn watch(state: Locked, index: usize) -> Locked {
     }
     let submitted = state.graph.last_serial() - serial;
     let host_is_busy = submitted >= BUSY_HOST || state.crew.visits != visits;
-    let nobody_works = state.crew.working + state.crew.callers == 0;
+    let stale = state.ready.front().filter(|ticket| Some(ticket.key) == first);
+    let patience = if stale.is_some_and(|ticket| ticket.job.is_tiny()) { PATIENCE } else { 1 };
+    state.crew.stale_naps =
+        if stale.is_some() { state.crew.stale_naps.saturating_add(1) } else { 0 };
+    let starved = state.crew.stale_naps >= patience && state.crew.working == 0;
     let could_help = state.demand() > 0 && state.crew.has_free_seat();
-    if could_help && (nobody_works || !host_is_busy) {
+    if could_help && (starved || !host_is_busy) {
         state.crew.watcher = None;
         state.assign(index, Duty::Working);
     } else if !could_help && submitted == 0 {

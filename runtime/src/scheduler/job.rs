@@ -19,7 +19,7 @@ use crate::command::{Holds, Work};
 use crate::{Context, Failure, clock_nanos};
 
 /// Below this many nanoseconds, handing work to another core takes as long as doing it.
-pub(super) const TINY: u64 = 4_000;
+const TINY: u64 = 4_000;
 /// The nanoseconds that a chunk should take at least.
 const LEAST_CHUNK: u64 = 1_000;
 /// A chunk is this fraction of what its part has left, so that chunks are few, and the last short.
@@ -43,7 +43,7 @@ pub(crate) struct Job {
     context: Arc<Context>,
     holds: Mutex<Holds>,
     /// In nanoseconds, and `u64::MAX` if unknown.
-    pub(super) cost: u64,
+    cost: u64,
     /// The most threads that it can use.
     pub(super) threads: usize,
     least_chunk: u64,

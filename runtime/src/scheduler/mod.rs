@@ -213,7 +213,7 @@ impl Locked {
         }
         let mut state = lock();
         state.crew.spinning -= 1;
-        (state, timed_out)
+        (state, timed_out && SIGNAL.0.load(Ordering::Relaxed) == seen)
     }
 
     /// Returns when the event has ended. Meanwhile the thread works on the commands of the event's
@@ -255,12 +255,14 @@ pub(crate) fn submit(
     after: &[Event],
     waits: bool,
 ) -> Result<Arc<EventState>, Error> {
-    let cost = job.as_ref().map_or(0, |job| job.cost);
+    let tiny = job.as_ref().is_none_or(|job| job.is_tiny());
     let mut state = lock();
     state.crew.start()?;
     let event = state.add_command(queue, job, placement, after);
-    if !waits {
-        state.recruit_for_new_work(cost);
+    match (waits, tiny) {
+        (true, _) => {}
+        (false, true) => state.watch_if_needed(),
+        (false, false) => state.recruit(),
     }
     Ok(event)
 }
