@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
 use heddle::file_test::{FileTest, directives};
-use heddle::{Config, Result};
+use heddle::{Config, Result, workloads};
 use libtest_mimic::{Arguments, Trial};
 
 /// Makes this program run one file on one configuration, so that its output can be captured.
@@ -30,11 +30,24 @@ fn main() -> ExitCode {
     for (name, path) in kernel_files("files") {
         trials.push(trial(name, move || files::run(&path)));
     }
+    for entry in workloads::all() {
+        trials.push(trial(format!("workloads::{}", entry.path()), move || workload(entry)));
+    }
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
 }
 
 fn trial(name: String, test: impl FnOnce() -> Result<()> + Send + 'static) -> Trial {
     Trial::test(name, || Ok(test()?))
+}
+
+/// Checks a benchmark on the default plan and on Cranelift's.
+fn workload(entry: workloads::Entry) -> Result<()> {
+    let workload = entry.make();
+    for config in [Config::DEFAULT, "cranelift".parse()?] {
+        let checked = workload.check(&workload.job.run(&config.context()?)?);
+        checked.map_err(|error| format!("{config}: {error}"))?;
+    }
+    Ok(())
 }
 
 /// The name and path of each `.cl` file in a folder of `tests`.
