@@ -8,22 +8,27 @@ use heddle_compiler::{Backend, Settings};
 use crate::cl::{self, Context};
 
 /// A back end and a width, written as `avx2-8`, `cranelift`, `interpreter`, `default` or
-/// `default-1`. What is left open is the driver's choice, whatever the environment says.
+/// `default-1`. What is left open is the driver's choice, whatever the environment says. With a
+/// seed, as in `cranelift@7`, it draws a plan at random instead of asking the cost model.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Config {
     pub backend: Option<Backend>,
     pub lanes: Option<u8>,
+    pub seed: Option<u64>,
 }
 
 impl Config {
-    pub const DEFAULT: Self = Self { backend: None, lanes: None };
-    pub const SCALAR: Self = Self { backend: None, lanes: Some(1) };
-    pub const INTERPRETER: Self = Self { backend: Some(Backend::Interpreter), lanes: None };
+    pub const DEFAULT: Self = Self { backend: None, lanes: None, seed: None };
+    pub const INTERPRETER: Self = Self { backend: Some(Backend::Interpreter), ..Self::DEFAULT };
 
     /// The default plan, and each width of each code generator that this CPU can run.
     pub fn compiled() -> Vec<Self> {
         let widths = |backend, widths: &'static [u8]| {
-            widths.iter().map(move |&lanes| Self { backend: Some(backend), lanes: Some(lanes) })
+            widths.iter().map(move |&lanes| Self {
+                backend: Some(backend),
+                lanes: Some(lanes),
+                seed: None,
+            })
         };
         let mut all = vec![Self::DEFAULT];
         all.extend(widths(Backend::Cranelift, &[1, 4, 8]));
@@ -32,6 +37,15 @@ impl Config {
             all.extend(widths(Backend::Avx2, &[1, 8, 16, 32]));
         }
         all
+    }
+
+    /// A random plan on the default back end and on Cranelift.
+    pub fn drawn(seed: u64) -> [Self; 2] {
+        [None, Some(Backend::Cranelift)].map(|backend| Self {
+            backend,
+            lanes: None,
+            seed: Some(seed),
+        })
     }
 
     /// The interpreter, then [`Self::compiled`].
@@ -43,6 +57,7 @@ impl Config {
         Settings {
             backend: self.backend,
             lanes: self.lanes,
+            plan_seed: self.seed,
             ..Settings::from_environment().clone()
         }
     }
@@ -55,8 +70,9 @@ impl Config {
 
 impl fmt::Display for Config {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let backend = self.backend.map_or("default", Backend::name);
-        f.pad(&self.lanes.map_or(backend.to_owned(), |lanes| format!("{backend}-{lanes}")))
+        f.write_str(self.backend.map_or("default", Backend::name))?;
+        self.lanes.map_or(Ok(()), |lanes| write!(f, "-{lanes}"))?;
+        self.seed.map_or(Ok(()), |seed| write!(f, "@{seed}"))
     }
 }
 
@@ -65,11 +81,15 @@ impl FromStr for Config {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let bad = || format!("`{text}` is not like `avx2-8`, `cranelift` or `default`");
+        let (text, seed) = match text.split_once('@') {
+            Some((text, seed)) => (text, Some(seed.parse().map_err(|_| bad())?)),
+            None => (text, None),
+        };
         let (backend, lanes) = match text.split_once('-') {
             Some((backend, lanes)) => (backend, Some(lanes.parse().map_err(|_| bad())?)),
             None => (text, None),
         };
         let backend = (backend != "default").then(|| Backend::from_name(backend).ok_or_else(bad));
-        Ok(Self { backend: backend.transpose()?, lanes })
+        Ok(Self { backend: backend.transpose()?, lanes, seed })
     }
 }

@@ -15,7 +15,7 @@ use crate::types::{FLOAT, Ty, UINT};
 /// The elements in each buffer that is only read.
 pub const INPUT_LEN: i64 = 1024;
 /// The largest value of the argument `n`.
-const MAX_N: i64 = 140;
+const MAX_N: i64 = 320;
 
 /// A buffer in which each work-item owns some cells.
 #[derive(Clone)]
@@ -324,7 +324,7 @@ impl Generator {
         add("Record ", "given", vec!["bits".to_owned(); runs]);
         let sizes = self.launches.ranges.iter().map(|range| {
             let near = (range.global[0] + rng.range(-9..3)).clamp(1, MAX_N);
-            rng.pick(&[near, near, near / 2 + 1, 1, 4, 8, 16, 23, 32]).to_string()
+            rng.pick(&[near, near, near / 2 + 1, 1, 4, 8, 16, 23, 32, 64, 100]).to_string()
         });
         let mut sizes: Vec<String> = sizes.collect();
         if runs > 2 {
@@ -392,7 +392,8 @@ impl Generator {
 
     fn kernel(&mut self) -> Function {
         let variables = self.variables();
-        (self.scope.uniform, self.scope.in_kernel, self.scope.trips) = (true, true, 1);
+        (self.scope.uniform, self.scope.in_kernel) = (true, true);
+        self.scope.trips = if self.launches.large { 7 } else { 1 };
         self.scope.exits =
             Vec::from_iter(self.rng.percent(15).then(|| ("return;".to_owned(), true)));
         let budget = self.rng.pick(&[2, 3, 4, 6, 8, 10, 14, 24]);

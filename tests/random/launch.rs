@@ -34,10 +34,10 @@ pub struct Launches {
     pub far: bool,
     /// The last groups may be smaller than the others.
     pub ragged: bool,
+    /// There are thousands of work-items, so each must do little.
+    pub large: bool,
     pub ranges: Vec<Range>,
 }
-
-const MAX_ITEMS: i64 = 400;
 
 impl Launches {
     pub fn random(rng: &mut Rng, portable: bool) -> Self {
@@ -45,7 +45,8 @@ impl Launches {
             rng.pick(&[[Style::Groups; 8].as_slice(), &[Style::Flat; 4], &[Style::Solo]].concat());
         let dims = if style == Style::Solo { 1 } else { rng.pick(&[1, 1, 1, 2, 2, 3]) };
         let (far, ragged) = (rng.percent(5), rng.percent(8) && !portable && style != Style::Solo);
-        let mut launches = Self { style, dims, far, ragged, ranges: Vec::new() };
+        let large = rng.percent(20) && style != Style::Solo;
+        let mut launches = Self { style, dims, far, ragged, large, ranges: Vec::new() };
         for _ in 0..rng.pick(&[1, 1, 1, 2, 2, 3]) {
             let again = launches.ranges.last().filter(|_| rng.percent(50)).cloned();
             let range = again.unwrap_or_else(|| launches.range(rng));
@@ -57,8 +58,12 @@ impl Launches {
     fn range(&self, rng: &mut Rng) -> Range {
         let names_local = self.style == Style::Groups || rng.percent(50);
         let mut range = Range { global: [1; 3], local: [1; 3], offset: [0; 3], names_local };
-        let (mut room, has_offset) =
-            (if self.style == Style::Solo { 1 } else { MAX_ITEMS }, rng.percent(25));
+        let mut room = match self.style {
+            Style::Solo => 1,
+            _ if self.large => 2700,
+            _ => 400,
+        };
+        let has_offset = rng.percent(25);
         for dim in 0..self.dims {
             let sizes: &[i64] = match (dim, self.dims) {
                 (0, 1) => &[
@@ -71,6 +76,10 @@ impl Launches {
             let local = rng.pick(sizes).min(room);
             let groups =
                 rng.pick(if local < 8 && dim == 0 { &[1, 3, 8, 19] } else { &[1, 2, 2, 3] });
+            let groups = match self.large && dim == 0 {
+                true => (rng.range(64..if self.dims == 1 { 1200 } else { 300 }) / local).max(1),
+                false => groups,
+            };
             (range.local[dim], range.global[dim]) = (local, local * groups.min(room / local));
             if self.ragged {
                 range.global[dim] -= rng.range(0..local);

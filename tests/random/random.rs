@@ -19,6 +19,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use clap::Parser;
+use heddle::file_test::directives;
 use heddle::{Config, Result};
 
 use crate::worker::{Failure, PEER, Worker};
@@ -27,6 +28,8 @@ use crate::worker::{Failure, PEER, Worker};
 const REDUCTION_TIME: Duration = Duration::from_secs(90);
 /// Another driver takes far longer to build, so by default it sees one kernel in this many.
 const PEER_PERIOD: u64 = 50;
+/// Each seed of a random plan takes a context.
+const PLAN_SEEDS: u64 = 61;
 
 #[derive(Parser)]
 struct Options {
@@ -39,11 +42,11 @@ struct Options {
     /// Stop after this long
     #[arg(long)]
     seconds: Option<u64>,
-    /// Stop after this many failures
+    /// Stop after reducing this many failures
     #[arg(long, default_value_t = 5)]
     failures: usize,
     /// What to compare with the interpreter: configurations such as avx2-16, and `peer` for another
-    /// installed platform [default: every back end and width, and now and then the peer]
+    /// installed platform [default: every back end and width, random plans, and at times the peer]
     #[arg(long, value_delimiter = ',')]
     on: Vec<String>,
     /// How many kernels to run at once
@@ -69,6 +72,8 @@ struct Campaign {
     next: AtomicU64,
     done: AtomicU64,
     failures: Mutex<Vec<u64>>,
+    /// The kinds of those that were reduced. A panic is reduced once for each place.
+    reduced: Mutex<Vec<String>>,
 }
 
 fn main() -> Result<ExitCode> {
@@ -82,6 +87,7 @@ fn main() -> Result<ExitCode> {
         next: options.from.into(),
         done: 0.into(),
         failures: Mutex::default(),
+        reduced: Mutex::default(),
         options,
     };
     let passed = match &campaign.options {
@@ -101,7 +107,9 @@ impl Campaign {
             return self.options.on.clone();
         }
         let peer = (self.has_peer && seed.is_multiple_of(PEER_PERIOD)).then(|| PEER.to_owned());
-        Config::compiled().iter().map(Config::to_string).chain(peer).collect()
+        let drawn = [2 * seed, 2 * seed + 1].map(|seed| Config::drawn(seed % PLAN_SEEDS));
+        let configs = [&Config::compiled(), drawn.as_flattened()].concat();
+        configs.iter().map(Config::to_string).chain(peer).collect()
     }
 
     fn program(&self, seed: u64) -> program::Program {
@@ -112,7 +120,11 @@ impl Campaign {
 
     /// Tries each driver on its own.
     fn verdicts(&self, worker: &mut Worker, text: &str, seed: u64) -> Result<Vec<Failure>> {
-        let verdicts = self.drivers(seed).into_iter().map(|driver| worker.check(text, &[driver]));
+        let mut drivers = self.drivers(seed);
+        drivers.extend(
+            directives(text, "ALSO-ON:").flat_map(str::split_whitespace).map(str::to_owned),
+        );
+        let verdicts = drivers.into_iter().map(|driver| worker.check(text, &[driver]));
         verdicts.filter_map(Result::transpose).collect()
     }
 
@@ -146,7 +158,7 @@ impl Campaign {
             let seed = self.next.fetch_add(1, Ordering::Relaxed);
             if seed - options.from >= options.count
                 || options.seconds.is_some_and(|seconds| self.start.elapsed().as_secs() >= seconds)
-                || self.failures.lock().unwrap().len() >= options.failures
+                || self.reduced.lock().unwrap().len() >= options.failures
             {
                 return Ok(());
             }
@@ -160,7 +172,12 @@ impl Campaign {
                 }
                 Some(failure) => {
                     self.failures.lock().unwrap().push(seed);
-                    self.report(&mut worker, seed, &failure)?;
+                    if !(failure.kind.contains(':')
+                        && self.reduced.lock().unwrap().contains(&failure.kind))
+                    {
+                        self.reduced.lock().unwrap().push(failure.kind.clone());
+                        self.report(&mut worker, seed, &failure)?;
+                    }
                 }
             }
             let done = self.done.fetch_add(1, Ordering::Relaxed) + 1;
@@ -186,6 +203,8 @@ impl Campaign {
                 && worker.check(text, &drivers).ok().flatten().is_some_and(is_alike)
         });
         let (text, path) = (reduced.text(), self.options.out.join(format!("seed-{seed}.cl")));
+        let also = format!("// ALSO-ON: {}\n", failure.driver);
+        let text = if failure.driver.contains('@') { also + &text } else { text };
         std::fs::create_dir_all(&self.options.out)?;
         std::fs::write(&path, &text)?;
 

@@ -2,18 +2,81 @@
 
 use std::path::Path;
 
-use heddle::file_test::FileTest;
+use heddle::file_test::{FileTest, directives};
+use heddle::job::Arg;
 use heddle::{Config, Result};
+use heddle_compiler::ir::abi::NdRange;
+use heddle_compiler::{Argument, Stage};
+
+/// What `CHECK` lines look at by default: the same on any CPU.
+const CHECKED: &str = "cranelift-8";
 
 pub fn run(path: &Path) -> Result<()> {
     let source = std::fs::read_to_string(path)?;
     let test = FileTest::parse(&source)?;
     let reference = test.job.run(&Config::INTERPRETER.context()?)?;
+    let mut configs = [Config::compiled(), (1..=4).flat_map(Config::drawn).collect()].concat();
+    for name in directives(&source, "ALSO-ON:").flat_map(str::split_whitespace) {
+        configs.push(name.parse()?);
+    }
     let mut failures = Vec::new();
-    for config in Config::compiled() {
+    for config in configs {
         let checked = test.check(&config.context()?, &reference);
         let checked = checked.and_then(|()| crate::check_prints(path, &source, config));
         failures.extend(checked.err().map(|error| format!("{config}: {error}")));
     }
+    if directives(&source, "CHECK").next().is_some() {
+        let config = directives(&source, "CHECK-ON:").next().unwrap_or(CHECKED).parse()?;
+        let ir = vector_ir(&test, config)?;
+        failures.extend(check_lines(&source, &ir).err().map(|error| format!("{error} in:\n{ir}")));
+    }
     if failures.is_empty() { Ok(()) } else { Err(failures.join("\n").into()) }
+}
+
+/// For the first launch.
+fn vector_ir(test: &FileTest, config: Config) -> Result<String> {
+    let launch = &test.job.launches[0];
+    let kernel = test.program.kernel(&launch.kernel).expect("the test has found it");
+    let widen = |sizes: &[usize]| sizes.iter().map(|&size| size as u64).collect::<Vec<_>>();
+    let (global, local) = (widen(&launch.range.global), widen(&launch.range.local));
+    let range = NdRange {
+        offset: std::array::from_fn(|dim| launch.range.offset.get(dim).map_or(0, |&at| at as u64)),
+        ..kernel.range(&global, (!local.is_empty()).then_some(&local), 1)
+    };
+    let arguments = launch.args.iter().map(|arg| match arg {
+        Arg::Buffer(id) => {
+            let size = test.job.buffers[id.0].initial.len() as u64;
+            Argument::Buffer { address: (id.0 as u64 + 1) << 36, size }
+        }
+        Arg::Local(size) => Argument::Local { size: *size as u64 },
+        Arg::Bytes(bytes) => Argument::Bytes(bytes.clone()),
+    });
+    let arguments: Vec<Argument> = arguments.collect();
+    Ok(kernel.report(range, &arguments, &config.settings(), Stage::VectorIr)?.vector_ir)
+}
+
+/// Whether the line holds the pattern, in which `...` stands for any text.
+fn holds(line: &str, pattern: &str) -> bool {
+    pattern.split("...").try_fold(line, |rest, piece| Some(rest.split_once(piece)?.1)).is_some()
+}
+
+fn check_lines(source: &str, ir: &str) -> Result<()> {
+    let mut rest = ir.lines();
+    for directive in directives(source, "CHECK") {
+        let count = |pattern| ir.lines().filter(|line| holds(line, pattern)).count();
+        let is_met = match directive.split_once(": ").unwrap_or((directive, "")) {
+            ("", pattern) => rest.any(|line| holds(line, pattern)),
+            ("-NOT", pattern) => count(pattern) == 0,
+            ("-COUNT", counted) => {
+                let (wanted, pattern) = counted.split_once(' ').ok_or("CHECK-COUNT: N TEXT")?;
+                count(pattern) == wanted.parse::<usize>()?
+            }
+            ("-ON", _) => true,
+            _ => return Err(format!("`CHECK{directive}` means nothing").into()),
+        };
+        if !is_met {
+            return Err(format!("`CHECK{directive}` does not hold").into());
+        }
+    }
+    Ok(())
 }
