@@ -200,7 +200,7 @@ impl Model<'_> {
             let (step, range) = (self.step(id, param)?, self.ranges.get(func, param));
             let span = range.hi.abs_diff(range.lo);
             (step.terms.is_empty() && span < 1 << 28)
-                .then_some(span.checked_div(step.constant.unsigned_abs())? + 1)
+                .then_some(span.checked_div(step.constant.unsigned_abs())?.saturating_add(1))
         };
         let known = func.blocks[data.header].params.iter().filter_map(count).min();
         let waste = if self.is_erratic(data.latches[0]) {
