@@ -53,7 +53,8 @@ impl File {
     }
 
     pub fn text(&self) -> Arc<str> {
-        String::from_utf8_lossy(&self.original).into()
+        std::str::from_utf8(&self.original)
+            .map_or_else(|_| String::from_utf8_lossy(&self.original).into(), Arc::from)
     }
 
     fn line_starts(&self) -> &[u32] {
