@@ -45,7 +45,10 @@ kernel void k(global int *failed, int one) {
     CHECK((bytes / (uchar)3).x == 66 && (as_char4(bytes) >> 1).x == -28);
     CHECK(as_uint(bytes) == 0x030201c8 && as_uchar8(0x0102030405060708l * one).s1 == 7);
     CHECK(as_ushort2(bytes).y == 0x0302 && as_long2(v).y == 0x10000000e && as_int3(v).z == 14);
-    CHECK(all((int2)((bool)one) == -1) && all((int2)(2.5f * one) == 2));
+    bool yes = one;
+    int2 assigned = yes;
+    CHECK(all((int2)yes == -1) && all(assigned == -1) && all((int2)(yes) == 1) && all(v * yes == v));
+    CHECK(all((int2)(2.5f * one) == 2));
 
     int3 three = (int3)(1, 2, 3) * one;
     three.hi = (int2)(8, 9);

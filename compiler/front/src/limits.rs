@@ -23,6 +23,8 @@ pub const PRIVATE_BYTES: u64 = 16 << 20;
 pub const ALIGNMENT: u64 = 32 << 10;
 /// IR values in all functions before optimization.
 pub const IR_VALUES: usize = 16_000_000;
+/// What one value that a string or a range puts in an initializer counts toward [`DATA_BYTES`].
+pub const ITEM_BYTES: u64 = 64;
 pub const ERRORS: usize = 20;
 pub const WARNINGS: usize = 100;
 

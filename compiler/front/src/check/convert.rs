@@ -1,12 +1,12 @@
 //! Conversions: from places to values, as if by assignment, and by casts.
 
-use heddle_ir::Space;
+use heddle_ir::{BinaryOp, Space};
 
 use super::Checker;
 use crate::ast::{Category, ExprId, ExprKind};
 use crate::context::{Reported, Result};
 use crate::source::Pos;
-use crate::types::{Num, Qualified, Type};
+use crate::types::{Qualified, Type};
 
 /// Whether every pointer into `inner` is one into `outer`.
 pub(super) fn encloses(outer: Option<Space>, inner: Option<Space>) -> bool {
@@ -69,23 +69,22 @@ impl Checker<'_> {
         let (from, pos) = (self.ty(value), self.pos(value));
         match (from, to) {
             _ if from == to => value,
-            (Type::Num(from), Type::Vector(num, _)) => {
-                let mut scalar = value;
-                // In a vector, true has every bit set.
-                if from == Num::Bool {
-                    let (zero, one) =
-                        (self.constant(Type::INT, 0, pos), self.coerce(value, Type::INT));
-                    scalar = self.node(
-                        ExprKind::Binary(heddle_ir::BinaryOp::Sub, zero, one),
-                        Type::INT,
-                        pos,
-                    );
-                }
-                let scalar = self.coerce(scalar, Type::Num(num));
+            (Type::Num(_), Type::Vector(num, _)) => {
+                let scalar = self.coerce(value, Type::Num(num));
                 self.node(ExprKind::Splat(scalar), to, pos)
             }
             _ => self.node(ExprKind::Convert(value), to, pos),
         }
+    }
+
+    /// Converts a scalar by a cast or an assignment, where unlike in an operand `true` becomes -1.
+    fn spread(&mut self, mut scalar: ExprId, vector: Type) -> ExprId {
+        if self.ty(scalar) == Type::BOOL {
+            let pos = self.pos(scalar);
+            let (zero, one) = (self.constant(Type::INT, 0, pos), self.coerce(scalar, Type::INT));
+            scalar = self.node(ExprKind::Binary(BinaryOp::Sub, zero, one), Type::INT, pos);
+        }
+        self.coerce(scalar, vector)
     }
 
     pub(super) fn is_null(&self, value: ExprId) -> bool {
@@ -107,7 +106,8 @@ impl Checker<'_> {
         let (from, pos) = (self.ty(value), self.pos(value));
         match (from, to) {
             _ if from == to => {}
-            (Type::Num(_), Type::Num(_) | Type::Vector(..)) | (Type::Pointer(_), Type::BOOL) => {}
+            (Type::Num(_), Type::Vector(..)) => return Ok(self.spread(value, to)),
+            (Type::Num(_), Type::Num(_)) | (Type::Pointer(_), Type::BOOL) => {}
             (_, Type::Pointer(_) | Type::Event) if self.is_null(value) => {}
             (_, Type::Sampler) if from.is_integer() => {}
             (Type::Pointer(a), Type::Pointer(b)) => {
@@ -156,7 +156,7 @@ impl Checker<'_> {
         let value = self.rvalue(expr)?;
         let from = self.ty(value);
         let allowed = match (from, to) {
-            (Type::Num(_), Type::Vector(..)) => return Ok(self.coerce(value, to)),
+            (Type::Num(_), Type::Vector(..)) => return Ok(self.spread(value, to)),
             (_, Type::Void) | (Type::Num(_), Type::Num(_)) => true,
             (Type::Pointer(a), Type::Pointer(b)) => {
                 let (a, b) = (self.unit.types[a].space, self.unit.types[b].space);

@@ -122,8 +122,8 @@ impl<'a> Checker<'a> {
     }
 
     /// Counts bytes of initial values against their limit.
-    pub fn count_data(&mut self, bytes: usize, pos: Pos) -> Result<()> {
-        self.data_bytes += bytes as u64;
+    pub fn count_data(&mut self, bytes: u64, pos: Pos) -> Result<()> {
+        self.data_bytes = self.data_bytes.saturating_add(bytes);
         if self.data_bytes > limits::DATA_BYTES {
             return Err(self.context.over_limit(
                 pos,

@@ -203,7 +203,7 @@ impl Checker<'_> {
         if !count.element()?.is_integer() || (count.is_vector() && count.lanes() != ty.lanes()) {
             return None;
         }
-        let right = if count == Type::BOOL { self.coerce(right, Type::INT) } else { right };
+
         let (left, right) = (self.coerce(left, ty), self.coerce(right, ty));
         self.arithmetic(operator, left, right, pos)
     }

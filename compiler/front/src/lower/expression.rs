@@ -10,7 +10,7 @@ use crate::limits;
 use crate::types::{Num, Type};
 
 impl Lowerer<'_> {
-    /// Runs one step down a tree, unless the tree is too deep, or no constant where one is wanted.
+    /// Runs one step down a tree, unless a limit is passed or it is no constant where one is wanted.
     pub(super) fn descend<T>(
         &mut self,
         id: ExprId,
@@ -21,7 +21,8 @@ impl Lowerer<'_> {
             self.too_deep.get_or_insert(expr.pos);
             return None;
         }
-        if self.mode == Mode::Evaluate && !expr.foldable {
+        let is_full = self.func.values.len() > limits::IR_VALUES;
+        if is_full || (self.mode == Mode::Evaluate && !expr.foldable) {
             return None;
         }
         let outer = std::mem::replace(&mut self.pos, expr.pos);

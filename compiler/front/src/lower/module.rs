@@ -82,7 +82,7 @@ impl Assembler<'_, '_> {
         }
         // The device reports the size of all program-scope global variables, used or not.
         for (id, var) in unit.vars.iter().filter(|(_, var)| var.defined) {
-            if (separate && var.exported) || var.space() == Space::Global {
+            if (separate && var.exported) || (var.space() == Space::Global && var.name.is_some()) {
                 self.references.global(id);
             }
         }

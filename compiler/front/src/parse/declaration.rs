@@ -251,7 +251,9 @@ impl Parser<'_, '_> {
 
     fn evaluate(&mut self, init: &Init, required: bool) -> Result<Option<Data>> {
         match lower::evaluate_init(&self.check.unit, init) {
-            Ok(data) => self.check.count_data(data.bytes.len(), self.pos()).map(|()| Some(data)),
+            Ok(data) => {
+                self.check.count_data(data.bytes.len() as u64, self.pos()).map(|()| Some(data))
+            }
             Err(item) if required => {
                 Err(self.check.error(self.check.pos(item), "this initializer must be constant"))
             }

@@ -156,12 +156,20 @@ impl Parser<'_, '_> {
     /// The rest of a cast, a vector literal or a compound literal.
     fn after_type(&mut self, ty: Qualified, pos: Pos) -> Result<ExprId> {
         if self.is(Kind::OpenBrace) {
-            let space = if self.body.is_some() { Space::Private } else { Space::Constant };
-            let var = self.check.unit.vars.push(Var::new(
-                None,
-                ty.in_space(ty.space.unwrap_or(space)),
-                pos,
-            ));
+            let space = match ty.space {
+                Some(Space::Local | Space::Generic) => {
+                    return Err(self
+                        .check
+                        .error(pos, "a compound literal cannot be local or generic"));
+                }
+                Some(space) => space,
+                None if self.body.is_some() => Space::Private,
+                None if self.check.has("__opencl_c_program_scope_global_variables") => {
+                    Space::Global
+                }
+                None => Space::Constant,
+            };
+            let var = self.check.unit.vars.push(Var::new(None, ty.in_space(space), pos));
             self.initialize(var)?;
             let literal = self.check.compound_literal(var, pos);
             return self.postfix(literal);

@@ -8,7 +8,7 @@ use crate::ast::{ExprId, Init};
 use crate::context::Result;
 use crate::limits;
 use crate::token::Kind;
-use crate::types::{Num, Type};
+use crate::types::{ArrayId, Num, Type};
 
 /// An aggregate, and the index of its next element or field.
 struct Level {
@@ -41,7 +41,7 @@ impl Parser<'_, '_> {
     }
 
     fn is_text_for(&self, ty: Type, value: ExprId) -> bool {
-        let is_text = |id: crate::types::ArrayId| {
+        let is_text = |id: ArrayId| {
             matches!(self.check.unit.types[id].element, Type::Num(Num::Char | Num::UChar))
         };
         matches!(ty, Type::Array(id) if is_text(id) && self.check.string_bytes(value).is_some())
@@ -57,6 +57,7 @@ impl Parser<'_, '_> {
                 if bytes.len() as u64 - 1 > room {
                     self.check.context.warning(pos, "the string is too long for the array");
                 }
+                self.check.count_data(bytes.len() as u64 * limits::ITEM_BYTES, pos)?;
                 for (index, byte) in (0..room).zip(bytes) {
                     init.items.push((
                         offset + index,
@@ -116,7 +117,7 @@ impl Parser<'_, '_> {
                 init.designated = true;
                 copies = self.designators(&mut levels)?;
             }
-            let (pos, first) = (self.pos(), init.items.len());
+            let (pos, first, start) = (self.pos(), init.items.len(), self.at);
             let value = (!self.is(Kind::OpenBrace)).then(|| self.assignment()).transpose()?;
             if let Some(text) = value
                 .filter(|&value| length == 0 && !init.designated && self.is_text_for(ty, value))
@@ -133,6 +134,10 @@ impl Parser<'_, '_> {
                     Some(value) => self.single(part, at, value, init)?,
                     None => self.braced(part, at, init)?,
                 };
+                // Each copy is evaluated anew, so its length counts as well as its values.
+                let work =
+                    (self.at - start).max(init.items.len() - first) as u64 * limits::ITEM_BYTES;
+                self.check.count_data(copies.saturating_mul(work), pos)?;
                 self.repeat(init, first, copies, part, &mut levels)?;
                 init.end = init.end.max(at + (copies + 1) * self.check.unit.types.size(part));
                 length = length.max(levels[0].index + 1);
@@ -295,17 +300,6 @@ impl Parser<'_, '_> {
             return Ok(());
         }
         let (pos, items) = (self.pos(), init.items[first..].to_vec());
-        if (init.items.len() as u64)
-            .saturating_add(copies.saturating_mul(items.len().max(1) as u64))
-            > limits::TOKENS as u64
-        {
-            return Err(self.check.context.over_limit(
-                pos,
-                "the initializer",
-                limits::TOKENS as u64,
-                "values",
-            ));
-        }
         let level = levels.last_mut().expect("the outermost level stays");
         let constant = items.iter().all(|item| self.check.unit.exprs[item.1].foldable);
         if !constant

@@ -67,7 +67,7 @@ impl Parser<'_, '_> {
             let token = self.take();
             let part = literal::unescape(self.check.name(token.text))
                 .map_err(|message| self.check.error(token.pos, message))?;
-            self.check.count_data(part.len(), token.pos)?;
+            self.check.count_data(part.len() as u64, token.pos)?;
             bytes.extend(part);
         }
         Ok(bytes)

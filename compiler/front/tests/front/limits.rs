@@ -86,7 +86,7 @@ fn each_limit_is_named() {
         (kernel("local int x[1 << 30];"), "the size of this variable"),
         (kernel("char x[17 << 20]; x[i] = 1;"), "the private memory of this function"),
         (kernel("int x __attribute__((aligned(1 << 16)));"), "the alignment"),
-        (kernel("char x[] = {[0 ... 1 << 30] = 1};"), "the initializer"),
+        (kernel("char x[] = {[0 ... 1 << 30] = 1};"), "the size of all initial values"),
         ("kernel void k(struct { char x[1 << 30]; } s) {}".into(), "the size of this parameter"),
     ] {
         let message = log(source);
