@@ -12,7 +12,7 @@ use std::cmp::Reverse;
 use std::ops::Range;
 
 use cranelift_entity::SecondaryMap;
-use heddle_ir::{BinaryOp, Effect};
+use heddle_ir::{BinaryOp, CompareOp, Effect};
 use rustc_hash::FxHashMap;
 
 use crate::lir::{Access, Block, Function, Inst, Loop, Op, Terminator, Ty, Value};
@@ -165,6 +165,19 @@ impl Placer<'_> {
         self.func.words(value).is_some() && (self.func.ty(value).in_vector_register() || is_long)
     }
 
+    /// Whether a vector operand cannot be read from memory, so that neighbours should share a load.
+    fn needs_register(&self, user: Value, index: usize) -> bool {
+        let inst = &self.func.values[user];
+        self.func.ty(inst.args[index]).vector
+            && match inst.op {
+                Op::Binary(op) if !op.is_commutative() && index == 0 => true,
+                Op::Compare(CompareOp::SLt) if index == 1 => true,
+                Op::Blend | Op::Memory { .. } if index >= 2 => true,
+                // Cranelift takes no constant as a memory operand.
+                _ => self.func.register_lanes == 4 && !matches!(inst.op, Op::Fma { .. }),
+            }
+    }
+
     /// The constants and demoted values that a loop should keep in registers.
     fn worth_holding(&self, lives: &Lives, id: Loop, vector_registers: i32) -> Vec<Value> {
         let (func, positions) = (&*self.func, self.func.loops[id].positions.clone());
@@ -177,7 +190,9 @@ impl Placer<'_> {
                     if self.demoted[value] && func.loop_of(value) != id {
                         *weights.entry(value).or_default() += 3;
                     } else if self.is_costly(value) && !defined.is_empty() {
-                        *weights.entry(value).or_default() += 1;
+                        let index = used.iter().position(|&arg| arg == value).unwrap_or(0);
+                        *weights.entry(value).or_default() +=
+                            if self.needs_register(defined[0], index) { 3 } else { 1 };
                     } else if func.loop_of(value) != id && !func.op(value).is_floating() {
                         present.push(value);
                     }
@@ -207,14 +222,16 @@ impl Placer<'_> {
         chosen
     }
 
-    /// A copy of a demoted value that is at hand at the end of `insts`.
+    /// A copy of a constant or demoted value that is at hand at the end of `insts`.
     fn rebuild(&mut self, block: Block, insts: &mut Vec<Value>, value: Value) -> Value {
         let recent = self.recent.get(&value).filter(|(_, at)| at + REACH >= insts.len());
         let (ty, splat) = (self.func.ty(value), origin(self.func, value).unwrap_or(value));
         let copy = if let Some(&(copy, _)) = recent {
             copy
         } else {
-            let copy = if splat == value {
+            let copy = if self.func.op(value).is_floating() {
+                self.add(block, Op::Hold, ty, &[value])
+            } else if splat == value {
                 self.add(block, Op::Rebuild, ty, &[self.stashes[&splat]])
             } else {
                 let args = [self.rebuild(block, insts, splat), self.func.arg(value, 1)];
@@ -249,8 +266,11 @@ impl Placer<'_> {
                 continue;
             }
             for index in 0..self.func.values[value].args.len() {
-                self.func.values[value].args[index] =
-                    self.operand(block, &mut insts, self.func.arg(value, index));
+                let mut operand = self.operand(block, &mut insts, self.func.arg(value, index));
+                if self.func.words(operand).is_some() && self.needs_register(value, index) {
+                    operand = self.rebuild(block, &mut insts, operand);
+                }
+                self.func.values[value].args[index] = operand;
             }
             insts.push(value);
             if let Some(&stash) = self.stashes.get(&value) {
@@ -267,12 +287,7 @@ impl Placer<'_> {
         }
         let (id, values) = wish.unwrap_or_default();
         for value in values {
-            let held = if self.demoted[value] {
-                self.rebuild(block, &mut insts, value)
-            } else {
-                insts.push(self.add(block, Op::Hold, self.func.ty(value), &[value]));
-                insts[insts.len() - 1]
-            };
+            let held = self.rebuild(block, &mut insts, value);
             self.held.insert((id, value), held);
         }
         (self.func.blocks[block].insts, self.func.blocks[block].term) = (insts, term);

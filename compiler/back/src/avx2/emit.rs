@@ -3,6 +3,8 @@
 //! From the aligned stack pointer up, the frame holds the spill slots, the pointer's value from
 //! before it was aligned, and the function's own memory. Cold blocks follow the hot ones.
 
+use std::collections::BTreeMap;
+
 use heddle_ir::{FuncId, PrimaryMap};
 use iced_x86::Code::{self, *};
 use iced_x86::OpKind;
@@ -13,6 +15,7 @@ use super::assemble::{Assembler, Label};
 use super::inst::{Arg, Base, CALLEE_SAVED, Cc, Form, Inst, Machine, Size};
 use super::integer::{ADD, with_constant};
 use super::operand::{Operand, RSP, Reg};
+use super::stub::{STUB_BYTES, saving_stub};
 use crate::lir::Ty;
 
 const PAGE: i32 = 4096;
@@ -39,6 +42,8 @@ struct Emitter<'a> {
     own: i32,
     frame: i32,
     partial_stores: Vec<PartialStore>,
+    /// The stubs that cold calls go through.
+    stubs: BTreeMap<FuncId, Label>,
 }
 
 /// Gives the most stack that the function takes by itself.
@@ -73,10 +78,13 @@ pub fn run(
         own,
         frame,
         partial_stores: Vec::new(),
+        stubs: BTreeMap::new(),
     };
     emitter.prologue();
     emitter.blocks();
-    stack
+    let stubs = std::mem::take(&mut emitter.stubs);
+    stubs.iter().for_each(|(&callee, &label)| saving_stub(asm, label, functions[callee]));
+    stack + if stubs.is_empty() { 0 } else { STUB_BYTES }
 }
 
 impl Emitter<'_> {
@@ -138,15 +146,39 @@ impl Emitter<'_> {
         destinations
     }
 
+    /// The blocks that remain, in order. One that only takes a branch back to the header of an
+    /// innermost loop goes before that header, which saves a jump in each iteration.
+    fn layout(&self, destinations: &[usize]) -> Vec<usize> {
+        let blocks = &self.machine.blocks;
+        let place = |index: usize| match (&blocks[index].preds[..], &blocks[index].succs[..]) {
+            ([pred], [header])
+                if header.index() < index
+                    && blocks[header.index()].preds.len() == 2
+                    && self.machine.loops[blocks[index].within].innermost
+                    && blocks[pred.index()]
+                        .succs
+                        .iter()
+                        .any(|succ| blocks[succ.index()].within != blocks[index].within) =>
+            {
+                2 * header.index() - 1
+            }
+            _ => 2 * index,
+        };
+        let mut layout: Vec<usize> =
+            (0..blocks.len()).filter(|&index| destinations[index] == index).collect();
+        layout.sort_by_key(|&index| (blocks[index].cold, place(index)));
+        layout
+    }
+
     fn blocks(&mut self) {
         let (machine, destinations) = (self.machine, self.destinations());
         let labels: Vec<Label> = machine.blocks.iter().map(|_| self.asm.label()).collect();
-        let mut layout: Vec<usize> =
-            (0..labels.len()).filter(|&index| destinations[index] == index).collect();
-        layout.sort_by_key(|&index| machine.blocks[index].cold);
+        let layout = self.layout(&destinations);
         for (place, &index) in layout.iter().enumerate() {
             let block = &machine.blocks[index];
-            if block.aligned {
+            let around = &machine.loops[block.within];
+            let starts_loop = place > 0 && !around.positions.contains(&(layout[place - 1] as u32));
+            if starts_loop && around.innermost && !block.cold {
                 self.asm.align();
             }
             self.asm.bind(labels[index]);
@@ -163,7 +195,10 @@ impl Emitter<'_> {
                 Form::Jump => target(0),
                 Form::Branch(cc) => {
                     // Of two jumps, the first should be the one that closes a loop.
-                    let closes = |succ| target(succ) <= index && !machine.blocks[target(succ)].cold;
+                    let closes = |succ| {
+                        machine.blocks[target(succ)].within == block.within
+                            && !machine.blocks[target(succ)].cold
+                    };
                     let inverts = Some(target(0)) == next || Some(target(1)) != next && closes(1);
                     let cc = if inverts { cc.inverse() } else { cc };
                     self.asm.jump(Some(cc), labels[target(inverts.into())]);
@@ -248,7 +283,7 @@ impl Emitter<'_> {
         let is_wide =
             operands.first().and_then(|first| first.reg()).is_some_and(|reg| reg.1 == Size::B64);
         match inst.form {
-            Form::Plain(code) => self.asm.put(code, &operands),
+            Form::Plain(code) | Form::Commutative(code) => self.asm.put(code, &operands),
             Form::Locked(code) => self.asm.put_locked(code, &operands, true),
             Form::Idiom(code, count) => self.asm.put(code, &[operands[0]; 3][..count.into()]),
             Form::Add => self.add(if is_wide { Ty::I64 } else { Ty::I32 }, &operands),
@@ -277,6 +312,10 @@ impl Emitter<'_> {
                 self.atomic_loop(code, compares, is_wide, &operands)
             }
             Form::Call(callee) => self.asm.call(self.functions[callee]),
+            Form::ColdCall(callee) => {
+                let stub = *self.stubs.entry(callee).or_insert_with(|| self.asm.label());
+                self.asm.call(stub);
+            }
             Form::CallHost => {
                 self.asm.put(VEX_Vzeroupper, &[]);
                 self.asm.put(Call_rm64, &[RAX]);

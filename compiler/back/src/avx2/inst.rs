@@ -99,6 +99,8 @@ impl Cc {
 #[derive(Clone, Copy, Debug)]
 pub enum Form {
     Plain(Code),
+    /// The same, where the last two operands may change places.
+    Commutative(Code),
     /// (result): the instruction with that register as each of this many operands.
     Idiom(Code, u8),
     /// (result, a, b): an `add` if the result has an operand's register, else a `lea`.
@@ -124,6 +126,8 @@ pub enum Form {
     /// An instruction with the `lock` prefix.
     Locked(Code),
     Call(FuncId),
+    /// A call that saves every register, so that the hot code around it need not.
+    ColdCall(FuncId),
     /// Calls the address in `rax`.
     CallHost,
     Jump,
@@ -147,8 +151,6 @@ pub struct BlockData {
     pub preds: smallvec::SmallVec<[Block; 2]>,
     pub cold: bool,
     pub within: Loop,
-    /// It is the header of a hot innermost loop.
-    pub aligned: bool,
 }
 
 #[derive(Default)]

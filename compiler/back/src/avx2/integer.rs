@@ -123,9 +123,7 @@ impl Selector<'_> {
                     .emit(by_width(ty, [VEX_Andn_r32_r32_rm32, VEX_Andn_r64_r64_rm64]), &args);
             }
             Op::Compare(op) => {
-                let (cc, byte) = (self.compare(op, a, inst.args[1]), self.temp(Ty::I32));
-                self.emit(conditional(cc).0, &[Arg::Def(byte, Size::B8)]);
-                (Movzx_r32_rm8, Arg::Use(byte, Size::B8))
+                (Movzx_r32_rm8, Arg::Use(self.set_byte(op, a, inst.args[1]), Size::B8))
             }
             Op::Select => return self.conditional_move(value, a, inst.args[1], inst.args[2]),
             other => unreachable!("{other:?} is not legal on {ty:?}"),
@@ -310,6 +308,21 @@ impl Selector<'_> {
                 operands.iter().filter(|_| is_shared).for_each(|&operand| self.keep(operand));
                 self.compare(op, operands[0], operands[1])
             }
+            Op::Binary(op @ (BinaryOp::And | BinaryOp::Or))
+                if is_here(tested) && self.uses[tested] == 1 && self.uses[truth] == 1 =>
+            {
+                let [a, b] = [0, 1].map(|index| self.truth_byte(func.arg(tested, index)));
+                if op == BinaryOp::And {
+                    self.emit(Test_rm8_r8, &[Arg::Use(a, Size::B8), Arg::Use(b, Size::B8)]);
+                } else {
+                    let either = self.temp(Ty::I32);
+                    self.emit(
+                        Or_r8_rm8,
+                        &[Arg::Modify(either, a, Size::B8), Arg::Any(b, Size::B8)],
+                    );
+                }
+                Cc::NOT_EQUAL
+            }
             _ => {
                 let reg = self.in_reg(tested, Size::B32);
                 self.emit(Test_rm32_r32, &[reg, reg]);
@@ -317,6 +330,23 @@ impl Selector<'_> {
             }
         };
         if inverts { cc.inverse() } else { cc }
+    }
+
+    /// A register whose low byte is a truth value.
+    fn truth_byte(&mut self, truth: Value) -> VReg {
+        let inst = &self.func.values[truth];
+        match inst.op {
+            Op::Compare(op) if inst.block == self.block && self.uses[truth] == 1 => {
+                self.set_byte(op, inst.args[0], inst.args[1])
+            }
+            _ => self.reg(truth),
+        }
+    }
+
+    fn set_byte(&mut self, op: CompareOp, a: Value, b: Value) -> VReg {
+        let (cc, byte) = (self.compare(op, a, b), self.temp(Ty::I32));
+        self.emit(conditional(cc).0, &[Arg::Def(byte, Size::B8)]);
+        byte
     }
 
     fn compare(&mut self, op: CompareOp, a: Value, b: Value) -> Cc {

@@ -10,6 +10,7 @@ mod memory;
 mod operand;
 mod select;
 mod spill;
+mod stub;
 mod vector;
 
 use assemble::{Assembler, Label};

@@ -11,7 +11,7 @@ use regalloc2::{RegClass, VReg};
 
 use super::Pool;
 use super::inst::{ARGUMENTS, Arg, Base, BlockData, Form, Machine, Mem, Size};
-use crate::lir::{Access, Block, Function, Loop, Op, Stashes, Terminator, Ty, Value};
+use crate::lir::{Access, Block, Function, Op, Stashes, Terminator, Ty, Value};
 
 pub struct Selector<'a> {
     pub func: &'a Function,
@@ -122,8 +122,7 @@ impl Selector<'_> {
             self.machine.push(Form::Nothing, &args);
         }
         let number = |&succ: &Block| regalloc2::Block::new(func.blocks[succ].position as usize);
-        let around = &func.loops[data.within];
-        let is_header = data.within != Loop::ROOT && around.positions.start == data.position;
+
         self.machine.blocks.push(BlockData {
             insts: start..self.machine.insts.len(),
             params,
@@ -132,7 +131,6 @@ impl Selector<'_> {
             preds: Default::default(),
             cold: data.cold,
             within: data.within,
-            aligned: is_header && around.innermost && !data.cold,
         });
     }
 
@@ -158,7 +156,9 @@ impl Selector<'_> {
             Op::Fence => self.emit(Mfence, &[]),
             Op::Call(callee) => {
                 let exchange = self.reg(inst.args[0]);
-                self.machine.push(Form::Call(callee), &[Arg::In(exchange, ARGUMENTS[0])]);
+                let form =
+                    if self.func.blocks[self.block].cold { Form::ColdCall } else { Form::Call };
+                self.machine.push(form(callee), &[Arg::In(exchange, ARGUMENTS[0])]);
             }
             Op::CallHost => {
                 let registers = [super::inst::RAX].into_iter().chain(ARGUMENTS);

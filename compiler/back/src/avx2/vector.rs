@@ -5,7 +5,7 @@ use iced_x86::Code::{self, *};
 use regalloc2::VReg;
 
 use super::fma_codes::FMA;
-use super::inst::{Arg, Size};
+use super::inst::{Arg, Form, Size};
 use super::integer::by_width;
 use super::select::{Selector, imm8, size_of};
 use crate::lir::{self, Conversion, Op, Shuffle, Ty, Value};
@@ -161,12 +161,17 @@ impl Selector<'_> {
 
     fn three_address(&mut self, value: Value, code: Code, commutes: bool) {
         let (a, b) = (self.func.arg(value, 0), self.func.arg(value, 1));
-        self.with_operands(
-            code,
-            value,
-            if commutes { self.commute(a, b) } else { (a, b) }.into(),
-            None,
-        );
+        if !commutes {
+            return self.with_operands(code, value, [a, b], None);
+        }
+        self.with_either_order(code, self.out(value), a, b, size_of(self.func.ty(value)));
+    }
+
+    fn with_either_order(&mut self, code: Code, first: Arg, a: Value, b: Value, size: Size) {
+        let (a, b) = self.commute(a, b);
+        let args = [first, self.in_reg(a, size), self.anywhere(b, size)];
+        let form = if matches!(args[2], Arg::Any(..)) { Form::Commutative } else { Form::Plain };
+        self.machine.push(form(code), &args);
     }
 
     fn vector_unary(&mut self, value: Value, op: UnaryOp) {
@@ -250,16 +255,14 @@ impl Selector<'_> {
         };
         let ((a, b), c) = (self.commute(args[0], args[1]), args[2]);
         let (a, b) = if rank(b) > rank(a) { (b, a) } else { (a, b) };
-        let (forms, [written, second, third]) = if rank(c) >= rank(a) {
-            let (a, b) = self.commute(a, b);
-            (form231, [c, a, b])
-        } else if self.commute(b, c).1 == c {
-            (form213, [a, b, c])
-        } else {
-            (form132, [a, c, b])
-        };
-        let size = size_of(ty);
-        let written = Arg::Modify(self.def(value), self.reg(written), size);
+        let (size, takes_addend) = (size_of(ty), rank(c) >= rank(a));
+        let (forms, second, third) =
+            if self.commute(b, c).1 == c { (form213, b, c) } else { (form132, c, b) };
+        let written =
+            Arg::Modify(self.def(value), self.reg(if takes_addend { c } else { a }), size);
+        if takes_addend {
+            return self.with_either_order(by_float(ty, form231), written, a, b, size);
+        }
         let args = [written, self.in_reg(second, size), self.anywhere(third, size)];
         self.emit(by_float(ty, forms), &args);
     }

@@ -3,19 +3,23 @@
 //! Instructions enter a window in order, a few in each cycle, and start once their operands are
 //! ready. When registers run out, the value whose next use is furthest away goes to memory.
 
-use super::graph::{Graph, Id};
+use super::graph::{DIVISION_LATENCY, Graph, Id};
 
-/// The unit of time is the entry of one instruction.
-const PER_CYCLE: u32 = 3;
-pub const WINDOW: usize = 80;
-const STORE_COST: u32 = 2;
-const RELOAD_COST: u32 = 1;
+/// Units of time in a cycle, and the units that each kind of instruction takes to enter.
+const PER_CYCLE: u32 = 6;
+const COST: u32 = 2;
+const DIVISION_COST: u32 = 16;
+const STORE_COST: u32 = 6;
+const RELOAD_COST: u32 = 2;
+pub const WINDOW: usize = 96;
 const RELOAD_LATENCY: u32 = 9 * PER_CYCLE;
 const NEVER: u32 = u32::MAX;
 
 #[derive(Clone, Copy)]
 pub struct Estimate {
     pub time: u32,
+    /// The part of it that the instructions themselves take to enter.
+    pub work: u32,
     pub spills: u32,
 }
 
@@ -75,10 +79,12 @@ pub fn estimate(graph: &Graph, order: &[Id], capacity: usize) -> Estimate {
             registers.take(id);
         }
     }
-    let (mut retired, mut last) = ([0; WINDOW], 0);
+    let (mut retired, mut last, mut work) = ([0; WINDOW], 0, 0);
     for (at, &id) in order.iter().enumerate() {
         let node = &graph.nodes[id as usize];
-        registers.clock = (registers.clock + 1).max(retired[at % WINDOW]);
+        let cost = if node.latency == DIVISION_LATENCY { DIVISION_COST } else { COST };
+        work += cost;
+        registers.clock = (registers.clock + cost).max(retired[at % WINDOW]);
         let mut start = registers.clock;
         for &operand in &node.operands {
             let is_vector = graph.nodes[operand as usize].is_vector;
@@ -101,5 +107,10 @@ pub fn estimate(graph: &Graph, order: &[Id], capacity: usize) -> Estimate {
         last = ready.max(last);
         retired[at % WINDOW] = last;
     }
-    Estimate { time: last, spills: registers.spills }
+    // What follows the block overlaps with most of the wait for its last results.
+    Estimate {
+        time: registers.clock + last.saturating_sub(registers.clock) / 4,
+        work,
+        spills: registers.spills,
+    }
 }

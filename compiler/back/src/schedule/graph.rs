@@ -12,6 +12,8 @@ use crate::lir::{Access, Block, Function, Op, Shuffle, Value};
 /// An index into [`Graph::nodes`].
 pub type Id = u32;
 
+pub const DIVISION_LATENCY: u8 = 13;
+
 pub struct Node {
     pub value: Value,
     pub operands: SmallVec<[Id; 4]>,
@@ -22,6 +24,10 @@ pub struct Node {
     pub latency: u8,
     /// It takes a vector register.
     pub is_vector: bool,
+    /// It has one value in all its lanes.
+    pub is_uniform: bool,
+    /// It could be a step from several masks to one truth value.
+    pub may_reduce: bool,
     /// It gains nothing by running before its first user needs it.
     pub is_lazy: bool,
     /// The terminator, another block or the next iteration needs it.
@@ -38,7 +44,7 @@ pub struct Graph {
 fn latency(func: &Function, value: Value) -> u8 {
     use BinaryOp::*;
     match func.op(value) {
-        Op::Binary(FDiv | SDiv | UDiv | SRem | URem) | Op::Unary(UnaryOp::Sqrt) => 13,
+        Op::Binary(FDiv | SDiv | UDiv | SRem | URem) | Op::Unary(UnaryOp::Sqrt) => DIVISION_LATENCY,
         Op::Memory { access: Access::Gather { .. }, .. } => 24,
         Op::Memory { access: Access::LoadPiece { .. }, .. } => 2,
         Op::Memory { .. } | Op::PermuteWords | Op::Shuffle(Shuffle::Quarters(_)) => 7,
@@ -80,6 +86,7 @@ impl Graph {
         block: Block,
         ids: &mut SecondaryMap<Value, Id>,
     ) {
+        let has_vectors = func.blocks[block].insts.iter().any(|&value| func.ty(value).vector);
         let node = |value: Value| {
             let inst = &func.values[value];
             Node {
@@ -90,6 +97,13 @@ impl Graph {
                 part: inst.part,
                 latency: latency(func, value),
                 is_vector: inst.ty.in_vector_register(),
+                is_uniform: inst.op == Op::Splat
+                    || inst.op.access() == Some(Access::Broadcast)
+                    || !inst.ty.vector && has_vectors,
+                may_reduce: matches!(
+                    inst.op,
+                    Op::MaskBits(_) | Op::Binary(BinaryOp::And | BinaryOp::Or)
+                ),
                 is_lazy: is_lazy(func, uses, value),
                 escapes: false,
             }

@@ -6,6 +6,7 @@
 
 mod estimate;
 mod graph;
+mod strands;
 
 use cranelift_entity::SecondaryMap;
 use estimate::{Estimate, WINDOW, estimate};
@@ -13,7 +14,7 @@ use graph::{Graph, Id, Users};
 use heddle_ir::Effect;
 use smallvec::SmallVec;
 
-use crate::lir::{Function, Value};
+use crate::lir::{Block, Function, Terminator, Value};
 
 pub fn run(func: &mut Function, uses: &SecondaryMap<Value, u32>, registers: usize) {
     let (mut graph, mut ids) = (Graph::default(), SecondaryMap::with_capacity(func.values.len()));
@@ -29,15 +30,43 @@ pub fn run(func: &mut Function, uses: &SecondaryMap<Value, u32>, registers: usiz
             // One register is left for constants and reloads.
             order = improve(&graph, order, registers - 1);
         }
-        func.blocks[block].insts =
+        let mut insts: Vec<Value> =
             order.into_iter().map(|id| graph.nodes[id as usize].value).collect();
+        follow_parameters(func, block, &mut insts);
+        func.blocks[block].insts = insts;
+    }
+}
+
+/// Moves the next value of a loop's parameter below the last use of the current one, if that is
+/// near and nothing between needs it. The two can then share a register.
+fn follow_parameters(func: &Function, block: Block, insts: &mut [Value]) {
+    const NEAR: usize = 12;
+    let data = &func.blocks[block];
+    let jumps = data.term.successors().iter().chain([&block]).map(|&from| &func.blocks[from].term);
+    for term in jumps {
+        let Terminator::Jump(header, args) = term else { continue };
+        let header = &func.blocks[*header];
+        if header.position > data.position || args.len() * insts.len() > EFFORT {
+            continue;
+        }
+        for (&param, &next) in header.params.iter().zip(args) {
+            let uses = |value: Value| move |&user: &Value| func.values[user].args.contains(&value);
+            if let Some(def) = insts.iter().position(|&value| value == next)
+                && let Some(last) = insts.iter().rposition(uses(param))
+                && (def + 1..=def + NEAR).contains(&last)
+                && func.values[next].effect == Effect::None
+                && !insts[def..=last].iter().any(uses(next))
+            {
+                insts[def..=last].rotate_left(1);
+            }
+        }
     }
 }
 
 fn improve(graph: &Graph, given: Vec<Id>, registers: usize) -> Vec<Id> {
     let is_good = |guess: Estimate| {
         guess.spills == 0
-            && (graph.insts <= WINDOW || guess.time as usize <= graph.insts * 9 / 8 + WINDOW)
+            && (graph.insts <= WINDOW || guess.time <= guess.work * 9 / 8 + WINDOW as u32)
     };
     let mut best = (estimate(graph, &given, registers), given);
     if is_good(best.0) {
@@ -46,7 +75,7 @@ fn improve(graph: &Graph, given: Vec<Id>, registers: usize) -> Vec<Id> {
     let (users, ranks) = (Users::new(graph), Ranks::new(graph));
     let mut tried = 0;
     for plan in plans(graph, &ranks) {
-        let order = users.order(graph, |id| ranks.key(graph, plan, id));
+        let order = users.order(graph, |id| ranks.key(plan, id));
         let guess = estimate(graph, &order, registers);
         // The model is rough, so a later plan must be clearly better.
         if guess.time + guess.time / 32 < best.0.time
@@ -67,8 +96,8 @@ const EFFORT: usize = 20_000;
 
 #[derive(Clone, Copy)]
 enum Plan {
-    /// Finishes the parts whose numbers agree above this bit before the next ones.
-    Parts(u8),
+    /// Finishes the groups of strands whose numbers agree above this bit before the next ones.
+    Strands(u8),
     /// The same, with the longest chains first.
     Chains(u8),
     /// Computes what this many results need before the next ones.
@@ -78,10 +107,17 @@ enum Plan {
 }
 
 fn plans(graph: &Graph, ranks: &Ranks) -> Vec<Plan> {
-    let parts = graph.nodes[..graph.insts].iter().fold(0, |all, node| all | node.part);
-    let bits = (0..3).rev().filter(|bit| parts >> bit & 1 == 1);
+    let present = ranks.groups.iter().fold(0_u8, |all, group| all | 1 << group);
+    // A bit counts if it parts groups that the higher ones leave together.
+    let distinct = |bit: u8| {
+        (0..8_u8)
+            .filter(|group| present >> group & 1 == 1)
+            .fold(0_u8, |all, group| all | 1 << (group >> bit))
+            .count_ones()
+    };
+    let bits = (0..3).rev().filter(|&bit| distinct(bit) > distinct(bit + 1));
     let mut plans = vec![Plan::Demand];
-    plans.extend(bits.clone().map(Plan::Parts));
+    plans.extend(bits.clone().map(Plan::Strands));
     plans.extend([8, 4, 2].into_iter().filter(|&count| count < ranks.results).map(Plan::Results));
     if graph.insts > WINDOW {
         plans.extend([3].into_iter().chain(bits).map(Plan::Chains));
@@ -90,6 +126,7 @@ fn plans(graph: &Graph, ranks: &Ranks) -> Vec<Plan> {
 }
 
 struct Ranks {
+    groups: Vec<u8>,
     /// The cycles from each instruction to the end of the longest chain through it.
     heights: Vec<u32>,
     /// For each instruction, the first result that needs it, and its place in the order of demand.
@@ -115,7 +152,8 @@ impl Ranks {
         let is_result =
             |&id: &Id| nodes[id as usize].escapes || nodes[id as usize].effect == Effect::Writes;
         let mut roots: Vec<Id> = insts.filter(is_result).collect();
-        roots.sort_by_key(|&id| nodes[id as usize].part);
+        let groups = strands::groups(graph);
+        roots.sort_by_key(|&id| groups[id as usize]);
         let (mut demands, mut seen) = (vec![(0, 0); graph.insts], vec![false; graph.insts]);
         let (mut results, mut placed, mut stack) = (0, 0, Vec::new());
         for root in roots {
@@ -136,16 +174,16 @@ impl Ranks {
                 }
             }
         }
-        Self { heights, demands, results }
+        Self { groups, heights, demands, results }
     }
 
     /// Instructions with equal keys keep their given order.
-    fn key(&self, graph: &Graph, plan: Plan, id: Id) -> u64 {
-        let (part, (result, place)) = (graph.nodes[id as usize].part, self.demands[id as usize]);
+    fn key(&self, plan: Plan, id: Id) -> u64 {
+        let (group, (result, place)) = (self.groups[id as usize], self.demands[id as usize]);
         match plan {
-            Plan::Parts(bit) => (part >> bit).into(),
+            Plan::Strands(bit) => (group >> bit).into(),
             Plan::Chains(bit) => {
-                u64::from(part >> bit) << 32 | u64::from(!self.heights[id as usize])
+                u64::from(group >> bit) << 32 | u64::from(!self.heights[id as usize])
             }
             Plan::Results(count) => (result / count).into(),
             Plan::Demand => place.into(),

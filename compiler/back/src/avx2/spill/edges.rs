@@ -6,11 +6,11 @@ use regalloc2::VReg;
 use rustc_hash::FxHashMap;
 
 use super::uses::NEVER;
-use super::{Resident, Spiller};
+use super::{Resident, SOON, Spiller};
 use crate::lir::Loop;
 
-/// The registers that parameters leave free in a block that has too many of them.
-const WORKING_ROOM: usize = 3;
+/// The registers that the parameters in memory pass through.
+const WORKING_ROOM: usize = 2;
 
 impl Spiller<'_> {
     fn is_resident_after(&self, block: usize, name: VReg) -> bool {
@@ -40,10 +40,8 @@ impl Spiller<'_> {
             }
         }
         if !cold {
-            if is_header {
-                self.pin(index, preds[0]);
-            }
-            self.admit_params(index, &preds, is_header);
+            let passing = is_header.then(|| self.pin(index, preds[0]));
+            self.admit_params(index, &preds, passing);
         }
         preds.into_iter().for_each(|pred| self.pass_arguments(pred, index));
     }
@@ -58,7 +56,8 @@ impl Spiller<'_> {
     }
 
     /// Gives the registers that a loop's own values leave to the outer ones that it uses most.
-    fn pin(&mut self, header: usize, preheader: usize) {
+    /// Tells how many its own values take.
+    fn pin(&mut self, header: usize, preheader: usize) -> usize {
         let (machine, uses) = (&*self.machine, &self.uses);
         let id = machine.blocks[header].within;
         let (span, blocks) = (machine.span(id), machine.loops[id].positions.clone());
@@ -94,10 +93,12 @@ impl Spiller<'_> {
             let name = self.name_after(preheader, value);
             self.residents.push(Resident { value, name, next_use: NEVER, pinned_by: id });
         }
+        own
     }
 
     /// Keeps the parameters that are needed soonest in registers. Each other one is its own twin.
-    fn admit_params(&mut self, index: usize, preds: &[usize], is_header: bool) {
+    /// For a loop, `passing` is the most registers that its own values would take at once.
+    fn admit_params(&mut self, index: usize, preds: &[usize], passing: Option<usize>) {
         let block = &self.machine.blocks[index];
         let start = block.insts.start as u32;
         let (mut admitted, mut refused) = (Vec::new(), Vec::new());
@@ -106,14 +107,17 @@ impl Spiller<'_> {
         {
             let arrives = |&pred: &usize| {
                 let arg = self.machine.blocks[pred].jump_args[slot];
-                !self.machine.blocks[pred].cold
-                    && self.ends[pred].0.iter().any(|resident| resident.value == arg)
+                let is_resident = self.ends[pred].0.iter().any(|resident| resident.value == arg);
+                is_resident || self.machine.blocks[pred].cold || self.is_undefined(arg)
             };
             let next_use = self.uses.next(self.machine, value, start, block.within);
             if next_use == NEVER {
                 continue;
             }
-            if is_header || preds.iter().any(arrives) {
+            if passing.is_some()
+                || preds.iter().all(arrives)
+                || next_use < start + SOON && preds.iter().any(arrives)
+            {
                 admitted.push(Resident { value, name: value, next_use, pinned_by: Loop::ROOT });
             } else {
                 refused.push(value);
@@ -122,10 +126,13 @@ impl Spiller<'_> {
         let pinned =
             self.residents.iter().filter(|resident| resident.pinned_by != Loop::ROOT).count();
         let room = self.registers.saturating_sub(pinned);
-        if admitted.len() >= room {
+        let working = passing.map_or(1, |own| own.saturating_sub(admitted.len()));
+        if admitted.len() + working > room {
             admitted.sort_by_key(|resident| resident.next_use);
             refused.extend(
-                admitted.drain(room.saturating_sub(WORKING_ROOM)..).map(|resident| resident.value),
+                admitted
+                    .drain(room.saturating_sub(working + WORKING_ROOM)..)
+                    .map(|resident| resident.value),
             );
         }
         self.make_room(admitted.len(), start, 0);
@@ -133,6 +140,14 @@ impl Spiller<'_> {
         for value in refused {
             self.note_eviction(value, start);
             self.twins.insert(value, value);
+        }
+        let block = &self.machine.blocks[index];
+        for latch in block.preds.iter().filter(|pred| pred.index() >= index) {
+            for (param, arg) in
+                block.params.iter().zip(&self.machine.blocks[latch.index()].jump_args)
+            {
+                self.is_stored[arg.vreg()] |= self.twins.get(param) == Some(param);
+            }
         }
     }
 

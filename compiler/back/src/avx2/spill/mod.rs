@@ -45,6 +45,8 @@ struct Spiller<'a> {
     ends: Vec<(Residents, Vec<Inst>)>,
     /// For each value, the first instruction at which it was not in a register.
     evicted_at: Vec<u32>,
+    /// For each value, whether it has a twin or is sure to get one.
+    is_stored: Vec<bool>,
     twins: FxHashMap<VReg, VReg>,
     /// Each with the number of the instruction that it precedes.
     reloads: Vec<(u32, Inst)>,
@@ -55,10 +57,19 @@ pub fn run(machine: &mut Machine, class: RegClass, registers: usize) {
     if uses.pressure.iter().all(|&count| count as usize <= registers) {
         return;
     }
-    let evicted_at = vec![NEVER; machine.vregs];
+    let (evicted_at, is_stored) = (vec![NEVER; machine.vregs], vec![false; machine.vregs]);
     let (residents, ends, twins, reloads) = Default::default();
-    let mut spiller =
-        Spiller { machine, uses, registers, residents, ends, evicted_at, twins, reloads };
+    let mut spiller = Spiller {
+        machine,
+        uses,
+        registers,
+        residents,
+        ends,
+        evicted_at,
+        is_stored,
+        twins,
+        reloads,
+    };
     for index in 0..spiller.machine.blocks.len() {
         spiller.enter(index);
         let block = &spiller.machine.blocks[index];
@@ -80,10 +91,12 @@ impl Spiller<'_> {
         VReg::new(self.machine.vregs - 1, like.class())
     }
 
-    fn copy(&mut self, to: Operand, from: Operand) -> Inst {
+    fn copy(&mut self, value: VReg, to: Operand, from: Operand) -> Inst {
         let first = self.machine.operands.len() as u32;
+        let (form, count) =
+            if self.is_undefined(value) { (Form::Nothing, 1) } else { (Form::Copy, 2) };
         self.machine.operands.extend([to, from]);
-        Inst { form: Form::Copy, args: 0..0, operands: first..first + 2 }
+        Inst { form, args: 0..0, operands: first..first + count }
     }
 
     fn note_eviction(&mut self, value: VReg, at: u32) {
@@ -92,6 +105,7 @@ impl Spiller<'_> {
 
     fn twin(&mut self, value: VReg, at: u32) -> VReg {
         self.note_eviction(value, at);
+        self.is_stored[value.vreg()] = true;
         self.twins.get(&value).copied().unwrap_or_else(|| {
             let twin = self.fresh(value);
             *self.twins.entry(value).or_insert(twin)
@@ -100,7 +114,7 @@ impl Spiller<'_> {
 
     fn reload(&mut self, value: VReg, at: u32) -> (VReg, Inst) {
         let (twin, name) = (self.twin(value, at), self.fresh(value));
-        (name, self.copy(Operand::reg_def(name), on_stack(twin, OperandKind::Use)))
+        (name, self.copy(value, Operand::reg_def(name), on_stack(twin, OperandKind::Use)))
     }
 
     /// Evicts until `count` registers are free, but nothing that is needed before `needed`.
@@ -112,7 +126,8 @@ impl Spiller<'_> {
             });
             // What is in memory already leaves without a store.
             let gain = |resident: &Resident| {
-                u64::from(resident.next_use - at) << u32::from(resident.name != resident.value)
+                u64::from(resident.next_use - at)
+                    << u32::from(self.is_stored[resident.value.vreg()])
             };
             let Some((index, _)) = free.max_by_key(|(_, resident)| gain(resident)) else { return };
             let evicted = self.residents.swap_remove(index);
@@ -120,8 +135,34 @@ impl Spiller<'_> {
         }
     }
 
+    /// Of this operand and the next, makes the one that is in a register the first.
+    fn commute(&mut self, first: usize) {
+        let [a, b] = [first, first + 1].map(|index| self.machine.operands[index].vreg());
+        let is_resident = |value| self.residents.iter().any(|resident| resident.value == value);
+        if is_resident(b) && !is_resident(a) {
+            self.machine.operands[first..][..2]
+                .copy_from_slice(&[Operand::reg_use(b), Operand::any_use(a)]);
+        }
+    }
+
+    /// Whether a value is `Undef`, which takes no register until it is used and is never moved.
+    fn is_undefined(&self, value: VReg) -> bool {
+        let def = self.uses.defs[value.vreg()];
+        let defines = |inst: &Inst| {
+            matches!(inst.form, Form::Nothing)
+                && self.machine.operands[inst.operands.start as usize].vreg() == value
+        };
+        def > 0 && self.machine.insts.get(def as usize).is_some_and(defines)
+    }
+
     fn instruction(&mut self, at: u32, within: Loop, cold: bool) {
-        let range = self.machine.insts[at as usize].operands.clone();
+        let Inst { form, operands: ref range, .. } = self.machine.insts[at as usize];
+        let range = range.clone();
+        match form {
+            Form::Commutative(_) if !cold => self.commute(range.end as usize - 2),
+            Form::Nothing if at > 0 => return,
+            _ => {}
+        }
         let followed = range.map(|index| (index as usize, self.machine.operands[index as usize]));
         let mut operands: SmallVec<[(usize, Operand); 6]> =
             followed.filter(|(_, operand)| self.uses.follows(operand.vreg())).collect();
@@ -225,7 +266,7 @@ impl Spiller<'_> {
         twins.sort_unstable();
         let mut added = Vec::with_capacity(twins.len() + self.reloads.len());
         for (value, twin) in twins {
-            let store = self.copy(on_stack(twin, OperandKind::Def), Operand::reg_use(value));
+            let store = self.copy(value, on_stack(twin, OperandKind::Def), Operand::reg_use(value));
             added.push((self.store_place(value, &exits), store));
         }
         added.append(&mut self.reloads);
