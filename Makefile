@@ -23,7 +23,7 @@ test-system: test-packages
 	tests/system/run $(TARGET)/debug/libheddle_icd.so $(TARGET)/system-tests
 
 test-random:
-	$(CARGO) run --locked --example random -- --seconds $(RANDOM_SECONDS) --out $(TARGET)/random
+	$(CARGO) run --locked --example random -- --seconds $(RANDOM_SECONDS) --sample 4 --out $(TARGET)/random
 
 lint:
 	$(CARGO) fmt --all --check

@@ -20,7 +20,7 @@ use std::time::{Duration, Instant};
 
 use clap::Parser;
 use heddle::file_test::directives;
-use heddle::{Config, Result};
+use heddle::{Config, Result, Rng};
 
 use crate::worker::{Failure, PEER, Worker};
 
@@ -49,6 +49,9 @@ struct Options {
     /// installed platform [default: every back end and width, random plans, and at times the peer]
     #[arg(long, value_delimiter = ',')]
     on: Vec<String>,
+    /// Run each kernel on only this many of them, to try more kernels in the time
+    #[arg(long)]
+    sample: Option<usize>,
     /// How many kernels to run at once
     #[arg(long, default_value_t = 1)]
     jobs: usize,
@@ -112,6 +115,14 @@ impl Campaign {
         configs.iter().map(Config::to_string).chain(peer).collect()
     }
 
+    fn sampled_drivers(&self, seed: u64) -> Vec<String> {
+        let (mut drivers, mut rng) = (self.drivers(seed), Rng::new(!seed));
+        while self.options.sample.is_some_and(|sample| drivers.len() > sample.max(1)) {
+            drivers.remove(rng.below(drivers.len()));
+        }
+        drivers
+    }
+
     fn program(&self, seed: u64) -> program::Program {
         let on_peer =
             seed.is_multiple_of(PEER_PERIOD) || self.options.on.iter().any(|driver| driver == PEER);
@@ -141,12 +152,13 @@ impl Campaign {
             jobs.into_iter().try_for_each(|job| job.join().expect("a job does not panic"))
         })?;
         let failures = self.failures.lock().unwrap();
+ let sampled = self.options.sample.map_or(String::new(), |count| format!(" ({count} for each)"));
         println!(
             "{} kernels from seed {} in {:.0?} on {}: {} failed {failures:?}",
             self.done.load(Ordering::Relaxed),
             self.options.from,
             self.start.elapsed(),
-            self.drivers(0).join(", "),
+            self.drivers(0).join(", ") + &sampled,
             failures.len(),
         );
         Ok(failures.is_empty())
@@ -162,7 +174,7 @@ impl Campaign {
             {
                 return Ok(());
             }
-            match worker.check(&self.program(seed).text(), &self.drivers(seed))? {
+            match worker.check(&self.program(seed).text(), &self.sampled_drivers(seed))? {
                 None => {}
                 // Other drivers have faults of their own, so theirs count only when asked for.
                 Some(Failure { driver, kind, .. })
