@@ -152,7 +152,8 @@ impl Campaign {
             jobs.into_iter().try_for_each(|job| job.join().expect("a job does not panic"))
         })?;
         let failures = self.failures.lock().unwrap();
- let sampled = self.options.sample.map_or(String::new(), |count| format!(" ({count} for each)"));
+        let sampled =
+            self.options.sample.map_or(String::new(), |count| format!(" ({count} for each)"));
         println!(
             "{} kernels from seed {} in {:.0?} on {}: {} failed {failures:?}",
             self.done.load(Ordering::Relaxed),

@@ -1,5 +1,6 @@
 //! Kernels that every back end and width must run as the interpreter does.
 
+use std::array::from_fn;
 use std::path::Path;
 
 use heddle::file_test::{FileTest, directives};
@@ -37,12 +38,13 @@ pub fn run(path: &Path) -> Result<()> {
 fn vector_ir(test: &FileTest, config: Config) -> Result<String> {
     let launch = &test.job.launches[0];
     let kernel = test.program.kernel(&launch.kernel).expect("the test has found it");
-    let widen = |sizes: &[usize]| sizes.iter().map(|&size| size as u64).collect::<Vec<_>>();
-    let (global, local) = (widen(&launch.range.global), widen(&launch.range.local));
-    let range = NdRange {
-        offset: std::array::from_fn(|dim| launch.range.offset.get(dim).map_or(0, |&at| at as u64)),
-        ..kernel.range(&global, (!local.is_empty()).then_some(&local), 1)
+    let padded = |sizes: &[usize], rest| from_fn(|dim| sizes.get(dim).map_or(rest, |&n| n as u64));
+    let (global, offset) = (padded(&launch.range.global, 1), padded(&launch.range.offset, 0));
+    let local = match &launch.range.local[..] {
+        [] => kernel.choose_local_size(global, 1),
+        local => padded(local, 1),
     };
+    let range = NdRange { dims: launch.range.global.len() as u32, offset, global, local };
     let arguments = launch.args.iter().map(|arg| match arg {
         Arg::Buffer(id) => {
             let size = test.job.buffers[id.0].initial.len() as u64;
