@@ -1,4 +1,7 @@
 //! Machine code generation. Internal to Heddle: nothing here is a stable interface.
+//!
+//! Each function is legalized, scheduled and placed in the same way for both back ends, which then
+//! only map operations to instructions. `docs/back-ends.md` has the overview.
 
 mod avx2;
 mod code;

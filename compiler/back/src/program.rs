@@ -43,7 +43,7 @@ impl Program {
                 uses = func.sweep();
             }
             work.extend(func.callees());
-            units.push(Unit { id, stashes: Stashes::new(&func, &uses), func, uses });
+            units.push(Unit { id, stashes: Stashes::new(&func), func, uses });
         }
         Self { entry, declared: sources.len(), units }
     }

@@ -104,10 +104,9 @@ impl Selector<'_> {
         let jump_args = self.terminator(&data.term);
         self.machine.insts[start..].reverse();
         for &value in data.insts.iter().rev() {
-            if self.needed[value.index()]
-                || func.values[value].effect == Effect::Writes
-                || func.ty(value) == Ty::VOID
-            {
+            let has_effect =
+                func.values[value].effect == Effect::Writes || func.ty(value) == Ty::VOID;
+            if self.needed[value.index()] || has_effect {
                 let first = self.machine.insts.len();
                 self.writes_here = self.writes[value.index()];
                 self.instruction(value);
@@ -200,10 +199,13 @@ impl Selector<'_> {
     fn resolve(&self, mut value: Value) -> Value {
         loop {
             let inst = &self.func.values[value];
-            // Every 32-bit instruction clears the upper half of its register.
+            // Every 32-bit instruction clears the upper half of its register, but for a `cmpxchg`
+            // that succeeds.
             let is_clean = |arg| {
                 let op = self.func.op(arg);
-                !op.is_floating() && !matches!(op, Op::Param | Op::Cast(CastOp::Trunc))
+                !op.is_floating()
+                    && !matches!(op, Op::Param | Op::Cast(CastOp::Trunc))
+                    && !matches!(op.access(), Some(Access::Atomic(_)))
             };
             value = match inst.op {
                 Op::Cast(CastOp::Trunc) => inst.args[0],

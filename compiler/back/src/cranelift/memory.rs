@@ -113,7 +113,7 @@ impl Translator<'_> {
 
     pub fn stash(&mut self, value: Value) -> Option<clif::Value> {
         let inst = &self.func.values[value];
-        let stash = if inst.ty == Ty::VOID { value } else { inst.args[0] };
+        let stash = if inst.op == Op::Rebuild { inst.args[0] } else { value };
         let start = self.frame_address(self.stashes.offsets[&stash]);
         Some(match inst.op {
             Op::Stash(bytes) => {

@@ -197,14 +197,19 @@ fn atomics() {
                     let cells = [0, 8, 16].map(|cell| b.ptr_offset(memory, 24 * index + cell));
                     let is_used = index < AtomicOp::ALL.len() as i64;
                     let (value, expected) =
-                        (b.load(ty, cells[1]), b.load(ty, cells[usize::from(is_used)]));
+                        (b.load(ty, cells[1]), b.load(ty, cells[usize::from(!is_used)]));
+                    // A 32-bit operand whose register has other bits above it.
+                    let long = b.resize(Type::I64, false, expected);
+                    let long = b.binary_imm(BinaryOp::Or, long, !ty.ones() as i64);
+                    let expected = b.resize(ty, false, long);
                     let args = match op {
                         AtomicOp::Load => vec![cells[0]],
                         AtomicOp::CompareExchange => vec![cells[0], expected, value],
                         _ => vec![cells[0], value],
                     };
                     let old = b.inst(Op::Atomic(op), ty, &args);
-                    b.store(cells[2], if is_used { old } else { value });
+                    let result = b.resize(Type::I64, false, if is_used { old } else { value });
+                    b.store(cells[2], result);
                 }
                 b.inst(Op::Fence, Type::VOID, &[]);
             });

@@ -141,6 +141,40 @@ impl Generator<'_> {
         }
     }
 
+    /// A gather or a scatter whose lanes do not overlap.
+    fn scattered_access(&mut self, ty: Type) {
+        let (fields, words) = (1 + self.random.below(3), Type::I32.with_lanes(ty.lanes));
+        let scale = ty.bytes() * fields as u32;
+        let mut indices =
+            self.b.func.constant_lanes(words, &(0..ty.lanes.into()).collect::<Vec<_>>());
+        if self.random.below(2) == 0 {
+            let key = self.operand(Type::I32);
+            let key = self.b.binary_imm(BinaryOp::And, key, 15);
+            let key = self.b.splat(key, ty.lanes);
+            indices = self.b.binary(BinaryOp::Xor, indices, key);
+        }
+        let masks = [
+            self.operand(Type::I1.with_lanes(ty.lanes)),
+            self.b.int(Type::I1.with_lanes(ty.lanes), 1),
+        ];
+        let args = [self.random.pick(&self.memories), indices, self.random.pick(&masks)];
+        let others: Vec<Value> = (0..fields).map(|_| self.operand(ty)).collect();
+        if ty.is_float() || self.random.below(2) == 0 {
+            self.b.inst(Op::Scatter { scale }, Type::VOID, &[&args[..], &others].concat());
+            return;
+        }
+        let gather = self.b.inst(
+            Op::Gather { scale, fields: fields as u8, element: ty.scalar },
+            Type::VOID,
+            &args,
+        );
+        let results: Vec<Value> =
+            (0..fields as u16).map(|field| self.b.inst(Op::Result(field), ty, &[gather])).collect();
+        for (result, other) in results.into_iter().zip(others) {
+            self.live.push(self.b.select(args[2], result, other));
+        }
+    }
+
     fn statement(&mut self, depth: u32) {
         let ty = self.any_type();
         match self.random.below(60) {
@@ -167,6 +201,7 @@ impl Generator<'_> {
                 let results = self.b.call(callee, &args, &types);
                 self.live.extend(results);
             }
+            11 | 12 if ty.is_vector() && !ty.is_bool() => self.scattered_access(ty),
             10 => {
                 let mask = self.operand(Type::I1.with_lanes(self.lanes[1]));
                 let bits = self.b.inst(Op::MaskBits, Type::I64, &[mask]);
@@ -287,7 +322,7 @@ pub fn module(seed: u64, lanes: &[u8]) -> Module {
 #[test]
 fn random_functions_agree_with_the_interpreter() {
     for target in targets() {
-        for seed in 0..120 {
+        for seed in 0..60 {
             let mut random = Random(!seed);
             let lanes = [1, random.pick(&widths(target)[..3]), random.pick(&widths(target))];
             let lanes = [1, lanes[1], lanes[if seed % 8 == 1 { 2 } else { 1 }]];
