@@ -4,13 +4,13 @@
 //! foreign one is an error code. Each of the user's references is one count of the `Arc`. Objects
 //! that refer to each other add counts that the user does not see.
 
+use std::collections::BTreeMap;
 use std::ffi::c_void;
 use std::ops::Deref;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 use opencl_sys as cl;
-use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::{ClError, ClResult};
 use crate::dispatch::{DISPATCH, Dispatch};
@@ -20,12 +20,13 @@ pub(crate) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// The live objects of one kind, by address.
-pub(crate) struct Registry<T: Kind>(Mutex<FxHashMap<usize, Weak<Object<T>>>>);
+/// The live objects of one kind, by address. A hash map would show as "possibly lost" when users
+/// run their programs under valgrind.
+pub(crate) struct Registry<T: Kind>(Mutex<BTreeMap<usize, Weak<Object<T>>>>);
 
 impl<T: Kind> Registry<T> {
     pub const fn new() -> Self {
-        Self(Mutex::new(FxHashMap::with_hasher(FxBuildHasher)))
+        Self(Mutex::new(BTreeMap::new()))
     }
 }
 
