@@ -218,6 +218,46 @@ impl<'s> Importer<'s> {
         new
     }
 
+    /// Copies blocks, each after its dominators, and the first into the builder's block. Gives the
+    /// copies that return or would jump out, with the values that they return.
+    pub fn blocks(&mut self, b: &mut Builder, order: &[Block]) -> Vec<(Block, Args)> {
+        let source = self.source;
+        let mut copies: SecondaryMap<Block, Option<Block>> = SecondaryMap::new();
+        copies[order[0]] = Some(b.block);
+        for &old in &order[1..] {
+            let BlockData { cold, unroll, ref params, .. } = source.blocks[old];
+            let new = b.func.blocks.push(BlockData { cold, unroll, ..BlockData::default() });
+            for &param in params {
+                let copy = b.func.add_param(new, source.ty(param));
+                b.func.values[copy].loc = source.values[param].loc;
+                self.bind(param, copy);
+            }
+            copies[old] = Some(new);
+        }
+        let mut ends = Vec::new();
+        for &old in order {
+            b.block = copies[old].expect("just made");
+            for &value in &source.blocks[old].insts {
+                self.inst(b, value);
+            }
+            let mut term = source.blocks[old].term.clone();
+            term.map_uses(|value| self.value(b.func, value));
+            match term {
+                Terminator::Return(values) => ends.push((b.block, values)),
+                _ if source.successors(old).any(|to| copies[to].is_none()) => {
+                    ends.push((b.block, Args::new()))
+                }
+                _ => {
+                    term.edges_mut()
+                        .iter_mut()
+                        .for_each(|e| e.block = copies[e.block].expect("inside"));
+                    b.func.blocks[b.block].term = term;
+                }
+            }
+        }
+        ends
+    }
+
     /// Copies a value together with the effect-free instructions that lead to it.
     pub fn expression(&mut self, b: &mut Builder, root: Value) -> Value {
         let mut stack = vec![root];
@@ -241,35 +281,7 @@ impl<'s> Importer<'s> {
 /// Copies the body of `callee` to the builder's place, leaves the builder after it, and gives
 /// what it returns.
 pub fn inline(b: &mut Builder, callee: &Function, args: &[Value]) -> Args {
-    let order = Cfg::new(callee).order;
-    let mut importer = Importer::new(callee, args);
-    let mut blocks: SecondaryMap<Block, Option<Block>> = SecondaryMap::new();
-    blocks[callee.entry] = Some(b.block);
-    for &old in &order[1..] {
-        let BlockData { cold, unroll, ref params, .. } = callee.blocks[old];
-        let new = b.func.blocks.push(BlockData { cold, unroll, ..BlockData::default() });
-        for &param in params {
-            let copy = b.func.add_param(new, callee.ty(param));
-            b.func.values[copy].loc = callee.values[param].loc;
-            importer.bind(param, copy);
-        }
-        blocks[old] = Some(new);
-    }
-    let copy_of = |block: Block| blocks[block].expect("a reachable block");
-    let mut returns = Vec::new();
-    for &old in &order {
-        b.block = copy_of(old);
-        for &value in &callee.blocks[old].insts {
-            importer.inst(b, value);
-        }
-        let mut term = callee.blocks[old].term.clone();
-        term.map_uses(|value| importer.value(b.func, value));
-        term.edges_mut().iter_mut().for_each(|edge| edge.block = copy_of(edge.block));
-        match term {
-            Terminator::Return(values) => returns.push((b.block, values)),
-            _ => b.func.blocks[b.block].term = term,
-        }
-    }
+    let returns = Importer::new(callee, args).blocks(b, &Cfg::new(callee).order);
     if let [(block, values)] = returns.as_slice() {
         b.block = *block;
         return values.clone();

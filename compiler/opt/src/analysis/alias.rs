@@ -47,7 +47,7 @@ impl Place {
     const UNBOUNDED: u32 = u32::MAX;
 
     /// Whether the two may be in one object.
-    fn may_share_object(&self, other: &Self) -> bool {
+    pub fn may_share_object(&self, other: &Self) -> bool {
         let known = |origin| matches!(origin, Origin::Class(..) | Origin::Slot(_));
         if known(self.origin) && known(other.origin) {
             return match (self.origin, other.origin) {

@@ -22,7 +22,7 @@ mod unswitch;
 pub use facts::{ArgumentFact, BlockLayout, Facts};
 use heddle_ir::{FuncId, Function, Kernel, Module, PrimaryMap};
 pub use keep::Kept;
-pub use plan::{Candidate, Decision, Machine, Order, Plan, Request};
+pub use plan::{Candidate, Decision, Loops, Machine, Order, Plan, Request};
 
 /// Limits on what one kernel may need.
 const MAX_INLINED_SIZE: usize = 2_000_000;

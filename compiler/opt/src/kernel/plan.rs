@@ -6,12 +6,12 @@ use std::rc::Rc;
 use heddle_ir::{Function, SecondaryMap, Terminator, Value};
 
 use super::cost::{self, Estimate};
-use super::prepare::{Prepared, Preparer};
+use super::prepare::{Prepared, Preparer, walking_loops};
 use super::private::Survey;
 use crate::analysis::alias::orders_memory;
 use crate::analysis::loops::Flow;
 use crate::edit;
-use crate::vectorize::Tile;
+use crate::vectorize::{self, Tile};
 
 /// The most registers that one value may take, over all rows.
 const MAX_REGISTERS: u64 = 8;
@@ -74,6 +74,17 @@ pub struct Plan {
     pub tile: Tile,
     /// Whole, regular tiles run unmasked code of their own, and the rest one register at a time.
     pub split: bool,
+    pub loops: Loops,
+}
+
+/// What becomes of the region's own innermost loops.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Loops {
+    Plain,
+    /// Several trips in a row, so that a lane that walks along memory reads it in records.
+    Unrolled,
+    /// The trips are the lanes, of this many, and work-items run one at a time.
+    Vectorized(u8),
 }
 
 impl std::fmt::Display for Plan {
@@ -88,7 +99,12 @@ impl std::fmt::Display for Plan {
         if rows > 1 {
             write!(f, ", {rows} rows")?;
         }
-        f.write_str(if self.split { ", regular tiles apart" } else { "" })
+        f.write_str(if self.split { ", regular tiles apart" } else { "" })?;
+        match self.loops {
+            Loops::Plain => Ok(()),
+            Loops::Unrolled => f.write_str(", loops unrolled"),
+            Loops::Vectorized(lanes) => write!(f, ", loops vectorized to {lanes} lanes"),
+        }
     }
 }
 
@@ -172,83 +188,118 @@ impl Planner<'_, '_, '_> {
         small && (tile.items() == 1 || self.private.saturating_mul(tile.items()) <= MAX_PRIVATE)
     }
 
-    /// The estimate for one work-item, if all are run in such tiles.
-    fn estimate(
-        &mut self,
-        order: Order,
-        prepared: &Prepared,
-        tile: Tile,
-        masked: bool,
-    ) -> Estimate {
-        let (machine, width) = (self.machine, self.preparer.extent(order)[0].unwrap_or(LARGE));
-        let whole = self
-            .preparer
-            .in_order(order, |it| cost::estimate(prepared, it.env, tile, masked, machine));
-        let used = if masked {
-            width as f64 / width.div_ceil(tile.lanes.into()) as f64
-        } else {
-            tile.items() as f64
+    /// The plan's estimate if it alone ran all work-items.
+    fn estimate(&mut self, plan: Plan, prepared: &Prepared, vectorized: &[usize]) -> Candidate {
+        let (machine, width) = (self.machine, self.preparer.extent(plan.order)[0].unwrap_or(LARGE));
+        let masked = !plan.split && width % u64::from(plan.tile.lanes) != 0;
+        let estimate = |it: &mut Preparer| {
+            cost::estimate(prepared, it.env, plan.tile, masked, vectorized, machine)
         };
-        Estimate { cycles: whole.cycles / used, ..whole }
+        let Estimate { cycles, code } = self.preparer.in_order(plan.order, estimate);
+        let used = match masked {
+            true => width as f64 / width.div_ceil(plan.tile.lanes.into()) as f64,
+            false => plan.tile.items() as f64,
+        };
+        Candidate { plan, cycles: cycles / used, code }
     }
 
     /// Adds the candidates of one order, and gives the function that handles any tile.
     fn in_order(&mut self, order: Order) -> Rc<Prepared> {
         let (register, forced) = (self.register, self.forced);
-        let general = self.preparer.prepare(order, register, false);
-        let [width, height, _] = self.preparer.extent(order).map(|size| size.unwrap_or(LARGE));
-        let is_ragged = |lanes: u8| width % u64::from(lanes) != 0;
-        let fallback = self.estimate(order, &general, register, is_ragged(register.lanes));
+        let plain = Plan { order, tile: register, split: false, loops: Loops::Plain };
+        let general = self.preparer.prepare(plain);
+        let fallback = self.estimate(plain, &general, &[]);
+        let width = self.preparer.extent(order)[0].unwrap_or(LARGE);
+        let unrolls = !walking_loops(&general).is_empty();
         let widths =
             (0..=6).map(|log| 1_u8 << log).filter(|&lanes| lanes == 1 || lanes >= register.lanes);
-        let mut regular: Option<Rc<Prepared>> = None;
+        let mut regular = None;
         for lanes in widths.filter(|&lanes| forced.is_none_or(|forced| forced == lanes)) {
-            let tile = Tile { lanes, rows: 1 };
-            if forced.is_none()
-                && !(self.fits(tile) && (lanes <= register.lanes || u64::from(lanes) < 2 * width))
+            let plan = Plan { tile: Tile { lanes, rows: 1 }, ..plain };
+            let useful = lanes <= register.lanes || u64::from(lanes) < 2 * width;
+            if forced.is_none() && !(useful && self.fits(plan.tile)) {
+                continue;
+            }
+            let candidate =
+                if plan == plain { fallback } else { self.estimate(plan, &general, &[]) };
+            self.found.push(candidate);
+            if lanes > 1 && u64::from(lanes) <= width {
+                self.split_plans(Plan { split: true, ..plan }, &mut regular, &general, fallback);
+            }
+            if unrolls
+                && lanes <= 2 * register.lanes
+                && u64::from(lanes) <= width
+                && (lanes > 1 || forced.is_none())
             {
-                continue;
-            }
-            let Estimate { cycles, code } = if tile == register {
-                fallback
-            } else {
-                self.estimate(order, &general, tile, is_ragged(lanes))
-            };
-            self.found.push(Candidate { plan: Plan { order, tile, split: false }, cycles, code });
-            if lanes == 1 || u64::from(lanes) > width {
-                continue;
-            }
-            // One analysis serves all the heights, and all the widths if nothing depends on them.
-            let probe = Tile { lanes, rows: if height > 1 { 2 } else { 1 } };
-            let prepared = regular.take().filter(|known| !known.lowered.restated);
-            let prepared = regular
-                .insert(prepared.unwrap_or_else(|| self.preparer.prepare(order, probe, true)))
-                .clone();
-            for tile in [1, 2, 4, 8].map(|rows| Tile { lanes, rows }) {
-                let differs = is_ragged(lanes) || prepared.lowered.restated;
-                if if tile.rows == 1 {
-                    !differs
-                } else {
-                    !self.fits(tile) || u64::from(tile.rows) > height
-                } {
-                    continue;
-                }
-                let covered =
-                    |size: u64, step: u8| (size - size % u64::from(step)) as f64 / size as f64;
-                let whole = covered(width, lanes) * covered(height, tile.rows);
-                let hits =
-                    whole * if prepared.lowered.guard.is_some() { 1.0 - MISSES } else { 1.0 };
-                let fast = self.estimate(order, &prepared, tile, false);
-                let cycles = hits * fast.cycles + (1.0 - hits) * fallback.cycles;
-                let code = fast.code + if hits < 1.0 { fallback.code } else { 0.0 };
-                self.found.push(Candidate {
-                    plan: Plan { order, tile, split: true },
-                    cycles,
-                    code,
-                });
+                let plan = Plan { split: lanes > 1, loops: Loops::Unrolled, ..plan };
+                let prepared = self.preparer.prepare(Plan { tile: register, split: true, ..plan });
+                self.add_split(plan, &prepared, fallback);
             }
         }
+        if forced.is_none() && order == Order::Rows {
+            self.loop_plans(plain, &general);
+        }
         general
+    }
+
+    /// `regular` holds an analysis that does not depend on the width, once there is one.
+    fn split_plans(
+        &mut self,
+        plan: Plan,
+        regular: &mut Option<Rc<Prepared>>,
+        general: &Rc<Prepared>,
+        fallback: Candidate,
+    ) {
+        let [width, height, _] = self.preparer.extent(plan.order).map(|size| size.unwrap_or(LARGE));
+        let lanes = plan.tile.lanes;
+        // One analysis serves all the heights.
+        let probe = Plan { tile: Tile { lanes, rows: if height > 1 { 2 } else { 1 } }, ..plan };
+        let prepared = match regular {
+            Some(known) if !known.lowered.depends_on_width => known.clone(),
+            _ if height == 1 && !self.preparer.may_restate() => general.clone(),
+            _ => regular.insert(self.preparer.prepare(probe)).clone(),
+        };
+        let differs = width % u64::from(lanes) != 0
+            || prepared.lowered.restated && !Rc::ptr_eq(&prepared, general);
+        for tile in [1, 2, 4, 8].map(|rows| Tile { lanes, rows }) {
+            if tile.rows == 1 && differs
+                || tile.rows > 1 && self.fits(tile) && u64::from(tile.rows) <= height
+            {
+                self.add_split(Plan { tile, ..plan }, &prepared, fallback);
+            }
+        }
+    }
+
+    fn add_split(&mut self, plan: Plan, prepared: &Prepared, fallback: Candidate) {
+        let [width, height, _] = self.preparer.extent(plan.order).map(|size| size.unwrap_or(LARGE));
+        let covered = |size: u64, step: u8| (size - size % u64::from(step)) as f64 / size as f64;
+        let whole = covered(width, plan.tile.lanes) * covered(height, plan.tile.rows);
+        let hits =
+            whole * if plan.split && prepared.lowered.guard.is_some() { 1.0 - MISSES } else { 1.0 };
+        let fast = self.estimate(plan, prepared, &[]);
+        let cycles = hits * fast.cycles + (1.0 - hits) * fallback.cycles;
+        self.found.push(Candidate {
+            plan,
+            cycles,
+            code: fast.code + if hits < 1.0 { fallback.code } else { 0.0 },
+        });
+    }
+
+    fn loop_plans(&mut self, plain: Plan, general: &Prepared) {
+        for lanes in [4 * self.register.lanes, self.register.lanes] {
+            let found = vectorize::loops::find(
+                &general.lowered.func,
+                &general.flow,
+                self.preparer.env,
+                lanes,
+            );
+            let vectorized: Vec<usize> = found.iter().map(|found| found.counted.id).collect();
+            if !vectorized.is_empty() {
+                let plan = Plan { tile: Tile::SCALAR, loops: Loops::Vectorized(lanes), ..plain };
+                let candidate = self.estimate(plan, general, &vectorized);
+                return self.found.push(candidate);
+            }
+        }
     }
 }
 

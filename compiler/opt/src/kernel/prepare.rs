@@ -5,25 +5,33 @@ use std::rc::Rc;
 use heddle_ir::{Args, BinaryOp, Builder, Function, GlobalId, Op, Space, Type, Value};
 
 use super::item::{self, Arena, IDS, LANE, ROW};
-use super::plan::Order;
+use super::plan::{Loops, Order, Plan};
 use super::{private, regions};
 use crate::analysis::divergence::Divergence;
+use crate::analysis::linear::Linear;
 use crate::analysis::loops::Flow;
 use crate::analysis::range::Range;
 use crate::analysis::shape::Shape;
 use crate::edit;
 use crate::env::{Env, Home};
+use crate::scalar::counted::Counted;
 use crate::scalar::{self, addresses, canonical, licm, narrow, sink};
 use crate::vectorize::Tile;
-use crate::vectorize::speculate::{self, Position};
+use crate::vectorize::speculate::{self, Outcome, Position};
+
+/// The trips of an unrolled loop, and the most operations that one may have.
+const UNROLL: u8 = 8;
+const UNROLL_SIZE: usize = 48;
 
 /// An item function with its private memory laid out and its addresses in their final form.
 pub struct Lowered {
     pub func: Function,
     /// Gives whether the guesses hold, at the first lane of a row.
     pub guard: Option<Function>,
-    /// Whether it would differ for another tile, private memory apart.
+    /// Whether any arithmetic on ids was restated for the tile.
     pub restated: bool,
+    /// Whether another width would give other shapes.
+    pub depends_on_width: bool,
     pub arena: Arena,
 }
 
@@ -34,9 +42,6 @@ pub struct Prepared {
     pub divergence: Divergence,
 }
 
-/// An order, a tile, and whether to guess that the tile is regular.
-type Key = (Order, Tile, bool);
-
 pub struct Preparer<'a, 'm> {
     pub env: &'a mut Env<'m>,
     pub item: &'a Function,
@@ -45,7 +50,7 @@ pub struct Preparer<'a, 'm> {
     pub arena: Arena,
     /// The arrays of values that cross barriers.
     pub arrays: &'a [GlobalId],
-    pub known: Vec<(Key, Rc<Prepared>)>,
+    pub known: Vec<(Plan, Rc<Prepared>)>,
 }
 
 impl Preparer<'_, '_> {
@@ -98,7 +103,17 @@ impl Preparer<'_, '_> {
         })
     }
 
-    pub fn lower(&mut self, order: Order, tile: Tile, guess: bool) -> Lowered {
+    /// Whether the item function has arithmetic on ids that a regular tile could restate.
+    pub fn may_restate(&self) -> bool {
+        let (func, sources) = (self.item, item::Sources::new(self.item));
+        let order = heddle_ir::cfg::Cfg::new(func).order;
+        edit::insts(func, &order).any(|value| {
+            sources.of(func, value) == item::Source::Item && speculate::may_restate(func.op(value))
+        })
+    }
+
+    pub fn lower(&mut self, plan: Plan) -> Lowered {
+        let Plan { order, tile, split: guess, .. } = plan;
         let mut func = self.ordered(order);
         self.in_order(order, |this| {
             let (env, mut arena) = (&mut *this.env, this.arena);
@@ -122,12 +137,10 @@ impl Preparer<'_, '_> {
                 scalar::clean(&mut func, env);
                 narrow::run(&mut func, env);
             }
-            let before = func.values.len();
-            let conditions = match tile.lanes {
-                1 => Vec::new(),
+            let Outcome { conditions, restated, depends_on_width } = match tile.lanes {
+                1 => Outcome::default(),
                 _ => speculate::run(&mut func, env, &shapes(tile), at, tile, guess),
             };
-            let restated = func.values.len() != before;
             let guard = guard(&func, &conditions, env);
             if restated {
                 scalar::clean(&mut func, env);
@@ -136,28 +149,89 @@ impl Preparer<'_, '_> {
             addresses::run(&mut func, env, &varying);
             scalar::clean(&mut func, env);
             licm::run(&mut func, env);
+            if plan.loops == Loops::Unrolled {
+                let flow = canonical::run(&mut func);
+                let divergence =
+                    Divergence::new(&func, &flow, env, &shapes(Tile { lanes: 8, rows: 1 }), false);
+                walking(&func, &flow, &divergence)
+                    .iter()
+                    .for_each(|counted| counted.unroll(&mut func, UNROLL));
+                scalar::clean(&mut func, env);
+                addresses::run(&mut func, env, &varying);
+                scalar::clean(&mut func, env);
+                licm::run(&mut func, env);
+            }
             let is_saved = |func: &Function, value: Value| {
                 matches!(func.op(value), Op::Load(_))
                     && regions::is_array_element(func, this.arrays, func.args(value)[0])
             };
             sink::run(&mut func, is_saved);
-            Lowered { func, guard, restated, arena }
+            Lowered { func, guard, restated, depends_on_width, arena }
         })
     }
 
-    pub fn prepare(&mut self, order: Order, tile: Tile, guess: bool) -> Rc<Prepared> {
-        let key = (order, tile, guess);
-        if let Some((_, known)) = self.known.iter().find(|(other, _)| *other == key) {
+    pub fn prepare(&mut self, plan: Plan) -> Rc<Prepared> {
+        if let Some((_, known)) = self.known.iter().find(|(other, _)| *other == plan) {
             return known.clone();
         }
-        let mut lowered = self.lower(order, tile, guess);
+        let mut lowered = self.lower(plan);
         let flow = canonical::run(&mut lowered.func);
         scalar::check(&lowered.func, "in canonical form");
-        let divergence = Divergence::new(&lowered.func, &flow, self.env, &shapes(tile), false);
+        let divergence = Divergence::new(&lowered.func, &flow, self.env, &shapes(plan.tile), false);
         let prepared = Rc::new(Prepared { lowered, flow, divergence });
-        self.known.push((key, prepared.clone()));
+        self.known.push((plan, prepared.clone()));
         prepared
     }
+}
+
+/// The small loops in which each lane walks along a stretch of memory of its own.
+pub fn walking_loops(prepared: &Prepared) -> Vec<Counted> {
+    walking(&prepared.lowered.func, &prepared.flow, &prepared.divergence)
+}
+
+fn walking(func: &Function, flow: &Flow, divergence: &Divergence) -> Vec<Counted> {
+    let walks = |counted: &Counted| {
+        let data = &flow.loops[counted.id];
+        let step = |term: Value| {
+            counted.steps[func.blocks[data.header].params.iter().position(|&p| p == term)?]
+        };
+        let advance = |form: Linear| {
+            form.terms.iter().filter_map(|&(term, factor)| step(term)?.checked_mul(factor)).next()
+        };
+        let is_walk = |value: Value| {
+            let (Op::Load(_) | Op::Store(_), &[pointer, ..]) = (func.op(value), func.args(value))
+            else {
+                return false;
+            };
+            let form = Linear::of(func, pointer);
+            let subscript =
+                form.terms.iter().filter(|(term, _)| matches!(func.op(*term), Op::Cast(_)));
+            let mut inner = subscript.filter_map(|&(term, factor)| {
+                advance(Linear::of(func, func.args(term)[0]))?.checked_mul(factor)
+            });
+            let bytes = inner.next().or_else(|| advance(form.clone()));
+            let apart = divergence
+                .shape(func, pointer)
+                .lane()
+                .is_none_or(|stride| stride.unsigned_abs() > 16);
+            apart && bytes.is_some_and(|bytes| (1..=16).contains(&bytes))
+        };
+        data.blocks.len() == 1
+            && edit::size(func, &data.blocks) <= UNROLL_SIZE
+            && !divergence.is_divergent_branch(data.header)
+            && edit::insts(func, &data.blocks).any(is_walk)
+    };
+    let spread = |value: Value| {
+        matches!(func.op(value), Op::Load(_) | Op::Store(_))
+            && !divergence
+                .shape(func, func.args(value)[0])
+                .lane()
+                .is_some_and(|s| s.unsigned_abs() <= 16)
+    };
+    if !flow.loops.iter().any(|data| edit::insts(func, &data.blocks).any(spread)) {
+        return Vec::new();
+    }
+    Counted::all(func, flow).into_iter().filter(walks).collect()
 }
 
 /// The shapes of an item function's leading parameters.

@@ -6,7 +6,7 @@ use heddle_ir::{Args, Builder, CastOp, CompareOp, Edge, Function, Op, Type, Valu
 use super::bounds;
 use super::callees::Variants;
 use super::item::{ROW, VARYING};
-use super::plan::Plan;
+use super::plan::{Loops, Plan};
 use super::prepare::Preparer;
 use crate::analysis::linear::Linear;
 use crate::edit;
@@ -39,8 +39,12 @@ impl Sweep {
     ) -> Self {
         let mut sweep = Self::tiles(preparer, plan, callees);
         if plan.split && (sweep.guard.is_some() || sweep.ragged.contains(&true)) {
-            let narrow =
-                Plan { tile: Tile { lanes: register_lanes, rows: 1 }, split: false, ..plan };
+            let narrow = Plan {
+                tile: Tile { lanes: register_lanes, rows: 1 },
+                split: false,
+                loops: Loops::Plain,
+                ..plan
+            };
             let fallback = Self::tiles(preparer, narrow, callees);
             sweep.arena_bytes = sweep.arena_bytes.max(fallback.arena_bytes);
             sweep.fallback = Some(Box::new(fallback));
@@ -51,23 +55,26 @@ impl Sweep {
         sweep
     }
 
-    fn tiles(
-        preparer: &mut Preparer,
-        Plan { order, tile, split }: Plan,
-        callees: &mut Variants,
-    ) -> Self {
+    fn tiles(preparer: &mut Preparer, plan: Plan, callees: &mut Variants) -> Self {
+        let Plan { order, tile, split, loops } = plan;
         let extent = preparer.extent(order);
         let sticks_out =
             |dim: usize, step: u8| step > 1 && extent[dim].is_none_or(|n| n % u64::from(step) != 0);
         let ragged = [sticks_out(0, tile.lanes), sticks_out(1, tile.rows)];
         let masked = ragged[0] && !split;
         let (body, guard, arena) = if tile.lanes == 1 {
-            let mut it = preparer.lower(order, tile, false);
+            let mut it = preparer.lower(plan);
             vectorize::unlock_local_atomics(&mut it.func, preparer.env);
             callees.link_scalar(&mut it.func);
+            if let Loops::Vectorized(lanes) = loops {
+                let flow = crate::scalar::canonical::run(&mut it.func);
+                for found in vectorize::loops::find(&it.func, &flow, preparer.env, lanes) {
+                    found.apply(&mut it.func, preparer.env, callees);
+                }
+            }
             (it.func, None, it.arena)
         } else {
-            let it = preparer.prepare(order, tile, split);
+            let it = preparer.prepare(plan);
             let wide = vectorize::widen(
                 &it.lowered.func,
                 &it.flow,

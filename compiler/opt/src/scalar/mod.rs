@@ -2,6 +2,7 @@
 
 pub mod addresses;
 pub mod canonical;
+pub mod counted;
 pub mod dce;
 pub mod divide;
 pub mod flow;

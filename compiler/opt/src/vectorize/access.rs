@@ -19,6 +19,13 @@ struct Spread {
     scale: u32,
 }
 
+/// Whether a pointer steps by one element from row to row, and by more from lane to lane.
+pub fn rows_are_fields(pointer: Shape, element: Type, tile: super::Tile) -> bool {
+    let size = u64::from(element.bytes());
+    let apart = pointer.lane().is_none_or(|stride| stride.unsigned_abs() >= size * u64::from(tile.rows));
+    tile.rows > 1 && pointer.row() == Some(size as i64) && apart
+}
+
 impl Emitter<'_> {
     fn lanes(&self) -> Lanes<'_> {
         Lanes { func: self.source, divergence: self.divergence, count: self.tile.lanes }
@@ -38,8 +45,11 @@ impl Emitter<'_> {
             }
             return;
         }
-        for row in 0..count {
-            let form = if self.shape(pointer).lane() == Some(0) {
+        if let Some(spread) = self.across_rows(pointer, ty) {
+            self.forms[value] = self.gather(spread, self.masks[0], ty, self.rows());
+            return;
+        }
+        for row in 0..count { let form = if self.shape(pointer).lane() == Some(0) {
                 let loaded = self.if_occupied(row, count, |this| {
                     let address = this.scalar(pointer, row);
                     [this.b.inst(this.source.op(value), ty, &[address])][..].into()
@@ -55,6 +65,13 @@ impl Emitter<'_> {
             };
             self.forms[value].push(form);
         }
+    }
+
+    /// The first row's addresses, if the rows of each lane make a record, as in a transposition.
+    fn across_rows(&mut self, pointer: Value, element: Type) -> Option<Spread> {
+        let same_lanes = self.masks.iter().all(|&mask| mask == self.masks[0]);
+        (same_lanes && rows_are_fields(self.shape(pointer), element, self.tile))
+            .then(|| self.spread(pointer, 0, self.masks[0], element))
     }
 
     fn load_record(&mut self, leader: Value, row: usize, count: usize) {
@@ -83,6 +100,11 @@ impl Emitter<'_> {
                     self.copies(fields.iter().chain([&pointer]).map(|&arg| self.shape(arg)));
                 (0..count).for_each(|row| self.store_record(value, &fields, row, count));
             }
+            return;
+        }
+        if let Some(spread) = self.across_rows(pointer, self.source.ty(stored)) {
+            let rows: Args = (0..self.rows()).map(|row| self.vector(stored, row)).collect();
+            self.scatter(spread, self.masks[0], &rows);
             return;
         }
         let count = self.copies([self.shape(pointer), self.shape(stored)]);

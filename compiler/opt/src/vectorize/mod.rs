@@ -9,11 +9,13 @@ pub mod address;
 mod emit;
 pub mod interleave;
 mod linearize;
+pub mod loops;
 mod packed;
 mod per_lane;
 pub mod speculate;
 mod widen;
 
+pub use access::rows_are_fields;
 pub use emit::form_count;
 pub use per_lane::unlock_local_atomics;
 pub use widen::{Callees, widen};

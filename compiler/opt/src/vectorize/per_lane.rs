@@ -60,8 +60,9 @@ fn arithmetic(op: AtomicOp) -> Option<BinaryOp> {
 }
 
 /// The operand that leaves any value as it is.
-fn identity(op: BinaryOp, ty: Type) -> u64 {
+pub(super) fn identity(op: BinaryOp, ty: Type) -> u64 {
     match op {
+        BinaryOp::Mul => 1,
         BinaryOp::And | BinaryOp::UMin => ty.ones(),
         BinaryOp::SMin => ty.ones() >> 1,
         BinaryOp::SMax => !(ty.ones() >> 1),

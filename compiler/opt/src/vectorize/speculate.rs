@@ -29,8 +29,25 @@ pub struct Position {
     pub row: Value,
 }
 
+#[derive(Default)]
+pub struct Outcome {
+    /// Each must hold at the first lane of every row.
+    pub conditions: Vec<Value>,
+    pub restated: bool,
+    /// Whether another width might restate other operations, or in another way.
+    pub depends_on_width: bool,
+}
+
+pub fn may_restate(op: Op) -> bool {
+    matches!(op, Op::Compare(_) | Op::Binary(SMin | SMax | UMin | UMax)) || depends_on_width(op)
+}
+
+fn depends_on_width(op: Op) -> bool {
+    matches!(op, Op::Binary(And | Or | Xor | SDiv | UDiv | SRem | URem | LShr | AShr))
+}
+
 /// `shapes` are those of the leading parameters. Without `guess`, it makes only the restatements
-/// that always hold. Gives the conditions, each of which must hold at the first lane of every row.
+/// that always hold.
 pub fn run(
     func: &mut Function,
     env: &Env,
@@ -38,7 +55,7 @@ pub fn run(
     at: Position,
     tile: Tile,
     guess: bool,
-) -> Vec<Value> {
+) -> Outcome {
     let flow = Flow::new(func);
     let mut pass = Pass {
         shapes: SecondaryMap::new(),
@@ -51,7 +68,8 @@ pub fn run(
     for (index, &param) in func.params().iter().enumerate() {
         pass.shapes[param] = Some(shapes.get(index).copied().unwrap_or(Shape::UNIFORM));
     }
-    edit::rewrite(func, &flow.dom.order, |b, value| {
+    let mut varies = false;
+    let restated = edit::rewrite(func, &flow.dom.order, |b, value| {
         if !pass.define(b.func, value) {
             return Rewrite::Keep;
         }
@@ -61,9 +79,13 @@ pub fn run(
             pass.define(b.func, made);
             pass.ranges.define(b.func, made);
         }
+        let range = |&arg: &Value| pass.ranges.get(b.func, arg);
+        let short =
+            b.func.args(value).iter().map(range).any(|r| (1..1024).contains(&r.hi.abs_diff(r.lo)));
+        varies |= new.is_some() && (short || depends_on_width(b.func.op(value)));
         new.map_or(Rewrite::Keep, Rewrite::Replace)
     });
-    pass.conditions
+    Outcome { conditions: pass.conditions, restated, depends_on_width: varies }
 }
 
 struct Pass {

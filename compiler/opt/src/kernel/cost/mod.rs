@@ -73,12 +73,14 @@ pub fn has_gathers(prepared: &Prepared) -> bool {
     edit::insts(func, &prepared.flow.cfg.order).any(spread)
 }
 
-/// With one lane, it estimates the function as it would run without being widened.
+/// With one lane, it estimates the function as it would run without being widened, but for the
+/// loops in `vectorized`.
 pub fn estimate(
     prepared: &Prepared,
     env: &Env,
     tile: Tile,
     masked: bool,
+    vectorized: &[usize],
     machine: Machine,
 ) -> Estimate {
     let Prepared { lowered, flow, divergence } = prepared;
@@ -112,7 +114,12 @@ pub fn estimate(
     }
     model.paths_and_pressure(&mut scopes, &weights);
     for (id, data) in flow.loops.iter().enumerate() {
-        let body = model.cycles(scopes[id], model.recurrence(id));
+        let lanes = if vectorized.contains(&id) {
+            f64::from(machine.register_lanes).min(model.trips(id) / 16.0)
+        } else {
+            1.0
+        };
+        let body = model.cycles(scopes[id], model.recurrence(id)) / lanes.max(1.0);
         let entries = flow.entries(id).map(|entry| weights[entry]).sum::<f64>();
         let exit = if model.is_erratic(data.latches[0]) { MISPREDICTION } else { 0.0 };
         scopes[data.parent.unwrap_or(outside)].extra += entries * (body * model.trips(id) + exit);

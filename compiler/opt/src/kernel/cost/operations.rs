@@ -161,7 +161,8 @@ impl Model<'_> {
         let (lanes, parts) = (f64::from(self.tile.lanes), self.parts(ty.bits()));
         let analysis = Lanes { func, divergence, count: self.tile.lanes };
         let record = self.records.of(value);
-        let fields = record.map_or(1.0, |record| record.fields.len() as f64);
+        let transposes = crate::vectorize::rows_are_fields(divergence.shape(func, pointer), ty, self.tile);
+        let fields = record.map_or(if transposes { self.tile.rows.into() } else { 1 }, |it| it.fields.len()) as f64;
         let span = stride.map(|stride| stride.unsigned_abs() as f64 / size as f64 / fields);
         // Accesses, shuffles and scalar operations.
         let (moves, vector, integer) = if self.tile.lanes == 1 || stride == Some(0) {
@@ -181,7 +182,8 @@ impl Model<'_> {
                 analysis.address(pointer, !masked).offsets,
                 Offsets::Index(..) | Offsets::Bytes(..)
             );
-            (each, 0.8 * each + 2.0 * parts, if computed { 1.8 * each } else { 0.0 })
+            let shuffles = if fields > 1.0 { 2.0 * parts } else { 0.0 };
+            (each, each + shuffles, if computed { 1.8 * each } else { 0.0 })
         };
         let global =
             matches!(self.aliases.space(func, self.env, pointer), Space::Global | Space::Constant);

@@ -21,12 +21,26 @@ impl Folder<'_> {
                 let all = i64::from(ty.bits()) - 1;
                 (mask & all == all).then(|| self.binary(op, a, count))
             }
+            And | Or | Xor
+                if let Some(extend) =
+                    self.extends_truth(a).filter(|&op| self.extends_truth(b) == Some(op)) =>
+            {
+                let both = self.binary(op, self.func.args(a)[0], self.func.args(b)[0]);
+                Some(self.emit(extend, ty, &[both]))
+            }
             Sub => self.fold_difference(a, b),
             _ if op.is_commutative() => {
                 self.fold_pair(op, a, b).or_else(|| self.fold_pair(op, b, a))
             }
             _ => None,
         }
+    }
+
+    /// The cast, if `value` is a truth value made an integer.
+    fn extends_truth(&self, value: Value) -> Option<Op> {
+        let op = self.func.op(value);
+        (matches!(op, Op::Cast(_)) && self.func.ty(self.func.args(value)[0]).is_bool())
+            .then_some(op)
     }
 
     fn fold_difference(&mut self, a: Value, b: Value) -> Option<Value> {

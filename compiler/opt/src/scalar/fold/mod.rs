@@ -117,6 +117,24 @@ impl<'f> Folder<'f> {
     }
 
     fn fold_float(&mut self, op: BinaryOp, a: Value, b: Value) -> Option<Value> {
+        // Signs move out of a product, where they often cancel.
+        let negate = Op::Unary(UnaryOp::FNeg);
+        let bare = [a, b].map(|value| self.operand_of(negate, value));
+        match (op, bare) {
+            (BinaryOp::FMul, [x, y]) if x.or(y).is_some() => {
+                let product = self.binary(op, x.unwrap_or(a), y.unwrap_or(b));
+                let odd = x.is_some() != y.is_some();
+                return Some(if odd {
+                    self.emit(negate, self.func.ty(a), &[product])
+                } else {
+                    product
+                });
+            }
+            (BinaryOp::FAdd, [_, Some(y)]) => return Some(self.binary(BinaryOp::FSub, a, y)),
+            (BinaryOp::FAdd, [Some(x), _]) => return Some(self.binary(BinaryOp::FSub, b, x)),
+            (BinaryOp::FSub, [_, Some(y)]) => return Some(self.binary(BinaryOp::FAdd, a, y)),
+            _ => {}
+        }
         let (ty, constant) = (self.func.ty(a), self.float(b)?);
         let adds_nothing = |negative| constant == 0.0 && constant.is_sign_negative() == negative;
         match op {
