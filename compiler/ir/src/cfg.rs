@@ -47,11 +47,13 @@ impl Cfg {
         Self { order, preds, rank }
     }
 
+    #[inline]
     pub fn is_reachable(&self, block: Block) -> bool {
         self.rank[block] != UNREACHED
     }
 
     /// The block's position in `order`.
+    #[inline]
     pub fn rank(&self, block: Block) -> usize {
         self.rank[block] as usize
     }
@@ -92,17 +94,20 @@ impl Dominators {
     }
 
     /// The immediate dominator, which the entry lacks.
+    #[inline]
     pub fn parent(&self, block: Block) -> Option<Block> {
         self.parent[block]
     }
 
     /// Whether every path to `b` passes `a`. A reachable block dominates itself.
+    #[inline]
     pub fn dominates(&self, a: Block, b: Block) -> bool {
         let (first, last) = self.span[a];
         (first..=last).contains(&self.span[b].0)
     }
 
     /// The block's position in `order`.
+    #[inline]
     pub fn rank(&self, block: Block) -> usize {
         self.span[block].0 as usize
     }

@@ -82,6 +82,7 @@ impl Default for Terminator {
 }
 
 impl Terminator {
+    #[inline]
     pub fn edges(&self) -> &[Edge] {
         match self {
             Self::Jump(edge) => std::slice::from_ref(edge),
@@ -90,6 +91,7 @@ impl Terminator {
         }
     }
 
+    #[inline]
     pub fn edges_mut(&mut self) -> &mut [Edge] {
         match self {
             Self::Jump(edge) => std::slice::from_mut(edge),
@@ -99,6 +101,7 @@ impl Terminator {
     }
 
     /// The condition or the returned values: what it uses apart from the arguments of edges.
+    #[inline]
     pub fn operands(&self) -> &[Value] {
         match self {
             Self::Jump(_) => &[],
@@ -199,6 +202,7 @@ impl Function {
         func
     }
 
+    #[inline]
     pub fn params(&self) -> &[Value] {
         &self.blocks[self.entry].params
     }
@@ -214,6 +218,7 @@ impl Function {
     }
 
     /// Adds an instruction at the end of a block.
+    #[inline]
     pub fn append(&mut self, block: Block, inst: Inst) -> Value {
         let value = self.values.push(inst);
         self.blocks[block].insts.push(value);
@@ -272,19 +277,23 @@ impl Function {
         self.floating(Op::Slot(slot), Type::ptr(Space::Private))
     }
 
+    #[inline]
     pub fn op(&self, value: Value) -> Op {
         self.values[value].op
     }
 
+    #[inline]
     pub fn ty(&self, value: Value) -> Type {
         self.values[value].ty
     }
 
+    #[inline]
     pub fn args(&self, value: Value) -> &[Value] {
         &self.values[value].args
     }
 
     /// The bits of a constant that is the same in every lane.
+    #[inline]
     pub fn as_const(&self, value: Value) -> Option<u64> {
         match self.op(value) {
             Op::Const(bits) => Some(bits),
@@ -293,10 +302,12 @@ impl Function {
     }
 
     /// [`Self::as_const`], read as a signed number.
+    #[inline]
     pub fn as_signed(&self, value: Value) -> Option<i64> {
         self.as_const(value).map(|bits| self.ty(value).signed(bits))
     }
 
+    #[inline]
     pub fn successors(&self, block: Block) -> impl Iterator<Item = Block> + '_ {
         self.blocks[block].term.edges().iter().map(|edge| edge.block)
     }

@@ -282,10 +282,12 @@ pub enum Effect {
 
 impl Op {
     /// Whether the value stands in no block.
+    #[inline]
     pub fn is_floating(self) -> bool {
         matches!(self, Op::Const(_) | Op::ConstLanes(_) | Op::Undef | Op::Global(_) | Op::Slot(_))
     }
 
+    #[inline]
     pub fn effect(self) -> Effect {
         match self {
             Op::Load(Access { volatile: true, .. })

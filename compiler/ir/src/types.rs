@@ -67,10 +67,12 @@ impl Type {
     pub const F64: Self = Self::of(Scalar::F64);
     pub const MAX_LANES: u8 = 64;
 
+    #[inline]
     pub const fn of(scalar: Scalar) -> Self {
         Self { scalar, lanes: 1 }
     }
 
+    #[inline]
     pub const fn ptr(space: Space) -> Self {
         Self::of(Scalar::Ptr(space))
     }
@@ -87,16 +89,19 @@ impl Type {
         }
     }
 
+    #[inline]
     pub const fn with_lanes(self, lanes: u8) -> Self {
         Self { scalar: self.scalar, lanes }
     }
 
     /// The type of one lane.
+    #[inline]
     pub const fn lane(self) -> Self {
         self.with_lanes(1)
     }
 
     /// The bits in one lane.
+    #[inline]
     pub const fn bits(self) -> u32 {
         match self.scalar {
             Scalar::Void => 0,
@@ -109,16 +114,19 @@ impl Type {
     }
 
     /// The bytes that one lane takes in memory.
+    #[inline]
     pub const fn bytes(self) -> u32 {
         self.bits() / 8
     }
 
     /// A lane with every bit set.
+    #[inline]
     pub const fn ones(self) -> u64 {
         if self.bits() == 64 { u64::MAX } else { (1 << self.bits()) - 1 }
     }
 
     /// Reads a lane's bits as a signed number.
+    #[inline]
     pub const fn signed(self, bits: u64) -> i64 {
         let unused = 64 - self.bits();
         ((bits << unused) as i64) >> unused
@@ -130,27 +138,33 @@ impl Type {
         self.lanes == 1 || (wide && self.bits() > 0)
     }
 
+    #[inline]
     pub const fn is_vector(self) -> bool {
         self.lanes > 1
     }
 
     /// Whether lanes are integers, truth values included.
+    #[inline]
     pub const fn is_int(self) -> bool {
         matches!(self.scalar, Scalar::I1 | Scalar::I8 | Scalar::I16 | Scalar::I32 | Scalar::I64)
     }
 
+    #[inline]
     pub const fn is_bool(self) -> bool {
         matches!(self.scalar, Scalar::I1)
     }
 
+    #[inline]
     pub const fn is_float(self) -> bool {
         matches!(self.scalar, Scalar::F32 | Scalar::F64)
     }
 
+    #[inline]
     pub const fn is_ptr(self) -> bool {
         matches!(self.scalar, Scalar::Ptr(_))
     }
 
+    #[inline]
     pub const fn space(self) -> Option<Space> {
         match self.scalar {
             Scalar::Ptr(space) => Some(space),

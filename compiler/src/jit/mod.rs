@@ -78,8 +78,8 @@ impl Cache {
             (entry, hash) = (self.add(kernel, own, recipe, items)?, None);
         }
         let trial = lock(&entry.state).tuner.next_trial();
-        if let Some(plans) = trial {
-            let variant = Variant::compile(kernel, &entry.facts, recipe, items, plans);
+        if let Some(choices) = trial {
+            let variant = Variant::compile(kernel, &entry.facts, recipe, f64::INFINITY, choices);
             lock(&entry.state).tuner.start_trial(variant.ok());
         }
         let variant = lock(&entry.state).tuner.pick();

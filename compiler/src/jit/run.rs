@@ -7,6 +7,8 @@ use std::time::Duration;
 use heddle_ir::abi::NdRange;
 use heddle_opt::kernel::{BlockLayout, Geometry};
 
+use heddle_opt::vectorize::MARGIN;
+
 use super::variant::Recipe;
 use super::{Ticket, facts};
 use crate::{Argument, Kernel, LaunchError, Settings, printf};
@@ -85,7 +87,7 @@ impl Compiled {
                 Argument::Sampler(bits) => put(offset, &bits.to_ne_bytes()),
                 Argument::Image(image) => put(offset, &crate::launch::descriptor_bytes(image)),
                 Argument::Local { size } => {
-                    let start = self.arena_bytes.next_multiple_of(128);
+                    let start = (self.arena_bytes + MARGIN).next_multiple_of(128);
                     put(offset, &start.to_ne_bytes());
                     self.arena_bytes = start + size;
                 }
@@ -98,7 +100,7 @@ impl Compiled {
     }
 
     pub fn arena_bytes(&self) -> usize {
-        self.arena_bytes as usize
+        if self.arena_bytes == 0 { 0 } else { (self.arena_bytes + MARGIN) as usize }
     }
 
     pub fn stack_bytes(&self) -> usize {

@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
-use heddle_opt::kernel::{Decision, Plan};
+use heddle_opt::kernel::{Candidate, Decision, Plan};
 
 use super::variant::Variant;
 
@@ -44,14 +44,15 @@ pub struct Tuner {
     paces: VecDeque<f64>,
     trial: Trial,
     /// Plans to try in place of the holder's, each for the decision with its number. Last first.
-    untried: Vec<Vec<(usize, Plan)>>,
+    /// `None` until the model has been asked for its best, whatever that takes to compile.
+    untried: Option<Vec<(usize, Candidate)>>,
     running: Duration,
     compiling: Duration,
 }
 
 impl Tuner {
     pub fn new(variant: Variant, tune: bool) -> Self {
-        let untried = if tune { alternatives(&variant.summary.decisions) } else { Vec::new() };
+        let untried = (!tune).then(Vec::new);
         let (running, compiling) = (Duration::ZERO, variant.compile_time);
         Self {
             holder: Arc::new(variant),
@@ -74,29 +75,38 @@ impl Tuner {
         self.paces.back().copied().unwrap_or_else(|| estimate() * NANOSECONDS_PER_CYCLE)
     }
 
-    /// The plans to compile now, if it is time for a trial. Answer with [`Self::start_trial`].
-    pub fn next_trial(&mut self) -> Option<Vec<Plan>> {
+    /// The choices to compile now, if it is time for a trial. Answer with [`Self::start_trial`].
+    pub fn next_trial(&mut self) -> Option<Vec<Candidate>> {
         let due = self.paces.len() >= SAMPLES && self.running >= self.compiling * PATIENCE;
-        while due && matches!(self.trial, Trial::None) {
-            let held: Vec<Plan> =
-                self.holder.summary.decisions.iter().map(|it| it.chosen.plan).collect();
-            let mut plans = held.clone();
-            self.untried.pop()?.into_iter().for_each(|(number, plan)| plans[number] = plan);
-            if plans != held {
-                self.trial = Trial::Compiling;
-                return Some(plans);
-            }
+        if !due || !matches!(self.trial, Trial::None) {
+            return None;
         }
-        None
+        let mut choices = Vec::new();
+        if let Some(untried) = &mut self.untried {
+            choices.extend(self.holder.summary.decisions.iter().map(|it| it.chosen));
+            let mut untried = std::iter::from_fn(|| untried.pop());
+            let (number, other) =
+                untried.find(|(number, other)| choices[*number].plan != other.plan)?;
+            choices[number] = other;
+        }
+        self.trial = Trial::Compiling;
+        Some(choices)
     }
 
     pub fn start_trial(&mut self, variant: Option<Variant>) {
         self.compiling += variant.as_ref().map_or(self.holder.compile_time, |it| it.compile_time);
-        self.trial = variant.map_or(Trial::None, |it| Trial::Running {
-            variant: Arc::new(it),
-            issued: 0,
-            paces: vec![],
-        });
+        let decisions = variant.as_ref().map_or(&[][..], |it| &it.summary.decisions);
+        self.untried.get_or_insert_with(|| alternatives(decisions));
+        let differs = decisions
+            .iter()
+            .zip(&self.holder.summary.decisions)
+            .any(|(a, b)| a.chosen.plan != b.chosen.plan);
+        self.trial = match variant.filter(|_| differs) {
+            Some(variant) => {
+                Trial::Running { variant: Arc::new(variant), issued: 0, paces: Vec::new() }
+            }
+            None => Trial::None,
+        };
     }
 
     /// The code for the next launch.
@@ -136,26 +146,36 @@ impl Tuner {
     }
 }
 
-/// First the model's best for every decision at once, then the runners-up in turn. Last first.
-fn alternatives(decisions: &[Decision]) -> Vec<Vec<(usize, Plan)>> {
-    let best = |decision: &Decision| decision.candidates[0];
-    let heaviest = decisions.iter().map(|it| best(it).cycles).fold(0.0, f64::max);
-    let mut singles = Vec::new();
-    for (number, decision) in decisions.iter().enumerate() {
-        let likely = decision
-            .candidates
-            .iter()
-            .take_while(|it| it.cycles <= WORST_ODDS * best(decision).cycles);
-        let others =
-            likely.take(TRIALS_PER_DECISION).skip(1).filter(|it| it.plan != decision.chosen.plan);
+/// The runners-up of all decisions, the last to try first.
+fn alternatives(decisions: &[Decision]) -> Vec<(usize, Candidate)> {
+    let heaviest = decisions.iter().map(|it| it.chosen.cycles).fold(0.0, f64::max);
+    let mut all = Vec::new();
+    for (number, Decision { chosen, candidates, .. }) in decisions.iter().enumerate() {
         // A decision that weighs little waits for those that weigh more.
-        let delay = (heaviest / best(decision).cycles).sqrt();
-        singles
-            .extend((1..).zip(others).map(|(rank, it)| (f64::from(rank) * delay, number, it.plan)));
+        let delay = (heaviest / chosen.cycles).sqrt();
+        let mut left: Vec<Candidate> = candidates
+            .iter()
+            .copied()
+            .filter(|it| it.plan != chosen.plan && it.cycles <= WORST_ODDS * chosen.cycles)
+            .collect();
+        let mut tried = vec![chosen.plan];
+        for rank in 1..=TRIALS_PER_DECISION.min(left.len()) {
+            // The model errs alike on plans of one kind, so each further one of a kind counts less.
+            let kind =
+                |plan: &Plan| (plan.order, plan.loops, plan.tile.lanes == 1, plan.tile.rows == 1);
+            let odds = |it: &Candidate| {
+                it.cycles
+                    * (1.0
+                        + 0.3
+                            * tried.iter().filter(|plan| kind(plan) == kind(&it.plan)).count()
+                                as f64)
+            };
+            let next = (0..left.len()).min_by(|&a, &b| odds(&left[a]).total_cmp(&odds(&left[b])));
+            let next = left.remove(next.expect("one is left"));
+            tried.push(next.plan);
+            all.push((rank as f64 * delay, number, next));
+        }
     }
-    singles.sort_by(|a, b| b.0.total_cmp(&a.0));
-    let mut all: Vec<Vec<(usize, Plan)>> =
-        singles.into_iter().map(|(_, number, plan)| vec![(number, plan)]).collect();
-    all.push(decisions.iter().map(|it| best(it).plan).enumerate().collect());
-    all
+    all.sort_by(|a, b| b.0.total_cmp(&a.0));
+    all.into_iter().map(|(_, number, candidate)| (number, candidate)).collect()
 }

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use heddle_back::{Code, Target};
 use heddle_ir::abi::NdRange;
-use heddle_opt::kernel::{self, Compiled, Facts, Kept, Machine, Plan, Request, Summary};
+use heddle_opt::kernel::{self, Candidate, Compiled, Facts, Kept, Machine, Request, Summary};
 
 use crate::{Argument, Backend, Kernel, LaunchError, Settings};
 
@@ -41,12 +41,12 @@ impl Recipe {
         kernel: &Kernel,
         facts: &Facts,
         items: f64,
-        plans: Vec<Plan>,
+        choices: Vec<Candidate>,
     ) -> Result<Compiled, LaunchError> {
         let registers = self.target.vector_registers() as u8;
         let machine = Machine { register_lanes: self.target.register_lanes(), registers };
         let items = if self.tune { items * EXPECTED_LAUNCHES } else { f64::INFINITY };
-        let request = Request { machine, lanes: self.lanes, items, plans, seed: self.seed };
+        let request = Request { machine, lanes: self.lanes, items, choices, seed: self.seed };
         kernel::compile(kernel.module(), kernel.info(), kernel.global_addresses(), facts, &request)
             .map_err(|error| LaunchError::Resources(error.to_string()))
     }
@@ -82,11 +82,11 @@ impl Variant {
         facts: &Facts,
         recipe: Recipe,
         items: f64,
-        plans: Vec<Plan>,
+        choices: Vec<Candidate>,
     ) -> Result<Self, LaunchError> {
         with_stack(|| {
             let start = Instant::now();
-            let compiled = recipe.vectorize(kernel, facts, items, plans)?;
+            let compiled = recipe.vectorize(kernel, facts, items, choices)?;
             let (summary, vectorized) = (compiled.summary.clone(), start.elapsed());
             log::trace!("{}", text(&compiled));
             let code = recipe.emit(kernel, compiled, log::log_enabled!(log::Level::Trace))?;

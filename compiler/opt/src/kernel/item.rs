@@ -9,6 +9,7 @@ use heddle_ir::cfg::Cfg;
 use heddle_ir::{Args, Builder, Effect, Function, Op, SecondaryMap, Type, Value};
 
 use crate::edit::{self, Importer};
+use crate::vectorize::MARGIN;
 
 /// The work-item's coordinates: in its group, or in the range if groups do not matter.
 pub const IDS: Range<usize> = 0..3;
@@ -90,7 +91,7 @@ pub fn prepend<T>(func: &mut Function, emit: impl FnOnce(&mut Builder) -> T) -> 
     result
 }
 
-/// Hands out the arena from its start.
+/// Hands out the arena from its start, with a margin before each object.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Arena {
     pub used: u64,
@@ -99,7 +100,7 @@ pub struct Arena {
 impl Arena {
     pub fn take(&mut self, size: u64, align: u32) -> u64 {
         // Sizes are checked once all are known, so the sum only has to stay clear of overflow.
-        let offset = self.used.min(1 << 60).next_multiple_of(align.max(64).into());
+        let offset = (self.used.min(1 << 60) + MARGIN).next_multiple_of(align.max(64).into());
         self.used = offset + size.min(1 << 60);
         offset
     }

@@ -58,7 +58,8 @@ pub struct Compiled {
 #[derive(Clone, Debug)]
 pub struct Summary {
     pub geometry: Geometry,
-    /// The start of the arena is taken. `local` arguments go after it.
+    /// The start of the arena is taken. `local` arguments go after it, and each of them and the end
+    /// needs a [margin](crate::vectorize::MARGIN) before it.
     pub arena_bytes: u64,
     /// False if the code is right for any local size that divides the global size.
     pub uses_local_size: bool,

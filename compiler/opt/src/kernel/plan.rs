@@ -23,6 +23,8 @@ const MAX_PRIVATE: u64 = 16 << 20;
 const MISSES: f64 = 0.04;
 /// The cycles that it takes to compile one operation on one register.
 const COMPILE_CYCLES: f64 = 5000.0;
+/// The running time, for each operation, from which a further analysis pays.
+const SEARCH_CYCLES: f64 = 40_000.0;
 /// The extent of a dimension that only the launch knows.
 const LARGE: u64 = (1 << 12) - 1;
 
@@ -40,8 +42,8 @@ pub struct Request {
     pub lanes: Option<u8>,
     /// How many work-items the code is expected to run, which weighs the time to compile it.
     pub items: f64,
-    /// For each of the first decisions, a plan to take if it is among the candidates.
-    pub plans: Vec<Plan>,
+    /// Empty, or the outcome of each decision: a candidate of an earlier request with these facts.
+    pub choices: Vec<Candidate>,
     /// Picks among the candidates by this number instead of by cost, so that tests reach them all.
     pub seed: Option<u64>,
 }
@@ -132,6 +134,9 @@ pub fn decide(
     number: usize,
     region: usize,
 ) -> Decision {
+    if let Some(&chosen) = request.choices.get(number) {
+        return Decision { region, chosen, candidates: vec![chosen] };
+    }
     let forced = if may_wait(preparer.item) { Some(1) } else { request.lanes };
     let mut planner = Planner {
         register: Tile { lanes: request.machine.register_lanes, rows: 1 },
@@ -139,6 +144,7 @@ pub fn decide(
         private: Survey::new(preparer.item).bytes(preparer.item),
         preparer,
         machine: request.machine,
+        items: if request.seed.is_some() { f64::INFINITY } else { request.items },
         forced,
         found: Vec::new(),
     };
@@ -150,16 +156,15 @@ pub fn decide(
     let drawn = |seed: u64| {
         (seed.wrapping_add(number as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 33) as usize
     };
-    let chosen =
-        (candidates.iter().find(|candidate| Some(&candidate.plan) == request.plans.get(number)))
-            .or_else(|| request.seed.map(|seed| &candidates[drawn(seed) % candidates.len()]))
-            .or_else(|| candidates.iter().min_by(|a, b| total(a).total_cmp(&total(b))));
+    let chosen = (request.seed.map(|seed| &candidates[drawn(seed) % candidates.len()]))
+        .or_else(|| candidates.iter().min_by(|a, b| total(a).total_cmp(&total(b))));
     Decision { region, chosen: *chosen.expect("some plan always fits"), candidates }
 }
 
 struct Planner<'p, 'a, 'm> {
     preparer: &'p mut Preparer<'a, 'm>,
     machine: Machine,
+    items: f64,
     forced: Option<u8>,
     /// The tile that fills one register.
     register: Tile,
@@ -173,12 +178,23 @@ impl Planner<'_, '_, '_> {
         let [x, y, z] = self.preparer.extent.map(|size| size.unwrap_or(LARGE));
         let short = x < 4 * u64::from(self.register.lanes) && (y > 1 || z > 1);
         let general = self.in_order(Order::Rows);
+        if !self.is_worthwhile() {
+            return;
+        }
         if short && self.preparer.extent.iter().all(Option::is_some) && self.forced != Some(1) {
             self.in_order(Order::Linear);
         }
         if y > 1 && (x < self.register.lanes.into() || cost::has_gathers(&general)) {
             self.in_order(Order::Columns);
         }
+    }
+
+    /// Whether the best plan so far runs for long enough to pay for looking at another form of the
+    /// function.
+    fn is_worthwhile(&self) -> bool {
+        let best =
+            self.found.iter().map(|candidate| candidate.cycles).fold(f64::INFINITY, f64::min);
+        best * self.items > SEARCH_CYCLES * (self.size + 30) as f64
     }
 
     fn fits(&self, tile: Tile) -> bool {
@@ -214,6 +230,9 @@ impl Planner<'_, '_, '_> {
         let widths =
             (0..=6).map(|log| 1_u8 << log).filter(|&lanes| lanes == 1 || lanes >= register.lanes);
         let mut regular = None;
+        // Wider tiles of a function that is already short of registers would only spill more.
+        let crowded = |found: &[Candidate]| matches!(found, [.., a, b] if a.plan.tile.lanes > 1 && b.cycles > 1.15 * a.cycles);
+        let mut plains = Vec::new();
         for lanes in widths.filter(|&lanes| forced.is_none_or(|forced| forced == lanes)) {
             let plan = Plan { tile: Tile { lanes, rows: 1 }, ..plain };
             let useful = lanes <= register.lanes || u64::from(lanes) < 2 * width;
@@ -223,6 +242,10 @@ impl Planner<'_, '_, '_> {
             let candidate =
                 if plan == plain { fallback } else { self.estimate(plan, &general, &[]) };
             self.found.push(candidate);
+            plains.push(candidate);
+            if !self.is_worthwhile() || self.items.is_finite() && crowded(&plains) {
+                continue;
+            }
             if lanes > 1 && u64::from(lanes) <= width {
                 self.split_plans(Plan { split: true, ..plan }, &mut regular, &general, fallback);
             }
@@ -236,7 +259,7 @@ impl Planner<'_, '_, '_> {
                 self.add_split(plan, &prepared, fallback);
             }
         }
-        if forced.is_none() && order == Order::Rows {
+        if forced.is_none() && order == Order::Rows && self.is_worthwhile() {
             self.loop_plans(plain, &general);
         }
         general

@@ -1,12 +1,13 @@
 //! Brings an item function into the form in which it runs as part of a tile.
 
+use std::cell::OnceCell;
 use std::rc::Rc;
 
 use heddle_ir::{Args, BinaryOp, Builder, Function, GlobalId, Op, Space, Type, Value};
 
 use super::item::{self, Arena, IDS, LANE, ROW};
 use super::plan::{Loops, Order, Plan};
-use super::{private, regions};
+use super::{cost, private, regions};
 use crate::analysis::divergence::Divergence;
 use crate::analysis::linear::Linear;
 use crate::analysis::loops::Flow;
@@ -40,6 +41,7 @@ pub struct Prepared {
     pub lowered: Lowered,
     pub flow: Flow,
     pub divergence: Divergence,
+    pub survey: OnceCell<cost::Survey>,
 }
 
 pub struct Preparer<'a, 'm> {
@@ -178,7 +180,7 @@ impl Preparer<'_, '_> {
         let flow = canonical::run(&mut lowered.func);
         scalar::check(&lowered.func, "in canonical form");
         let divergence = Divergence::new(&lowered.func, &flow, self.env, &shapes(plan.tile), false);
-        let prepared = Rc::new(Prepared { lowered, flow, divergence });
+        let prepared = Rc::new(Prepared { lowered, flow, divergence, survey: OnceCell::new() });
         self.known.push((plan, prepared.clone()));
         prepared
     }

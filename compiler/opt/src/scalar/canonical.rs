@@ -28,7 +28,7 @@ pub fn run(func: &mut Function) -> Flow {
     flow
 }
 
-/// Gives each loop a preheader, and one edge back to its header.
+/// Gives each loop a preheader, and one edge back to its header, which is from no inner loop.
 pub fn with_preheaders(func: &mut Function) -> Flow {
     let flow = Flow::new(func);
     let before = func.blocks.len();
@@ -36,7 +36,8 @@ pub fn with_preheaders(func: &mut Function) -> Flow {
         if flow.preheader(func, id).is_none() {
             edit::funnel(func, &flow.entries(id).collect::<Vec<Block>>(), data.header);
         }
-        if flow.cfg.preds[data.header].len() - flow.entries(id).count() > 1 {
+        let back_edges = flow.cfg.preds[data.header].len() - flow.entries(id).count();
+        if back_edges > 1 || flow.loop_of(data.latches[0]) != Some(id) {
             edit::funnel(func, &data.latches, data.header);
         }
     }

@@ -15,6 +15,12 @@ pub fn run(func: &mut Function, env: &Env) {
     if flow.loops.is_empty() {
         return;
     }
+    hoist(func, &flow);
+    remove_idle_loops(func, &flow, env);
+}
+
+/// Needs: preheaders.
+pub fn hoist(func: &mut Function, flow: &Flow) {
     let mut defs = edit::def_blocks(func, &flow.cfg.order);
     let cold = flow.cold_blocks(func);
     for &block in flow.dom.order.iter().filter(|&&block| flow.loop_of(block).is_some()) {
@@ -32,7 +38,6 @@ pub fn run(func: &mut Function, env: &Env) {
             defs[value] = Some(home);
         }
     }
-    remove_idle_loops(func, &flow, env);
 }
 
 /// C lets a loop without effects be taken to end.

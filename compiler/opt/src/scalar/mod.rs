@@ -10,6 +10,7 @@ mod fold;
 pub mod licm;
 pub mod narrow;
 pub mod promote;
+pub mod rebase;
 pub mod reducible;
 pub mod rotate;
 pub mod simplify;
@@ -53,6 +54,11 @@ pub fn promote_slots(func: &mut Function, env: &Env) {
 pub fn optimize(func: &mut Function, env: &Env) {
     reducible::run(func);
     if rotate::run(func) {
+        clean(func, env);
+    }
+    if rebase::run(func) {
+        clean(func, env);
+        narrow::run(func, env);
         clean(func, env);
     }
     for _ in 0..UNROLL_ROUNDS {

@@ -56,7 +56,9 @@ fn improve(b: &mut Builder, ranges: &Ranges, value: Value) -> Option<Value> {
     }
     match op {
         Op::Compare(op) => {
-            if let Some(outcome) = Range::decide(op, x, y) {
+            if let Some(outcome) =
+                Range::decide(op, x, y).or_else(|| by_difference(b.func, ranges, op, &args))
+            {
                 return Some(b.int(Type::I1, outcome.into()));
             }
             let signed = match op {
@@ -121,6 +123,22 @@ fn improve(b: &mut Builder, ranges: &Ranges, value: Value) -> Option<Value> {
         }
         _ => None,
     }
+}
+
+/// Decides a comparison of two sums that differ by a constant, and of which neither wraps.
+fn by_difference(func: &Function, ranges: &Ranges, op: CompareOp, args: &[Value]) -> Option<bool> {
+    let [a, b] = [0, 1].map(|index| Linear::of(func, args[index]));
+    let all = Range::of_type(func.ty(args[0]));
+    let floor = if matches!(op, CompareOp::ULt | CompareOp::ULe) { 0 } else { all.lo };
+    let exact = |form: &Linear| {
+        let (lo, hi) = ranges.of_form(func, form);
+        lo >= floor.into() && hi <= all.hi.into()
+    };
+    let gap = a
+        .constant
+        .checked_sub(b.constant)
+        .filter(|_| a.terms == b.terms && exact(&a) && exact(&b))?;
+    Range::decide(op, Range::new(gap.signum() + 1, gap.signum() + 1), Range::new(1, 1))
 }
 
 /// Whether `shifted` is a left shift that leaves room for any number in `low`.

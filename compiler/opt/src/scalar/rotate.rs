@@ -24,7 +24,7 @@ pub fn run(func: &mut Function) -> bool {
         let inside: Vec<Block> =
             func.successors(data.header).filter(|&to| flow.contains(id, to)).collect();
         if let (Terminator::Branch(..), &[body]) = (&header.term, inside.as_slice())
-            && matches!(func.blocks[data.latches[0]].term, Terminator::Jump(_))
+            && func.successors(data.latches[0]).all(|to| flow.contains(id, to))
             && header.insts.len() <= HEADER_SIZE
             && !header.insts.iter().any(|&value| func.op(value) == heddle_ir::Op::Barrier)
         {

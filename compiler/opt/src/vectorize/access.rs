@@ -4,10 +4,11 @@
 //! are likely to be consecutive are tested once per vector. Anything else is a gather or a scatter,
 //! of whole records where there are any.
 
-use heddle_ir::{Args, BinaryOp, CastOp, CompareOp, Edge, Op, Type, Value};
+use heddle_ir::{Args, BinaryOp, CastOp, CompareOp, Edge, Op, Space, Type, Value};
 
 use super::address::{Address, Lanes, Offsets};
 use super::emit::Emitter;
+use crate::analysis::alias::Origin;
 use crate::analysis::linear::Linear;
 use crate::analysis::shape::Shape;
 
@@ -22,7 +23,8 @@ struct Spread {
 /// Whether a pointer steps by one element from row to row, and by more from lane to lane.
 pub fn rows_are_fields(pointer: Shape, element: Type, tile: super::Tile) -> bool {
     let size = u64::from(element.bytes());
-    let apart = pointer.lane().is_none_or(|stride| stride.unsigned_abs() >= size * u64::from(tile.rows));
+    let apart =
+        pointer.lane().is_none_or(|stride| stride.unsigned_abs() >= size * u64::from(tile.rows));
     tile.rows > 1 && pointer.row() == Some(size as i64) && apart
 }
 
@@ -49,7 +51,8 @@ impl Emitter<'_> {
             self.forms[value] = self.gather(spread, self.masks[0], ty, self.rows());
             return;
         }
-        for row in 0..count { let form = if self.shape(pointer).lane() == Some(0) {
+        for row in 0..count {
+            let form = if self.shape(pointer).lane() == Some(0) {
                 let loaded = self.if_occupied(row, count, |this| {
                     let address = this.scalar(pointer, row);
                     [this.b.inst(this.source.op(value), ty, &[address])][..].into()
@@ -146,9 +149,10 @@ impl Emitter<'_> {
         let pointer = self.source.args(value)[0];
         let ty = stored.map_or(self.source.ty(value), |stored| self.b.ty(stored)).lane();
         let size = i64::from(ty.bytes());
+        let roomy = self.is_roomy(pointer);
         if self.shape(pointer).lane() == Some(size) {
             let address = self.scalar(pointer, row);
-            let loaded = self.consecutive(address, mask, ty, stored);
+            let loaded = self.consecutive(address, mask, roomy, ty, stored);
             // Keep `volatile`, so that the access is not merged with another.
             let made = *self.b.func.blocks[self.b.block].insts.last().expect("the access");
             if self.is_full(mask) {
@@ -172,7 +176,7 @@ impl Emitter<'_> {
         let first = self.b.resize(Type::I64, true, first);
         let bytes = self.b.binary_imm(BinaryOp::Mul, first, scale);
         let address = self.b.ptr_add(spread.base, bytes);
-        let loaded = self.consecutive(address, mask, ty, stored);
+        let loaded = self.consecutive(address, mask, roomy, ty, stored);
         self.b.jump(Edge::new(after, loaded.as_slice()));
         self.b.block = slow;
         let loaded = scattered(self);
@@ -181,7 +185,8 @@ impl Emitter<'_> {
         loaded.map(|loaded| self.b.func.add_param(after, self.b.ty(loaded)))
     }
 
-    /// Branches on whether the active lanes follow the first lane's index by `step`, and gives it.
+    /// Branches on whether the active lanes' indices go up by `step`, and gives the one that the
+    /// first lane would have. A clamp or a guard cuts off the ends, so it starts from the middle.
     fn test_consecutive(
         &mut self,
         spread: Spread,
@@ -190,7 +195,9 @@ impl Emitter<'_> {
         to: [heddle_ir::Block; 2],
     ) -> Value {
         let ty = self.b.ty(spread.indices).lane();
-        let first = self.b.inst(Op::Extract(0), ty, &[spread.indices]);
+        let half = self.tile.lanes / 2;
+        let middle = self.b.inst(Op::Extract(half), ty, &[spread.indices]);
+        let first = self.b.binary_imm(BinaryOp::Sub, middle, step * i64::from(half));
         // From a first index near the top, the others would wrap.
         let ceiling = (ty.ones() >> 1) as i64 - step * i64::from(self.tile.lanes);
         let first = self.b.binary_imm(BinaryOp::SMin, first, ceiling);
@@ -203,14 +210,30 @@ impl Emitter<'_> {
         first
     }
 
+    /// Whether a vector access may touch inactive lanes too. Only this thread uses the arena, and
+    /// each object there has a margin, in which any vector that has an active lane ends.
+    pub(super) fn is_roomy(&self, pointer: Value) -> bool {
+        let origin = self.aliases.origin(self.source, self.env, pointer);
+        matches!(origin, Origin::Class(_, Space::Local | Space::Private))
+            && self.masks.iter().all(|&mask| mask == self.masks[0])
+    }
+
     pub(super) fn consecutive(
         &mut self,
         address: Value,
         mask: Value,
+        roomy: bool,
         ty: Type,
         stored: Option<Value>,
     ) -> Option<Value> {
         let ty = ty.with_lanes(self.tile.lanes);
+        if roomy && !self.is_full(mask) {
+            let old = self.b.load(ty, address);
+            let Some(stored) = stored else { return Some(old) };
+            let blended = self.b.select(mask, stored, old);
+            self.b.store(address, blended);
+            return None;
+        }
         match (stored, self.is_full(mask)) {
             (None, true) => return Some(self.b.load(ty, address)),
             (None, false) => return Some(self.b.inst(Op::MaskedLoad, ty, &[address, mask])),

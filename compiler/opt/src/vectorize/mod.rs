@@ -20,6 +20,10 @@ pub use emit::form_count;
 pub use per_lane::unlock_local_atomics;
 pub use widen::{Callees, widen};
 
+/// The free bytes on each side of an object in the arena: those of the longest run of records, and a
+/// few lines more, so that objects do not start in the same cache set.
+pub const MARGIN: u64 = 64 * 8 * 8 + 192;
+
 /// The work-items that run together: `rows` vectors of `lanes` each.
 ///
 /// The rows lie along a second dimension. They share every value that does not depend on it, and

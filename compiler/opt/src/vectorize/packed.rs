@@ -29,11 +29,12 @@ impl Emitter<'_> {
         if !is_dense(self.source, self.divergence, record) {
             return;
         }
+        let roomy = self.is_roomy(record.base);
         let (first, element, count) =
             (record.fields[0].expect("dense"), record.element, record.fields.len());
         let part = |part: usize| {
             let (address, mask) = self.part(address, mask, element, count, part);
-            self.consecutive(address, mask, element, None).expect("a load")
+            self.consecutive(address, mask, roomy, element, None).expect("a load")
         };
         let parts = (0..count).map(part).collect();
         self.packed.insert((first, row), parts);
@@ -52,13 +53,13 @@ impl Emitter<'_> {
         if !is_dense(self.source, self.divergence, record) {
             return false;
         }
-        let element = record.element;
+        let (element, roomy) = (record.element, self.is_roomy(record.base));
         let Some(parts) = self.pack(fields, row, &mut FxHashMap::default(), &mut { BUDGET }) else {
             return false;
         };
         for (part, &stored) in parts.iter().enumerate() {
             let (address, mask) = self.part(address, mask, element, parts.len(), part);
-            self.consecutive(address, mask, element, Some(stored));
+            self.consecutive(address, mask, roomy, element, Some(stored));
         }
         true
     }

@@ -219,6 +219,9 @@ impl Pass {
         let signed = !matches!(op, CompareOp::ULt | CompareOp::ULe);
         let ([x_lo, x_hi], [y_lo, y_hi]) =
             (self.ends(b, x, left, signed), self.ends(b, y, right, signed));
+        if self.shape(b.func, x).strides == self.shape(b.func, y).strides {
+            return Some(b.compare(op, x_lo, y_lo));
+        }
         let agree = match op {
             CompareOp::Eq | CompareOp::Ne => {
                 let (below, above) =

@@ -54,6 +54,15 @@ struct Model<'a> {
     env: &'a Env<'a>,
     tile: Tile,
     machine: Machine,
+    aliases: &'a Aliases,
+    records: &'a Records,
+    sources: &'a Sources,
+    ranges: &'a Ranges,
+    defs: &'a SecondaryMap<Value, Option<Block>>,
+}
+
+/// What the estimates for all tiles share.
+pub struct Survey {
     aliases: Aliases,
     records: Records,
     sources: Sources,
@@ -83,9 +92,18 @@ pub fn estimate(
     vectorized: &[usize],
     machine: Machine,
 ) -> Estimate {
-    let Prepared { lowered, flow, divergence } = prepared;
+    let Prepared { lowered, flow, divergence, survey } = prepared;
     let func = &lowered.func;
-    let aliases = Aliases::new(func, &flow.cfg.order, env);
+    let Survey { aliases, records, sources, ranges, defs } = survey.get_or_init(|| {
+        let aliases = Aliases::new(func, &flow.cfg.order, env);
+        Survey {
+            records: interleave::find(func, flow, divergence, env, &aliases),
+            aliases,
+            sources: Sources::new(func),
+            ranges: Ranges::new(func, flow, env),
+            defs: edit::def_blocks(func, &flow.cfg.order),
+        }
+    });
     let model = Model {
         func,
         flow,
@@ -93,11 +111,11 @@ pub fn estimate(
         env,
         tile,
         machine,
-        records: interleave::find(func, flow, divergence, env, &aliases),
         aliases,
-        sources: Sources::new(func),
-        ranges: Ranges::new(func, flow, env),
-        defs: edit::def_blocks(func, &flow.cfg.order),
+        records,
+        sources,
+        ranges,
+        defs,
     };
     let outside = flow.loops.len();
     let mut scopes = vec![Scope::default(); outside + 1];

@@ -161,8 +161,11 @@ impl Model<'_> {
         let (lanes, parts) = (f64::from(self.tile.lanes), self.parts(ty.bits()));
         let analysis = Lanes { func, divergence, count: self.tile.lanes };
         let record = self.records.of(value);
-        let transposes = crate::vectorize::rows_are_fields(divergence.shape(func, pointer), ty, self.tile);
-        let fields = record.map_or(if transposes { self.tile.rows.into() } else { 1 }, |it| it.fields.len()) as f64;
+        let transposes =
+            crate::vectorize::rows_are_fields(divergence.shape(func, pointer), ty, self.tile);
+        let fields = record
+            .map_or(if transposes { self.tile.rows.into() } else { 1 }, |it| it.fields.len())
+            as f64;
         let span = stride.map(|stride| stride.unsigned_abs() as f64 / size as f64 / fields);
         // Accesses, shuffles and scalar operations.
         let (moves, vector, integer) = if self.tile.lanes == 1 || stride == Some(0) {
