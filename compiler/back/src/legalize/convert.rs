@@ -266,7 +266,7 @@ impl Legalizer<'_> {
     /// takes a subnormal float, so flushing them changes nothing.
     fn halves_to_singles(&mut self, a: Value) -> Value {
         if self.isa.avx2 {
-            let packed = self.pack(a, 2);
+            let packed = self.pack(&[a], 2);
             return self.b.convert(FromHalves, packed);
         }
         let (ints, floats) = (Ty::I32S, Ty::F32S);

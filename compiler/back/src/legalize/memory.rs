@@ -72,16 +72,21 @@ impl Legalizer<'_> {
     }
 
     pub(super) fn store_parts(&mut self, pointer: Value, ty: Type, parts: &[Value]) {
-        self.each(parts.len(), |this, part| {
-            let address = this.part_address(pointer, ty, part);
-            if ty.is_vector() && ty.bits() < 32 {
-                let packed = this.pack(parts[part], ty.bytes() as usize);
-                let bytes = this.b.register_lanes * ty.bytes() as u8;
-                this.b.write(Access::StorePiece { bytes, at: 0 }, address, &[packed]);
+        let (size, is_narrow) = (ty.bytes() as usize, ty.is_vector() && ty.bits() < 32);
+        let together = if is_narrow { parts.len().min(4 / size) } else { 1 };
+        self.each(parts.len() / together, |this, index| {
+            let (address, parts) = (
+                this.part_address(pointer, ty, index * together),
+                &parts[index * together..][..together],
+            );
+            if is_narrow {
+                let (packed, bytes) =
+                    (this.pack(parts, size), together * size * this.register_lanes());
+                this.store_piece(address, packed, 0, bytes as u8);
             } else {
-                this.b.write(store_access(ty), address, &[parts[part]]);
+                this.b.write(store_access(ty), address, parts);
             }
-            parts[part]
+            parts[0]
         });
     }
 

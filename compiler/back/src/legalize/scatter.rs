@@ -123,7 +123,7 @@ impl Legalizer<'_> {
     }
 
     /// Stores the bytes of a register that start at a word.
-    fn store_piece(&mut self, address: Address, source: Value, word: u8, bytes: u8) {
+    pub(super) fn store_piece(&mut self, address: Address, source: Value, word: u8, bytes: u8) {
         if bytes == self.b.register_bytes() {
             return self.b.write(Access::Store, address, &[source]);
         }

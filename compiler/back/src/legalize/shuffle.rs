@@ -137,14 +137,23 @@ impl Legalizer<'_> {
         self.b.pure(Op::PermuteWords, Ty::I32S, &[source, indices])
     }
 
-    /// Gathers the low `bytes` of each word at the start of the register.
-    pub(super) fn pack(&mut self, a: Value, bytes: usize) -> Value {
-        let packed = self.b.permute_bytes(a, |byte| byte / bytes * 4 + byte % bytes);
+    /// Gathers the low `bytes` of each word of these parts at the start of one register.
+    pub(super) fn pack(&mut self, parts: &[Value], bytes: usize) -> Value {
+        // Each 128 bits are filled with copies of their own bytes, and each part keeps one copy.
+        let squeeze = |byte: usize| byte / bytes * 4 + byte % bytes;
+        let mut packed = self.b.permute_bytes(parts[0], squeeze);
+        for (index, &part) in parts.iter().enumerate().skip(1) {
+            let (copies, own) =
+                (self.b.permute_bytes(part, squeeze), ((1 << bytes) - 1) << (index * bytes));
+            packed = self.b.shuffle(Shuffle::Merge(own * 0x11), &[packed, copies]);
+        }
         if !self.isa.avx2 {
             return packed;
         }
-        let word =
-            |at: usize| (at < 2 * bytes).then_some((packed, (at / bytes * 4 + at % bytes) as u8));
+        let word = |at: usize| {
+            let (part, half) = (at / (2 * bytes), at / bytes % 2);
+            (part < parts.len()).then_some((packed, (half * 4 + part * bytes + at % bytes) as u8))
+        };
         self.permute(packed, &std::array::from_fn::<Pick, 8, _>(word))
     }
 

@@ -14,7 +14,7 @@ use graph::{Graph, Id, Users};
 use heddle_ir::Effect;
 use smallvec::SmallVec;
 
-use crate::lir::{Block, Function, Terminator, Value};
+use crate::lir::{Block, Function, Loop, Terminator, Value};
 
 pub fn run(func: &mut Function, uses: &SecondaryMap<Value, u32>, registers: usize) {
     let (mut graph, mut ids) = (Graph::default(), SecondaryMap::with_capacity(func.values.len()));
@@ -28,7 +28,10 @@ pub fn run(func: &mut Function, uses: &SecondaryMap<Value, u32>, registers: usiz
         let vectors = graph.nodes.iter().filter(|node| node.is_vector).count();
         if vectors > registers && !func.blocks[block].cold {
             // One register is left for constants and reloads.
-            order = improve(&graph, order, registers - 1);
+            let within = func.blocks[block].within;
+            let is_inner =
+                within == Loop::ROOT && func.loops.len() == 1 || func.loops[within].innermost;
+            order = improve(&graph, order, registers - 1, is_inner);
         }
         let mut insts: Vec<Value> =
             order.into_iter().map(|id| graph.nodes[id as usize].value).collect();
@@ -63,10 +66,13 @@ fn follow_parameters(func: &Function, block: Block, insts: &mut [Value]) {
     }
 }
 
-fn improve(graph: &Graph, given: Vec<Id>, registers: usize) -> Vec<Id> {
+/// Outside the innermost loops only spills are worth the search.
+fn improve(graph: &Graph, given: Vec<Id>, registers: usize, is_inner: bool) -> Vec<Id> {
     let is_good = |guess: Estimate| {
         guess.spills == 0
-            && (graph.insts <= WINDOW || guess.time <= guess.work * 9 / 8 + WINDOW as u32)
+            && (!is_inner
+                || graph.insts <= WINDOW
+                || guess.time <= guess.work * 9 / 8 + WINDOW as u32)
     };
     let mut best = (estimate(graph, &given, registers), given);
     if is_good(best.0) {
@@ -74,7 +80,7 @@ fn improve(graph: &Graph, given: Vec<Id>, registers: usize) -> Vec<Id> {
     }
     let (users, ranks) = (Users::new(graph), Ranks::new(graph));
     let mut tried = 0;
-    for plan in plans(graph, &ranks) {
+    for plan in plans(&ranks, is_inner && graph.insts > WINDOW) {
         let order = users.order(graph, |id| ranks.key(plan, id));
         let guess = estimate(graph, &order, registers);
         // The model is rough, so a later plan must be clearly better.
@@ -106,7 +112,7 @@ enum Plan {
     Demand,
 }
 
-fn plans(graph: &Graph, ranks: &Ranks) -> Vec<Plan> {
+fn plans(ranks: &Ranks, overlaps_chains: bool) -> Vec<Plan> {
     let present = ranks.groups.iter().fold(0_u8, |all, group| all | 1 << group);
     // A bit counts if it parts groups that the higher ones leave together.
     let distinct = |bit: u8| {
@@ -119,7 +125,7 @@ fn plans(graph: &Graph, ranks: &Ranks) -> Vec<Plan> {
     let mut plans = vec![Plan::Demand];
     plans.extend(bits.clone().map(Plan::Strands));
     plans.extend([8, 4, 2].into_iter().filter(|&count| count < ranks.results).map(Plan::Results));
-    if graph.insts > WINDOW {
+    if overlaps_chains {
         plans.extend([3].into_iter().chain(bits).map(Plan::Chains));
     }
     plans
