@@ -8,6 +8,7 @@ use std::time::Duration;
 use heddle_ir::abi::{ImageDescriptor, NdRange};
 use heddle_ir::{ParamKind, Space, interp};
 
+use crate::profile::{self, Record};
 use crate::{Backend, Kernel, Report, Settings, Stage, jit, printf};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -146,8 +147,20 @@ impl Kernel {
         settings: &Settings,
         stage: Stage,
     ) -> Result<Report, LaunchError> {
+        self.report_with_unknowns(range, arguments, &[], settings, stage)
+    }
+
+    /// Like [`Self::report`], for any value of the integer arguments with these indices.
+    pub fn report_with_unknowns(
+        &self,
+        range: NdRange,
+        arguments: &[Argument],
+        unknown: &[usize],
+        settings: &Settings,
+        stage: Stage,
+    ) -> Result<Report, LaunchError> {
         self.check(arguments)?;
-        jit::report(self, range, arguments, settings, stage)
+        jit::report(self, range, arguments, unknown, settings, stage)
     }
 
     fn check(&self, arguments: &[Argument]) -> Result<(), LaunchError> {
@@ -233,6 +246,14 @@ impl Launch {
         if let Code::Compiled(code) = &self.code {
             code.finished(elapsed);
         }
+        profile::add(|| {
+            let lanes = if let Code::Compiled(code) = &self.code { code.lanes() } else { 1 };
+            Record::Launch {
+                kernel: &self.kernel.info().name,
+                nanos: elapsed.as_nanos() as u64,
+                lanes,
+            }
+        });
         if self.kernel.state().prints {
             printf::flush();
         }

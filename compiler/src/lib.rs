@@ -13,6 +13,7 @@ mod launch;
 mod link;
 mod local_size;
 pub mod printf;
+pub mod profile;
 mod program;
 mod settings;
 

@@ -1,6 +1,7 @@
 //! Compiling, linking and building.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use heddle_front::{self as front, Diagnostic, Linkage, Log, Options, Severity, Source};
 use heddle_ir::{Module, Space};
@@ -8,6 +9,7 @@ use heddle_ir::{Module, Space};
 use crate::binary::{self, BinaryError};
 use crate::kernel::Executable;
 use crate::link::{self, LinkError};
+use crate::profile::{self, Record};
 use crate::{Kernel, KernelFloatState};
 
 #[derive(Clone, Debug, thiserror::Error)]
@@ -61,13 +63,14 @@ struct Unit {
 
 impl Unit {
     fn compile(recipe: Recipe) -> Result<Arc<Self>, BuildError> {
-        let _state = KernelFloatState::enter();
+        let (_state, start) = (KernelFloatState::enter(), Instant::now());
         let module = match &recipe {
             Recipe::Preprocessed { text, options, linkage } => {
                 front::compile_preprocessed(text, &Options::parse(options)?, *linkage)?.module
             }
             Recipe::Ir { text } => read_ir(text)?,
         };
+        profile::add(|| Record::Program { nanos: start.elapsed().as_nanos() as u64 });
         Ok(Arc::new(Self { recipe, module: Arc::new(module) }))
     }
 }
@@ -143,9 +146,10 @@ impl Program {
         headers: &[Source],
         linkage: Linkage,
     ) -> Result<Self, BuildError> {
-        let _state = KernelFloatState::enter();
+        let (_state, start) = (KernelFloatState::enter(), Instant::now());
         let compiled = front::compile(source, &Options::parse(options)?, headers, linkage)?;
         let text = compiled.preprocessed.text();
+        profile::add(|| Record::Program { nanos: start.elapsed().as_nanos() as u64 });
         let recipe = Recipe::Preprocessed { text, options: options.into(), linkage };
         let units = vec![Arc::new(Unit { recipe, module: Arc::new(compiled.module) })];
         Ok(Self { kind: ProgramKind::Object, units, executable: None, log: compiled.log })

@@ -1,6 +1,7 @@
 //! The `HEDDLE_*` variables. Nothing else in the driver reads the environment.
 
 use std::io::Write;
+use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use heddle_ir::Type;
@@ -44,6 +45,8 @@ pub struct Settings {
     pub traps: bool,
     /// Generated code is named in `/tmp/perf-PID.map`.
     pub perf: bool,
+    /// A file to which [records](crate::profile) are appended. Only the environment's counts.
+    pub profile: Option<PathBuf>,
     /// A kernel that runs for long is compiled again, for recurring values and with other plans.
     pub tune: bool,
     /// Draws plans at random, so that tests reach them all. No variable sets it.
@@ -59,6 +62,7 @@ impl Default for Settings {
             log: LevelFilter::Off,
             traps: true,
             perf: false,
+            profile: None,
             tune: true,
             plan_seed: None,
         }
@@ -86,6 +90,9 @@ const VARIABLES: &[Variable] = &[
     ("HEDDLE_TRAPS", "0 or 1", |settings, text| switch(text).map(|on| settings.traps = on)),
     ("HEDDLE_TUNE", "0 or 1", |settings, text| switch(text).map(|on| settings.tune = on)),
     ("HEDDLE_PERF", "0 or 1", |settings, text| switch(text).map(|on| settings.perf = on)),
+    ("HEDDLE_PROFILE", "a file", |settings, text| {
+        std::path::absolute(text).ok().map(|path| settings.profile = Some(path))
+    }),
 ];
 
 fn switch(text: &str) -> Option<bool> {
@@ -97,6 +104,15 @@ fn switch(text: &str) -> Option<bool> {
 }
 
 impl Settings {
+    /// The one that was asked for if this CPU has it, or else the best.
+    pub fn backend_in_use(&self) -> Backend {
+        match (self.backend, heddle_back::Target::best()) {
+            (Some(Backend::Avx2) | None, heddle_back::Target::Avx2) => Backend::Avx2,
+            (Some(Backend::Interpreter), _) => Backend::Interpreter,
+            _ => Backend::Cranelift,
+        }
+    }
+
     /// The settings of this process. The first call reads them, reports bad values on stderr and
     /// starts the log.
     pub fn from_environment() -> &'static Self {

@@ -107,6 +107,12 @@ impl Compiled {
         self.parts.iter().map(|part| part.ticket.variant.code.stack_bytes()).fold(0, usize::max)
     }
 
+    /// The width of the widest region.
+    pub fn lanes(&self) -> u8 {
+        let decisions = self.parts.iter().flat_map(|part| &part.ticket.variant.summary.decisions);
+        decisions.map(|decision| decision.chosen.plan.tile.lanes).fold(1, u8::max)
+    }
+
     pub fn cost_hint(&self) -> u64 {
         self.parts.iter().map(|part| part.ticket.cost_hint()).fold(0, u64::saturating_add)
     }

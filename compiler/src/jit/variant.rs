@@ -5,8 +5,12 @@ use std::time::{Duration, Instant};
 
 use heddle_back::{Code, Target};
 use heddle_ir::abi::NdRange;
-use heddle_opt::kernel::{self, Candidate, Compiled, Facts, Kept, Machine, Request, Summary};
+use heddle_opt::kernel::explain::{self, Explanation};
+use heddle_opt::kernel::{
+    self, ArgumentFact, Candidate, Compiled, Facts, Kept, Machine, Request, Summary,
+};
 
+use crate::profile::{self, Record};
 use crate::{Argument, Backend, Kernel, LaunchError, Settings};
 
 /// How many launches the first code for a kernel is planned for.
@@ -36,6 +40,13 @@ impl Recipe {
         Self { target, lanes, seed: settings.plan_seed, perf: settings.perf, tune: settings.tune }
     }
 
+    fn request(self, items: f64, choices: Vec<Candidate>) -> Request {
+        let registers = self.target.vector_registers() as u8;
+        let machine = Machine { register_lanes: self.target.register_lanes(), registers };
+        let items = if self.tune { items * EXPECTED_LAUNCHES } else { f64::INFINITY };
+        Request { machine, lanes: self.lanes, items, choices, seed: self.seed }
+    }
+
     fn vectorize(
         self,
         kernel: &Kernel,
@@ -43,10 +54,7 @@ impl Recipe {
         items: f64,
         choices: Vec<Candidate>,
     ) -> Result<Compiled, LaunchError> {
-        let registers = self.target.vector_registers() as u8;
-        let machine = Machine { register_lanes: self.target.register_lanes(), registers };
-        let items = if self.tune { items * EXPECTED_LAUNCHES } else { f64::INFINITY };
-        let request = Request { machine, lanes: self.lanes, items, choices, seed: self.seed };
+        let request = self.request(items, choices);
         kernel::compile(kernel.module(), kernel.info(), kernel.global_addresses(), facts, &request)
             .map_err(|error| LaunchError::Resources(error.to_string()))
     }
@@ -92,6 +100,8 @@ impl Variant {
             let code = recipe.emit(kernel, compiled, log::log_enabled!(log::Level::Trace))?;
             log::trace!("{}", code.disassembly().unwrap_or_default());
             let compile_time = start.elapsed();
+            let (name, nanos) = (&kernel.info().name, compile_time.as_nanos() as u64);
+            profile::add(|| Record::Compile { kernel: name, nanos });
             log::info!(
                 "compiled {} in {compile_time:.1?} ({vectorized:.1?} before the back end), to {} bytes: {}",
                 kernel.info().name,
@@ -116,12 +126,15 @@ pub struct Report {
     /// From [`Stage::Assembly`] on.
     pub assembly: String,
     pub spilled_bytes: usize,
+    /// At [`Stage::Explanation`].
+    pub explanation: Explanation,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stage {
     VectorIr,
     Assembly,
+    Explanation,
 }
 
 /// Compiles for a launch up to `stage`, with the plans that the cost model holds to be the fastest.
@@ -129,22 +142,31 @@ pub fn report(
     kernel: &Kernel,
     range: NdRange,
     arguments: &[Argument],
+    unknown: &[usize],
     settings: &Settings,
     stage: Stage,
 ) -> Result<Report, LaunchError> {
     let recipe = Recipe { tune: false, ..Recipe::new(settings) };
-    let facts = super::facts::of(kernel, &range, range.local, arguments);
+    let mut facts = super::facts::of(kernel, &range, range.local, arguments);
+    unknown.iter().for_each(|&index| facts.arguments[index] = ArgumentFact::Unknown);
     with_stack(|| {
-        let compiled = recipe.vectorize(kernel, &facts, 1.0, Vec::new())?;
+        let (compiled, explanation) = if stage == Stage::Explanation {
+            let (addresses, request) = (kernel.global_addresses(), recipe.request(1.0, Vec::new()));
+            explain::compile(kernel.module(), kernel.info(), addresses, &facts, &request)
+                .map_err(|error| LaunchError::Resources(error.to_string()))?
+        } else {
+            (recipe.vectorize(kernel, &facts, 1.0, Vec::new())?, Explanation::default())
+        };
         let (summary, vector_ir) = (compiled.summary.clone(), text(&compiled));
         let code =
-            (stage == Stage::Assembly).then(|| recipe.emit(kernel, compiled, true)).transpose()?;
+            (stage != Stage::VectorIr).then(|| recipe.emit(kernel, compiled, true)).transpose()?;
         let assembly = code.as_ref().and_then(Code::disassembly).unwrap_or_default().to_owned();
         Ok(Report {
             summary,
             vector_ir,
             assembly,
             spilled_bytes: code.map_or(0, |code| code.spilled_bytes()),
+            explanation,
         })
     })
 }

@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use heddle_ir::{Block, Function, Op, SecondaryMap, Terminator, Value};
 
 use super::loops::Flow;
-use super::shape::{Class, Shape};
+use super::shape::Shape;
 use crate::env::Env;
 
 pub struct Divergence {
@@ -147,22 +147,6 @@ impl Divergence {
         shape
     }
 
-    /// The class of a value, given the parameters that are work-item coordinates.
-    pub fn class(&self, func: &Function, value: Value, ids: &[Value]) -> Class {
-        let shape = self.shape(func, value);
-        if func.as_const(value).is_some() {
-            Class::Constant
-        } else if shape.is_uniform() {
-            Class::Uniform
-        } else if !shape.is_affine() {
-            Class::Divergent
-        } else if depends_only_on(func, value, ids, &mut 32) {
-            Class::ConstantAffine
-        } else {
-            Class::Affine
-        }
-    }
-
     /// Whether work-items may take different edges out of the block.
     pub fn is_divergent_branch(&self, block: Block) -> bool {
         self.branches[block]
@@ -189,17 +173,4 @@ pub fn has_one_source(func: &Function, flow: &Flow, block: Block, index: usize) 
         flow.cfg.preds[block].iter().map(|&p| super::loops::edge_args(func, p, block)[index]);
     let mut defined = args.filter(|&arg| func.op(arg) != Op::Undef);
     defined.next().is_none_or(|first| defined.all(|arg| arg == first))
-}
-
-/// Whether a value is a small effect-free expression of constants and `leaves`.
-pub fn depends_only_on(func: &Function, value: Value, leaves: &[Value], budget: &mut u32) -> bool {
-    if leaves.contains(&value) || func.as_const(value).is_some() {
-        return true;
-    }
-    let op = func.op(value);
-    *budget = budget.saturating_sub(1);
-    *budget > 0
-        && !op.is_floating()
-        && op.effect() == heddle_ir::Effect::None
-        && func.args(value).iter().all(|&arg| depends_only_on(func, arg, leaves, budget))
 }

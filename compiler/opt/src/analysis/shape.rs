@@ -125,14 +125,3 @@ impl Shape {
         Self::UNIFORM.aligned(func.as_const(value).map_or(0, |bits| bits.trailing_zeros() as u8))
     }
 }
-
-/// The five classes of values, which decide where one is kept.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Class {
-    Constant,
-    Uniform,
-    /// `A * id + B` with both constant.
-    ConstantAffine,
-    Affine,
-    Divergent,
-}

@@ -13,7 +13,7 @@ use super::prepare::Preparer;
 use super::regions::{DONE, Split};
 use super::sweep::{Span, Sweep, counted};
 use super::unswitch::{self, Leaf, Step};
-use super::{Compiled, Geometry, Summary};
+use super::{Compiled, Geometry, Observer, Summary};
 use crate::edit::{self, Substitution};
 use crate::env::{Env, Home};
 use crate::scalar::{self, divide, licm, reducible, sroa};
@@ -22,6 +22,7 @@ struct Assembler<'a, 'm> {
     bound: Bound<'m>,
     callees: &'a mut Variants<'m>,
     request: &'a Request,
+    observe: Observer<'a>,
     keeper: Option<&'a Keeper>,
     uneven: bool,
     decisions: Vec<Decision>,
@@ -33,6 +34,7 @@ pub fn assemble<'m>(
     split: Split,
     callees: &mut Variants<'m>,
     request: &Request,
+    observe: Observer,
 ) -> Compiled {
     let spaces = [Space::Constant, Space::Generic, Space::Constant];
     let mut func = Function::new(bound.func.name.clone(), &spaces.map(Type::ptr), &[]);
@@ -50,8 +52,16 @@ pub fn assemble<'m>(
 
     let (regions, arena_bytes) = (split.regions.len(), bound.arena.used);
     let (keeper, uneven) = (split.keeper.as_ref(), split.uneven);
-    let mut assembler =
-        Assembler { bound, callees, request, keeper, uneven, decisions: Vec::new(), arena_bytes };
+    let mut assembler = Assembler {
+        bound,
+        callees,
+        request,
+        observe,
+        keeper,
+        uneven,
+        decisions: Vec::new(),
+        arena_bytes,
+    };
     let geometry = if assembler.bound.grouped {
         counted(&mut b, spans[2], 1, |b, z| {
             counted(b, spans[1], 1, |b, y| {
@@ -173,6 +183,7 @@ impl Assembler<'_, '_> {
             (spans, _) => spans.expect("the local size is known")[dim],
         });
         sweep.emit(b, spans, args);
+        (self.observe)(&mut preparer, &decision, &sweep.body);
         self.arena_bytes = self.arena_bytes.max(sweep.arena_bytes);
         self.decisions.push(decision);
         plan

@@ -7,6 +7,7 @@ mod bind;
 mod bounds;
 mod callees;
 mod cost;
+pub mod explain;
 mod facts;
 mod group;
 mod inline;
@@ -77,9 +78,23 @@ pub fn compile(
     facts: &Facts,
     request: &Request,
 ) -> Result<Compiled, Error> {
+    compile_observed(module, kernel, addresses, facts, request, &mut |_, _, _| {})
+}
+
+/// Is shown each loop over work-items: its region, its plan, and the code for one tile.
+type Observer<'a> = &'a mut dyn FnMut(&mut prepare::Preparer, &Decision, &Function);
+
+fn compile_observed(
+    module: &Module,
+    kernel: &Kernel,
+    addresses: &[u64],
+    facts: &Facts,
+    request: &Request,
+    observe: Observer,
+) -> Result<Compiled, Error> {
     let (mut bound, mut callees) = bind::run(module, kernel, addresses, facts)?;
     let split = regions::split(&mut bound);
-    let compiled = group::assemble(bound, split, &mut callees, request);
+    let compiled = group::assemble(bound, split, &mut callees, request, observe);
     if compiled.summary.arena_bytes > MAX_ARENA { Err(Error::Memory) } else { Ok(compiled) }
 }
 

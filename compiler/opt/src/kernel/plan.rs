@@ -328,7 +328,7 @@ impl Planner<'_, '_, '_> {
 
 /// Whether a loop's course depends on what other work-items write. In lock-step, a lane could then
 /// wait forever for one that stands still.
-fn may_wait(func: &Function) -> bool {
+pub fn may_wait(func: &Function) -> bool {
     let flow = Flow::new(func);
     flow.loops.iter().filter(|data| data.parent.is_none()).any(|data| {
         let mut tainted: SecondaryMap<Value, bool> = SecondaryMap::new();

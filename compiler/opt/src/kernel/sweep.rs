@@ -19,7 +19,7 @@ pub type Span = [Value; 2];
 pub struct Sweep {
     tile: Tile,
     /// Runs a tile. It takes a mask if `masked`.
-    body: Function,
+    pub body: Function,
     masked: bool,
     /// Whether a tile may stick out, along the lanes and along the rows.
     ragged: [bool; 2],

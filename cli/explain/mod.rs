@@ -1,0 +1,48 @@
+//! `heddle explain`.
+
+mod model;
+mod text;
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use heddle::Result;
+use heddle_compiler::Stage;
+
+use crate::launch::LaunchFlags;
+use crate::output::takes_colour;
+use crate::source::Input;
+
+pub const EXAMPLES: &str = "\
+Examples:
+  heddle explain kernel.cl
+  heddle explain gemm.cl --kernel gemm --global 512,512 --local 16,16 --arg n=512
+  heddle explain kernel.cl --json";
+
+#[derive(clap::Args)]
+pub struct Options {
+    #[command(flatten)]
+    input: Input,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    launch: LaunchFlags,
+}
+
+pub fn run(Options { input, json, launch }: &Options) -> Result<ExitCode> {
+    let program = input.load()?;
+    let (mut out, mut kernels) = (std::io::stdout(), Vec::new());
+    for launch in launch.launches(input.kernels(&program, launch.kernel.as_deref())?)? {
+        let kernel = model::Kernel::new(&launch, launch.compile(Stage::Explanation)?);
+        if !json {
+            let text = text::Text::new(&kernel, launch.kernel.module(), takes_colour(&out));
+            write!(out, "{}{text}", if kernels.is_empty() { "" } else { "\n" })?;
+        }
+        kernels.push(kernel);
+    }
+    if *json {
+        writeln!(out, "{}", serde_json::to_string_pretty(&model::Document { kernels })?)?;
+    }
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,108 @@
+//! Runs another program with Heddle as its only driver.
+#![allow(unsafe_code)]
+
+use std::ffi::{OsStr, OsString, c_int, c_void};
+use std::io;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{Command, ExitCode, ExitStatus};
+use std::sync::atomic::{AtomicI32, Ordering};
+
+use heddle::Result;
+
+use crate::output::cannot;
+use crate::settings::CodeFlags;
+use crate::{driver, loader};
+
+const FORWARDED: [c_int; 6] =
+    [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM, libc::SIGUSR1, libc::SIGUSR2];
+
+static CHILD: AtomicI32 = AtomicI32::new(0);
+
+#[derive(clap::Args)]
+pub struct Guest {
+    #[command(flatten)]
+    code: CodeFlags,
+    /// How many threads compute at once, as HEDDLE_THREADS [default: the cores it may use]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    threads: Option<u16>,
+    /// The program and its arguments
+    #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
+    #[arg(value_hint = clap::ValueHint::CommandWithArguments)]
+    command: Vec<OsString>,
+}
+
+impl Guest {
+    /// Becomes the program. Returns only if it cannot start.
+    pub fn exec(&self) -> Result<ExitCode> {
+        let error = self.command()?.exec();
+        Ok(ExitCode::from(self.not_started(error)))
+    }
+
+    /// Runs the program with more variables, passes signals on to it, and waits for its end.
+    pub fn run(&self, variables: &[(&str, &OsStr)]) -> Result<ExitStatus> {
+        let mut child = match self.command()?.envs(variables.iter().copied()).spawn() {
+            Ok(child) => child,
+            Err(error) => return Ok(ExitStatus::from_raw(i32::from(self.not_started(error)) << 8)),
+        };
+        CHILD.store(child.id() as i32, Ordering::SeqCst);
+        // SAFETY: the handler only reads an atomic and calls `kill`.
+        let before = FORWARDED.map(|signal| unsafe {
+            let [mut action, mut before]: [libc::sigaction; 2] = std::mem::zeroed();
+            action.sa_sigaction = forward as *const () as usize;
+            action.sa_flags = libc::SA_SIGINFO | libc::SA_RESTART;
+            libc::sigaction(signal, &action, &mut before);
+            (signal, before)
+        });
+        let status = child.wait();
+        for (signal, action) in before {
+            // SAFETY: restores what was there.
+            unsafe { libc::sigaction(signal, &action, std::ptr::null_mut()) };
+        }
+        Ok(status?)
+    }
+
+    fn command(&self) -> Result<Command> {
+        if !loader::system_has_one() && loader::Site::active().is_none() {
+            eprintln!("heddle: {}", loader::MISSING);
+        }
+        let library = driver::path()?;
+        let mut command = Command::new(&self.command[0]);
+        command.args(&self.command[1..]).envs(self.code.variables());
+        command.envs(self.threads.map(|threads| ("HEDDLE_THREADS", threads.to_string())));
+        // ocl-icd takes a library in place of the folder of vendors. Khronos's loader finds no
+        // folder there, and takes the library from the second variable.
+        command.env("OCL_ICD_VENDORS", &library).env("OCL_ICD_FILENAMES", &library);
+        Ok(command)
+    }
+
+    /// Says why, and gives the exit code that a shell would.
+    fn not_started(&self, error: io::Error) -> u8 {
+        let code = if error.kind() == io::ErrorKind::NotFound { 127 } else { 126 };
+        eprintln!("heddle: {}", cannot("run", self.command[0].as_ref())(error));
+        code
+    }
+}
+
+extern "C" fn forward(signal: c_int, info: *mut libc::siginfo_t, _: *mut c_void) {
+    // SAFETY: the kernel passes a valid `info`.
+    unsafe {
+        // What the terminal sends reaches the child by itself.
+        if (*info).si_code != libc::SI_KERNEL {
+            libc::kill(CHILD.load(Ordering::SeqCst), signal);
+        }
+    }
+}
+
+/// Gives the exit code that a program gave, or ends this process by the signal that ended it.
+pub fn end_like(status: ExitStatus) -> ExitCode {
+    let Some(signal) = status.signal() else {
+        return ExitCode::from(status.code().unwrap_or(1) as u8);
+    };
+    // SAFETY: plain system calls. The limit keeps our core file from replacing the program's.
+    unsafe {
+        libc::setrlimit(libc::RLIMIT_CORE, &libc::rlimit { rlim_cur: 0, rlim_max: 0 });
+        libc::signal(signal, libc::SIG_DFL);
+        libc::raise(signal);
+    }
+    ExitCode::from(128 + signal as u8)
+}

@@ -1,0 +1,136 @@
+//! `heddle install` and `heddle uninstall`.
+//!
+//! The driver is copied, so a registration outlives the command that made it. An `.icd` file is
+//! ours if it names that copy; any other is left alone.
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use heddle::Result;
+
+use crate::driver;
+use crate::loader::{self, Site, named_library};
+use crate::output::cannot;
+
+pub const EXAMPLES: &str = "\
+Without a flag, this acts on the conda or pyopencl environment that holds the command or is active,
+and otherwise on the system.
+
+Examples:
+  heddle install
+  sudo \"$(which heddle)\" install --system
+  heddle uninstall --env ~/venvs/science";
+
+#[derive(clap::Args)]
+#[group(multiple = false)]
+pub struct Options {
+    /// The system's loader, which takes root
+    #[arg(long)]
+    system: bool,
+    /// The conda environment, or the Python environment with pyopencl, in this folder
+    #[arg(long, value_name = "DIR")]
+    env: Option<PathBuf>,
+    /// This folder of .icd files, for OCL_ICD_VENDORS
+    #[arg(long, value_name = "DIR")]
+    vendors: Option<PathBuf>,
+}
+
+impl Options {
+    fn site(&self) -> Result<Site> {
+        Ok(match (&self.env, &self.vendors) {
+            (Some(prefix), _) => {
+                Site::in_environment(&fs::canonicalize(prefix).map_err(cannot("open", prefix))?)
+            }
+            (_, Some(folder)) => {
+                Site::in_vendors(&fs::canonicalize(folder).map_err(cannot("open", folder))?)
+            }
+            _ if self.system => Site::system(),
+            _ => Site::active().unwrap_or_else(Site::system),
+        })
+    }
+}
+
+pub fn install(options: &Options) -> Result<ExitCode> {
+    if let Some(folder) = &options.vendors {
+        fs::create_dir_all(folder).map_err(refused("create", folder))?;
+    }
+    let (site, bytes, mut out) = (options.site()?, driver::bytes()?, io::stdout());
+    if site.entries.is_empty() {
+        return Err("the environment has no OpenCL loader; install pyopencl in it first".into());
+    }
+    let mut missing = Vec::new();
+    for entry in &site.entries {
+        match named_library(entry).filter(|library| *library != site.library) {
+            None => missing.push(entry),
+            Some(library) if driver::holds(&library, &bytes) => {
+                writeln!(out, "{} already registers this driver", entry.display())?;
+            }
+            Some(_) => {
+                let entry = entry.display();
+                return Err(format!("{entry} registers another copy; remove that first").into());
+            }
+        }
+    }
+    if missing.is_empty() {
+        return Ok(ExitCode::SUCCESS);
+    }
+    let is_new = !site.library.exists();
+    driver::replace(&site.library, &bytes, 0o755).map_err(refused("write", &site.library))?;
+    let line = [site.library.as_os_str().as_encoded_bytes(), b"\n"].concat();
+    for entry in &missing {
+        if let Err(error) = driver::replace(entry, &line, 0o644) {
+            if is_new {
+                remove(&site)?;
+            }
+            return Err(refused("write", entry)(error).into());
+        }
+    }
+    for path in missing.into_iter().chain([&site.library]) {
+        writeln!(out, "Wrote {}", path.display())?;
+    }
+    if site.entries == Site::system().entries && !loader::system_has_one() {
+        eprintln!("heddle: {}", loader::MISSING);
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+pub fn uninstall(options: &Options) -> Result<ExitCode> {
+    let (site, mut out) = (options.site()?, io::stdout());
+    let removed = remove(&site)?;
+    for path in &removed {
+        writeln!(out, "Removed {}", path.display())?;
+    }
+    if removed.is_empty() {
+        writeln!(out, "Nothing to remove: there is no {}", site.library.display())?;
+    }
+    for entry in site.entries.iter().filter(|entry| entry.exists()) {
+        writeln!(out, "Kept {}, which `heddle install` did not write", entry.display())?;
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Gives the files that it removed.
+fn remove(site: &Site) -> Result<Vec<&PathBuf>> {
+    let is_ours = |entry: &&PathBuf| named_library(entry).as_ref() == Some(&site.library);
+    let mut files: Vec<&PathBuf> = site.entries.iter().filter(is_ours).collect();
+    files.extend(site.library.exists().then_some(&site.library));
+    for file in &files {
+        fs::remove_file(file).map_err(refused("remove", file))?;
+    }
+    if let Some(folder) = site.library.parent().filter(|_| !files.is_empty()) {
+        // This fails, as it should, if the folder holds anything else.
+        let _ = fs::remove_dir(folder);
+    }
+    Ok(files)
+}
+
+fn refused(verb: &str, path: &Path) -> impl FnOnce(io::Error) -> String {
+    move |error| match error.kind() {
+        io::ErrorKind::PermissionDenied => {
+            cannot(verb, path)(error) + "; try sudo, or `heddle run`, which needs no root"
+        }
+        _ => cannot(verb, path)(error),
+    }
+}

@@ -1,0 +1,109 @@
+//! A FILE on the command line, with the options to build it.
+
+use std::path::PathBuf;
+
+use heddle::Result;
+use heddle_compiler::front::{Log, Source};
+use heddle_compiler::{BinaryError, BuildError, Kernel, Program};
+
+use crate::output::{cannot, takes_colour};
+
+#[derive(clap::Args)]
+pub struct Input {
+    /// OpenCL C, IR text (*.ir) or a program binary. -cl-*, -w and -Werror work as in clBuildProgram
+    pub file: PathBuf,
+    /// Define a macro
+    #[arg(short = 'D', value_name = "NAME[=VALUE]")]
+    defines: Vec<String>,
+    /// Undefine a macro
+    #[arg(short = 'U', value_name = "NAME")]
+    undefines: Vec<String>,
+    /// Search this folder for headers
+    #[arg(short = 'I', value_name = "DIR")]
+    includes: Vec<String>,
+    // `-cl-mad-enable` reads as `-c` with a value, and `-Werror` as `-W` with one.
+    #[arg(short = 'c', value_name = "l-OPTION", hide = true)]
+    after_c: Vec<String>,
+    #[arg(short = 'W', value_name = "error", hide = true)]
+    after_w: Vec<String>,
+    #[arg(short = 'w', hide = true)]
+    no_warnings: bool,
+}
+
+impl Input {
+    /// As `clBuildProgram` takes them.
+    pub fn options(&self) -> String {
+        let lists = [
+            ("-D", &self.defines),
+            ("-U", &self.undefines),
+            ("-I", &self.includes),
+            ("-c", &self.after_c),
+            ("-W", &self.after_w),
+        ];
+        let quoted = |flag: &str, value: &str| {
+            // A backslash at the end would protect the closing quote.
+            let (body, backslashes) = value.split_at(value.trim_end_matches('\\').len());
+            format!("{flag}\"{}\"{backslashes}\t", body.replace('"', "\\\""))
+        };
+        let words = lists.iter().flat_map(|(flag, list)| list.iter().map(|it| quoted(flag, it)));
+        words.chain(self.no_warnings.then(|| "-w".to_owned())).collect()
+    }
+
+    /// Makes an executable, and shows its diagnostics on stderr.
+    pub fn load(&self) -> Result<Program> {
+        let bytes = std::fs::read(&self.file).map_err(cannot("read", &self.file))?;
+        let name = self.file.to_string_lossy();
+        let built = match Program::from_binary(&bytes) {
+            Ok(program) => program.to_executable(),
+            Err(BinaryError::Foreign) => self.build(&name, &bytes)?,
+            Err(error) => return Err(format!("{name}: {error}").into()),
+        };
+        match built {
+            Ok(program) => {
+                show(program.log());
+                Ok(program)
+            }
+            Err(BuildError::Failed(log)) => {
+                show(&log);
+                Err(format!("cannot build {name}").into())
+            }
+            Err(error) => Err(error.to_string().trim().trim_start_matches("error: ").into()),
+        }
+    }
+
+    fn build(&self, name: &str, bytes: &[u8]) -> Result<std::result::Result<Program, BuildError>> {
+        if bytes.starts_with(b"\xff\xfe") || bytes.starts_with(b"\xfe\xff") {
+            return Err(format!("{name} is in UTF-16; save it as UTF-8").into());
+        }
+        // Text that was dumped from a C string may end in zeros.
+        let end = bytes.iter().rposition(|&byte| byte != 0).map_or(bytes.len(), |last| last + 1);
+        let bytes = &bytes[..end];
+        if bytes.contains(&0) {
+            return Err(format!("{name} is a binary file, not OpenCL C or IR text").into());
+        }
+        if self.file.extension().is_none_or(|extension| extension != "ir") {
+            return Ok(Program::build(Source { name, bytes }, &self.options()));
+        }
+        let text = String::from_utf8_lossy(bytes);
+        let text = text.trim_start_matches('\u{feff}');
+        heddle_compiler::ir::text::parse(text).map_err(|error| format!("{name}:{error}"))?;
+        Ok(Program::build_ir(text))
+    }
+
+    /// The kernel of this name, or else all of them. There is at least one.
+    pub fn kernels(&self, program: &Program, name: Option<&str>) -> Result<Vec<Kernel>> {
+        let (all, file): (Vec<Kernel>, _) = (program.kernels().collect(), self.file.display());
+        if all.is_empty() {
+            return Err(format!("{file} has no kernel").into());
+        }
+        let Some(name) = name else { return Ok(all) };
+        let names: Vec<&str> = all.iter().map(|kernel| &*kernel.info().name).collect();
+        let unknown = || format!("{file} has no kernel '{name}'; it has {}", names.join(", "));
+        Ok(vec![program.kernel(name).ok_or_else(unknown)?])
+    }
+}
+
+fn show(log: &Log) {
+    let text = if takes_colour(&std::io::stderr()) { log.coloured() } else { log.to_string() };
+    eprint!("{text}");
+}
