@@ -50,6 +50,8 @@ pub struct Options {
     pub warnings_are_errors: bool,
     pub kernel_arg_info: bool,
     pub debug: bool,
+    /// Keeps `__assert` and its like in the IR. No build option sets it.
+    pub annotations: bool,
     pub create_library: bool,
     pub enable_link_options: bool,
 }

@@ -6,6 +6,7 @@
 //! work-item. Both use the same operations, and no operation but a memory access can trap.
 
 pub mod abi;
+mod annotation;
 mod builder;
 pub mod cfg;
 pub mod eval;
@@ -20,6 +21,7 @@ pub mod text;
 mod types;
 pub mod verify;
 
+pub use annotation::Annotation;
 pub use builder::Builder;
 pub use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 pub use function::{

@@ -1,7 +1,7 @@
 //! The operations. [`crate::eval`] defines what the arithmetic ones compute.
 
 use crate::types::named_enum;
-use crate::{FuncId, GlobalId, Lanes, Slot, Var};
+use crate::{Annotation, FuncId, GlobalId, Lanes, Slot, Var};
 
 named_enum! {
     /// Lane-wise, with a result of the operand's type.
@@ -226,6 +226,7 @@ pub enum Op {
     /// (format, address of cells, `i32` count): an `i32`. Each scalar to print is one 8-byte cell:
     /// an integer extended by its sign, a `double`, or a pointer.
     Printf,
+    Annotation(Annotation),
 
     // Only in group functions.
     /// (scalar): that value in every lane.
@@ -297,6 +298,7 @@ impl Op {
             | Op::Call(_)
             | Op::Barrier
             | Op::Printf
+            | Op::Annotation(_)
             | Op::MaskedStore
             | Op::Scatter { .. }
             | Op::CallHost

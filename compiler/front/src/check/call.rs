@@ -20,7 +20,7 @@ fn is_modern(name: &str) -> bool {
 impl Checker<'_> {
     /// Whether a name that nothing declares can be called.
     pub fn is_builtin(&mut self, name: Symbol) -> bool {
-        !self.builtins(name).is_empty() || self.is_intrinsic(name)
+        !self.builtins(name).is_empty() || self.is_intrinsic(name) || self.is_annotation(name)
     }
 
     /// Calls one of the `declared` functions or a built-in of that name.

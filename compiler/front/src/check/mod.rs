@@ -1,6 +1,7 @@
 //! The type checker. The parser calls it for each construct, and gets a typed node or an error.
 
 mod access;
+mod annotation;
 mod call;
 mod convert;
 mod intrinsic;

@@ -95,8 +95,9 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn intrinsic(&mut self, op: Op, args: &[ExprId], ty: Type) -> Args {
+        let tests = op == Op::Select || matches!(op, Op::Annotation(it) if it.ends_statement());
         let operand = |(index, &arg)| {
-            if (op, index) == (Op::Select, 0) { self.truth(arg) } else { self.scalar(arg) }
+            if tests && index == 0 { self.truth(arg) } else { self.scalar(arg) }
         };
         let mut operands: Args = args.iter().enumerate().map(operand).collect();
         if let Op::Atomic(_) = op {

@@ -139,8 +139,12 @@ impl Parser<'_, '_> {
                 name.text,
             ));
         }
+        let first = self.check.unit.exprs.len();
         let args = self.arguments()?;
         let declared = self.functions.get(&name.text).map_or(&[][..], |functions| functions);
+        if declared.is_empty() && self.check.is_annotation(name.text) {
+            return self.check.annotation(name.text, &args, first, name.pos);
+        }
         self.check.call(name.text, declared, &args, name.pos)
     }
 

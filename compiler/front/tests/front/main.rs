@@ -1,5 +1,6 @@
 //! Tests of the front end alone. What compiled code computes is tested by `tests/cases/language-*.cl`.
 
+mod annotations;
 mod errors;
 mod library;
 mod limits;

@@ -106,6 +106,7 @@ fn fits(func: &Function, op: Op, ty: Type, args: &[Type]) -> bool {
             is_address(address) && atomic(op, ty, values)
         }
         (Op::Fence, []) | (Op::Call(_), _) | (Op::Barrier, [Type::I32]) => void,
+        (Op::Annotation(kind), _) => !kind.ends_statement() || args.first() == Some(&Type::I1),
         (Op::Query(_, dim), []) => dim < 3 && ty == Type::I64,
         (Op::Printf, &[format, cells, Type::I32]) => {
             is_address(format) && is_address(cells) && ty == Type::I32
