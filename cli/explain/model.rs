@@ -192,7 +192,7 @@ impl Region {
         };
         let candidates = decision.candidates.iter().map(Plan::new).collect();
         Self {
-            number: decision.region,
+            number: decision.site.region,
             lines,
             plan: Plan::new(&decision.chosen),
             reason,

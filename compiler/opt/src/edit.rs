@@ -126,6 +126,17 @@ pub fn split_edge(func: &mut Function, from: Block, index: usize) -> Block {
 
 /// Makes the edges from `preds` to `block` meet in a new block before it.
 pub fn funnel(func: &mut Function, preds: &[Block], block: Block) -> Block {
+    let into = |pred: Block| {
+        func.successors(pred)
+            .enumerate()
+            .filter(|&(_, to)| to == block)
+            .map(move |(index, _)| (pred, index))
+    };
+    if let [(pred, index)] =
+        preds.iter().flat_map(|&pred| into(pred)).collect::<Vec<(Block, usize)>>()[..]
+    {
+        return split_edge(func, pred, index);
+    }
     let middle = func.add_block();
     let params = func.blocks[block].params.clone();
     let args: Args = params.iter().map(|&param| func.add_param(middle, func.ty(param))).collect();

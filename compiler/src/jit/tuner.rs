@@ -16,6 +16,8 @@ use super::variant::Variant;
 const PATIENCE: u32 = 2;
 /// Plans that the model holds to be this many times slower than its best are not tried.
 const WORST_ODDS: f64 = 3.0;
+/// Nor are other plans for a decision that weighs this many times less than another.
+const NEGLIGIBLE: f64 = 64.0;
 const TRIALS_PER_DECISION: usize = 9;
 /// A challenger gets this many launches, unless one shows it to be clearly slower.
 const SAMPLES: usize = 2;
@@ -70,8 +72,7 @@ impl Tuner {
 
     /// The expected nanoseconds for each work-item.
     pub fn pace(&self) -> f64 {
-        let estimate =
-            || self.holder.summary.decisions.iter().map(|it| it.chosen.cycles).sum::<f64>();
+        let estimate = || self.holder.summary.decisions.iter().map(Decision::cycles).sum::<f64>();
         self.paces.back().copied().unwrap_or_else(|| estimate() * NANOSECONDS_PER_CYCLE)
     }
 
@@ -148,11 +149,14 @@ impl Tuner {
 
 /// The runners-up of all decisions, the last to try first.
 fn alternatives(decisions: &[Decision]) -> Vec<(usize, Candidate)> {
-    let heaviest = decisions.iter().map(|it| it.chosen.cycles).fold(0.0, f64::max);
+    let heaviest = decisions.iter().map(Decision::cycles).fold(0.0, f64::max);
     let mut all = Vec::new();
-    for (number, Decision { chosen, candidates, .. }) in decisions.iter().enumerate() {
+    for (number, decision @ Decision { chosen, candidates, .. }) in decisions.iter().enumerate() {
         // A decision that weighs little waits for those that weigh more.
-        let delay = (heaviest / chosen.cycles).sqrt();
+        let delay = (heaviest / decision.cycles()).sqrt();
+        if delay > NEGLIGIBLE.sqrt() {
+            continue;
+        }
         let mut left: Vec<Candidate> = candidates
             .iter()
             .copied()

@@ -1,6 +1,7 @@
 //! One compilation of a kernel, from its facts to machine code.
 
 use std::fmt::Write;
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use heddle_back::{Code, Target};
@@ -21,6 +22,7 @@ const EXPECTED_LAUNCHES: f64 = 16.0;
 pub struct Recipe {
     target: Target,
     lanes: Option<u8>,
+    threads: usize,
     seed: Option<u64>,
     perf: bool,
     pub tune: bool,
@@ -37,12 +39,26 @@ impl Recipe {
         let lanes = settings
             .lanes
             .map(|lanes| if 2 * lanes < narrowest.max(5) { 1 } else { lanes.max(narrowest) });
-        Self { target, lanes, seed: settings.plan_seed, perf: settings.perf, tune: settings.tune }
+        static CORES: LazyLock<usize> =
+            LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
+        let threads = settings.threads.unwrap_or_else(|| *CORES);
+        Self {
+            target,
+            lanes,
+            threads,
+            seed: settings.plan_seed,
+            perf: settings.perf,
+            tune: settings.tune,
+        }
     }
 
     fn request(self, items: f64, choices: Vec<Candidate>) -> Request {
         let registers = self.target.vector_registers() as u8;
-        let machine = Machine { register_lanes: self.target.register_lanes(), registers };
+        let machine = Machine {
+            register_lanes: self.target.register_lanes(),
+            registers,
+            threads: self.threads as u64,
+        };
         let items = if self.tune { items * EXPECTED_LAUNCHES } else { f64::INFINITY };
         Request { machine, lanes: self.lanes, items, choices, seed: self.seed }
     }
@@ -183,7 +199,7 @@ fn text(compiled: &Compiled) -> String {
         );
     }
     for decision in decisions {
-        let _ = writeln!(text, "; region {}: {}", decision.region, decision.chosen.plan);
+        let _ = writeln!(text, "; region {}: {}", decision.site.region, decision.chosen.plan);
     }
     for function in compiled.functions.values() {
         let _ = write!(text, "{function}");

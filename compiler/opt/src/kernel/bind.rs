@@ -34,6 +34,7 @@ pub fn run<'m>(
     kernel: &Kernel,
     addresses: &[u64],
     facts: &Facts,
+    register_lanes: u8,
 ) -> Result<(Bound<'m>, Variants<'m>), Error> {
     let mut env = Env { reach: facts.reach.max(INDEX_LIMIT), ..Env::default() };
     add_variables(&mut env, module, addresses);
@@ -51,22 +52,25 @@ pub fn run<'m>(
     scalar::promote_slots(&mut func, &env);
     let mut inliner = Inliner::new(module);
     inliner.expand(&mut func, &mut env)?;
-    let variants = Variants::new(inliner, env.clone());
+    let variants = Variants::new(inliner, env.clone(), register_lanes);
 
     let mut arena = Arena::default();
     let order = Cfg::new(&func).order;
     let ops = || edit::insts(&func, &order).map(|value| func.op(value));
+    let (has_barriers, alone) = (ops().any(|op| op == Op::Barrier), facts.local == [1; 3]);
     let grouped = place_local_memory(&func, &mut env, module, &mut arena)
         || !facts.even
-        || ops().any(|op| op == Op::Barrier);
+        || has_barriers && !alone;
     let global = |query| {
         matches!(query, Query::WorkDim | Query::GlobalId | Query::GlobalSize | Query::GlobalOffset)
     };
-    let uses_local_size =
-        grouped || ops().any(|op| matches!(op, Op::Query(query, _) if !global(query)));
+    let uses_local_size = grouped
+        || has_barriers
+        || ops().any(|op| matches!(op, Op::Query(query, _) if !global(query)));
 
     edit::rewrite(&mut func, &order, |b, value| match b.func.op(value) {
         Op::Query(query, dim) => Rewrite::Replace(binder.query(b, query, dim.into(), grouped)),
+        Op::Barrier if alone => Rewrite::Remove,
         Op::Printf => Rewrite::Replace(binder.printf(b, value)),
         _ => Rewrite::Keep,
     });
@@ -81,6 +85,7 @@ pub fn run<'m>(
         scalar::clean(&mut bound.func, &bound.env);
     }
     bound.func = edit::compact(&bound.func);
+    log::trace!("{}", bound.func);
     Ok((bound, variants))
 }
 

@@ -17,13 +17,20 @@ use crate::vectorize::{self, Callees, Tile};
 pub struct Variants<'m> {
     inliner: Inliner<'m>,
     env: Env<'m>,
+    register_lanes: u8,
     known: FxHashMap<(FuncId, u8), FuncId>,
     pub functions: PrimaryMap<FuncId, Function>,
 }
 
 impl<'m> Variants<'m> {
-    pub fn new(inliner: Inliner<'m>, env: Env<'m>) -> Self {
-        Self { inliner, env, known: FxHashMap::default(), functions: PrimaryMap::new() }
+    pub fn new(inliner: Inliner<'m>, env: Env<'m>, register_lanes: u8) -> Self {
+        Self {
+            inliner,
+            env,
+            register_lanes,
+            known: FxHashMap::default(),
+            functions: PrimaryMap::new(),
+        }
     }
 
     /// Points the calls of a function that stays scalar at their scalar copies.
@@ -76,6 +83,10 @@ impl Callees for Variants<'_> {
         let id = self.functions.push(func);
         self.known.insert((callee, lanes), id);
         id
+    }
+
+    fn narrowest(&self) -> u8 {
+        self.register_lanes
     }
 
     fn results(&self, callee: FuncId) -> Vec<Type> {

@@ -97,7 +97,8 @@ pub fn compile(
     let (marked, assignments) = mark_assignments(module, kernel);
     let mut classes: Vec<Option<Class>> = vec![None; assignments.len()];
     let observe = &mut |preparer: &mut Preparer, decision: &Decision, _: &Function| {
-        let real = compiled.summary.decisions.iter().find(|real| real.region == decision.region);
+        let real =
+            compiled.summary.decisions.iter().find(|real| real.site.region == decision.site.region);
         let plan = real.unwrap_or(decision).chosen.plan;
         // Along the linear id, even `get_local_id(0)` has no stride, which would say nothing.
         let order = if plan.order == Order::Linear { Order::Rows } else { plan.order };

@@ -8,7 +8,7 @@ use super::bind::Bound;
 use super::callees::Variants;
 use super::item::{self, FIXED_PARAMS, GROUP_IDS};
 use super::keep::Keeper;
-use super::plan::{self, Decision, Plan, Request};
+use super::plan::{self, Decision, Plan, Request, Site};
 use super::prepare::Preparer;
 use super::regions::{DONE, Split};
 use super::sweep::{Span, Sweep, counted};
@@ -18,6 +18,9 @@ use crate::edit::{self, Substitution};
 use crate::env::{Env, Home};
 use crate::scalar::{self, divide, licm, reducible, sroa};
 
+/// The trips that a loop with a barrier is taken to make.
+const BARRIER_TRIPS: f64 = 16.0;
+
 struct Assembler<'a, 'm> {
     bound: Bound<'m>,
     callees: &'a mut Variants<'m>,
@@ -25,6 +28,7 @@ struct Assembler<'a, 'm> {
     observe: Observer<'a>,
     keeper: Option<&'a Keeper>,
     uneven: bool,
+    depths: &'a [u32],
     decisions: Vec<Decision>,
     arena_bytes: u64,
 }
@@ -59,6 +63,7 @@ pub fn assemble<'m>(
         observe,
         keeper,
         uneven,
+        depths: &split.depths,
         decisions: Vec::new(),
         arena_bytes,
     };
@@ -73,7 +78,7 @@ pub fn assemble<'m>(
         });
         Geometry::Groups
     } else {
-        Geometry::Items(assembler.sweep(&mut b, &split.regions[0], 0, Some(spans), &args))
+        Geometry::Items(assembler.sweep(&mut b, &split.regions[0], Site::ONLY, Some(spans), &args))
     };
     b.ret(&[]);
 
@@ -97,7 +102,7 @@ pub fn assemble<'m>(
 impl Assembler<'_, '_> {
     fn group(&mut self, b: &mut Builder, regions: Vec<Function>, args: &[Value]) {
         let Some(keeper) = self.keeper else {
-            self.sweep(b, &regions[0], 0, None, args);
+            self.sweep(b, &regions[0], Site::ONLY, None, args);
             return;
         };
         let starts: Vec<Block> = regions.iter().map(|_| b.func.add_block()).collect();
@@ -143,7 +148,18 @@ impl Assembler<'_, '_> {
             Step::Sweep(leaf) => {
                 let Leaf { item, tail, mut exits } = *leaf;
                 if let Some(item) = item {
-                    self.sweep(b, &item, region, None, args);
+                    let depth = if exits.iter().all(|&exit| exit == DONE) {
+                        0
+                    } else {
+                        self.depths[region]
+                    };
+                    self.sweep(
+                        b,
+                        &item,
+                        Site { region, runs: BARRIER_TRIPS.powi(depth as i32) },
+                        None,
+                        args,
+                    );
                 }
                 edit::inline(b, &tail, args);
                 exits.extend(self.uneven.then_some(DONE));
@@ -165,15 +181,22 @@ impl Assembler<'_, '_> {
         &mut self,
         b: &mut Builder,
         item: &Function,
-        region: usize,
+        site: Site,
         spans: Option<[Span; 3]>,
         args: &[Value],
     ) -> Plan {
-        let Bound { env, extent, arena, .. } = &mut self.bound;
+        let Bound { env, extent, arena, grouped, .. } = &mut self.bound;
         let arrays = self.keeper.map_or(&[][..], |keeper| &keeper.arrays);
-        let mut preparer =
-            Preparer { env, item, extent: *extent, arena: *arena, arrays, known: Vec::new() };
-        let decision = plan::decide(&mut preparer, self.request, self.decisions.len(), region);
+        let mut preparer = Preparer {
+            env,
+            item,
+            extent: *extent,
+            grouped: *grouped,
+            arena: *arena,
+            arrays,
+            known: Vec::new(),
+        };
+        let decision = plan::decide(&mut preparer, self.request, self.decisions.len(), site);
         let plan = decision.chosen.plan;
         let sweep =
             Sweep::new(&mut preparer, plan, self.request.machine.register_lanes, self.callees);

@@ -23,7 +23,7 @@ mod unswitch;
 pub use facts::{ArgumentFact, BlockLayout, Facts};
 use heddle_ir::{FuncId, Function, Kernel, Module, PrimaryMap};
 pub use keep::Kept;
-pub use plan::{Candidate, Decision, Loops, Machine, Order, Plan, Request};
+pub use plan::{Candidate, Decision, Loops, Machine, Order, Plan, Request, Site};
 
 /// Limits on what one kernel may need.
 const MAX_INLINED_SIZE: usize = 2_000_000;
@@ -92,7 +92,8 @@ fn compile_observed(
     request: &Request,
     observe: Observer,
 ) -> Result<Compiled, Error> {
-    let (mut bound, mut callees) = bind::run(module, kernel, addresses, facts)?;
+    let (mut bound, mut callees) =
+        bind::run(module, kernel, addresses, facts, request.machine.register_lanes)?;
     let split = regions::split(&mut bound);
     let compiled = group::assemble(bound, split, &mut callees, request, observe);
     if compiled.summary.arena_bytes > MAX_ARENA { Err(Error::Memory) } else { Ok(compiled) }

@@ -33,6 +33,7 @@ pub struct Machine {
     /// The 32-bit lanes of a register.
     pub register_lanes: u8,
     pub registers: u8,
+    pub threads: u64,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -119,23 +120,38 @@ pub struct Candidate {
     pub code: f64,
 }
 
+/// What a decision is about.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Site {
+    pub region: usize,
+    /// A guess at how often a work-item runs it.
+    pub runs: f64,
+}
+
+impl Site {
+    pub const ONLY: Self = Self { region: 0, runs: 1.0 };
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Decision {
-    pub region: usize,
+    pub site: Site,
     pub chosen: Candidate,
     /// The fastest first.
     pub candidates: Vec<Candidate>,
 }
 
+impl Decision {
+    /// The cycles that the chosen plan is expected to take for one work-item, over all its runs.
+    pub fn cycles(&self) -> f64 {
+        self.chosen.cycles * self.site.runs
+    }
+}
+
 /// Makes the decision with this number.
-pub fn decide(
-    preparer: &mut Preparer,
-    request: &Request,
-    number: usize,
-    region: usize,
-) -> Decision {
+pub fn decide(preparer: &mut Preparer, request: &Request, number: usize, site: Site) -> Decision {
+    let items = request.items * site.runs;
     if let Some(&chosen) = request.choices.get(number) {
-        return Decision { region, chosen, candidates: vec![chosen] };
+        return Decision { site, chosen, candidates: vec![chosen] };
     }
     let forced = if may_wait(preparer.item) { Some(1) } else { request.lanes };
     let mut planner = Planner {
@@ -144,21 +160,20 @@ pub fn decide(
         private: Survey::new(preparer.item).bytes(preparer.item),
         preparer,
         machine: request.machine,
-        items: if request.seed.is_some() { f64::INFINITY } else { request.items },
+        items: if request.seed.is_some() { f64::INFINITY } else { items },
         forced,
         found: Vec::new(),
     };
     planner.search();
     let mut candidates = planner.found;
     candidates.sort_by(|a, b| a.cycles.total_cmp(&b.cycles));
-    let total =
-        |candidate: &&Candidate| candidate.cycles + COMPILE_CYCLES * candidate.code / request.items;
+    let total = |candidate: &&Candidate| candidate.cycles + COMPILE_CYCLES * candidate.code / items;
     let drawn = |seed: u64| {
         (seed.wrapping_add(number as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 33) as usize
     };
     let chosen = (request.seed.map(|seed| &candidates[drawn(seed) % candidates.len()]))
         .or_else(|| candidates.iter().min_by(|a, b| total(a).total_cmp(&total(b))));
-    Decision { region, chosen: *chosen.expect("some plan always fits"), candidates }
+    Decision { site, chosen: *chosen.expect("some plan always fits"), candidates }
 }
 
 struct Planner<'p, 'a, 'm> {
@@ -216,7 +231,18 @@ impl Planner<'_, '_, '_> {
             true => width as f64 / width.div_ceil(plan.tile.lanes.into()) as f64,
             false => plan.tile.items() as f64,
         };
-        Candidate { plan, cycles: cycles / used, code }
+        // Threads share out whole tiles, unless they share out groups.
+        let tiles =
+            self.preparer.extent(plan.order).into_iter().zip([plan.tile.lanes, plan.tile.rows, 1]);
+        let tiles = tiles.fold(1, |all: u64, (size, step)| {
+            all.saturating_mul(size.unwrap_or(LARGE).div_ceil(step.into()))
+        });
+        let idle = if self.preparer.grouped {
+            1.0
+        } else {
+            tiles.div_ceil(machine.threads) as f64 * machine.threads as f64 / tiles as f64
+        };
+        Candidate { plan, cycles: idle * cycles / used, code }
     }
 
     /// Adds the candidates of one order, and gives the function that handles any tile.
@@ -239,8 +265,13 @@ impl Planner<'_, '_, '_> {
             if forced.is_none() && !(useful && self.fits(plan.tile)) {
                 continue;
             }
+            let differs = lanes > register.lanes && general.lowered.depends_on_width;
+            if differs && forced.is_none() && !self.is_worthwhile() {
+                continue;
+            }
+            let prepared = if differs { self.preparer.prepare(plan) } else { general.clone() };
             let candidate =
-                if plan == plain { fallback } else { self.estimate(plan, &general, &[]) };
+                if plan == plain { fallback } else { self.estimate(plan, &prepared, &[]) };
             self.found.push(candidate);
             plains.push(candidate);
             if !self.is_worthwhile() || self.items.is_finite() && crowded(&plains) {

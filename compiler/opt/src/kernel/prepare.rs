@@ -48,6 +48,8 @@ pub struct Preparer<'a, 'm> {
     pub env: &'a mut Env<'m>,
     pub item: &'a Function,
     pub extent: [Option<u64>; 3],
+    /// Whether the extent is that of a group.
+    pub grouped: bool,
     /// What is taken before the private memory of a tile.
     pub arena: Arena,
     /// The arrays of values that cross barriers.

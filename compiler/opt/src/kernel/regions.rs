@@ -34,13 +34,15 @@ pub struct Split {
     pub keeper: Option<Keeper>,
     /// Whether work-items may disagree on reaching a barrier.
     pub uneven: bool,
+    /// For each region, how many loops its start is in.
+    pub depths: Vec<u32>,
 }
 
 pub fn split(bound: &mut Bound) -> Split {
     let mut func = bound.func.clone();
     let resumes = end_blocks_at_barriers(&mut func);
     if resumes.is_empty() {
-        return Split { regions: vec![func], keeper: None, uneven: false };
+        return Split { regions: vec![func], keeper: None, uneven: false, depths: vec![0] };
     }
     let local = bound.extent.map(|size| size.expect("the local size is known"));
     let Bound { env, arena, .. } = bound;
@@ -63,6 +65,7 @@ pub fn split(bound: &mut Bound) -> Split {
     keeper.assign(&func, &flow, &divergence, env, arena);
     let uneven = resumes.iter().any(|&block| divergence.is_controlled(block));
     let waiting = uneven.then(|| keeper.add_array(env, arena, Type::I32));
+    let depths = std::iter::once(0).chain(resumes.iter().map(|&block| flow.depth(block))).collect();
     let splitter = Splitter::new(func, &flow, resumes, &keeper, waiting);
     let extract = |number: usize| {
         let mut region = splitter.region(number);
@@ -72,7 +75,7 @@ pub fn split(bound: &mut Bound) -> Split {
         region
     };
     let regions = (0..=splitter.resumes.len()).map(extract).collect();
-    Split { regions, keeper: Some(keeper), uneven }
+    Split { regions, keeper: Some(keeper), uneven, depths }
 }
 
 /// Replaces each barrier by a jump to a new block, and gives those blocks.

@@ -11,6 +11,7 @@ use crate::analysis::divergence::Divergence;
 use crate::analysis::loops::Flow;
 use crate::env::Env;
 
+/// A record has up to this many fields, or twice as many if it is dense and small.
 const MAX_FIELDS: i64 = 8;
 /// How far, in accesses, a member may move to join its record.
 const WINDOW: usize = 96;
@@ -46,6 +47,9 @@ struct Access {
     writes: bool,
     /// The type of an access that may join a record.
     element: Option<Type>,
+    /// Which record of its lane it falls in, where the records of neighbouring lanes overlap.
+    period: i64,
+    max_fields: i64,
 }
 
 pub fn find(
@@ -61,14 +65,30 @@ pub fn find(
             Op::Load(how) if !how.volatile => Some(func.ty(value)),
             Op::Store(how) if !how.volatile => Some(func.ty(func.args(value)[1])),
             _ if env.writes(op) => {
-                return Some(Access { value, place: None, writes: true, element: None });
+                return Some(Access {
+                    value,
+                    place: None,
+                    writes: true,
+                    element: None,
+                    period: 0,
+                    max_fields: 0,
+                });
             }
             _ => return None,
         };
         let stride = divergence.shape(func, func.args(value)[0]).lane();
         let element =
             element.filter(|ty| stride.is_none_or(|s| s.unsigned_abs() > ty.bytes().into()));
-        Some(Access { value, place, writes: env.writes(op), element })
+        let wide = stride.zip(element).is_some_and(|(stride, ty)| {
+            ty.bytes() <= 4 && stride == 2 * MAX_FIELDS * i64::from(ty.bytes())
+        });
+        let max_fields = MAX_FIELDS << u8::from(wide);
+        let near = stride.zip(element).filter(|(stride, ty)| {
+            stride.unsigned_abs() < MAX_FIELDS as u64 * u64::from(ty.bytes())
+        });
+        let period =
+            near.zip(place).map_or(0, |((stride, _), place)| place.offset.div_euclid(stride.abs()));
+        Some(Access { value, place, writes: env.writes(op), element, period, max_fields })
     };
     let mut records = Records::default();
     for &block in &flow.cfg.order {
@@ -98,8 +118,9 @@ fn collect(records: &mut Records, accesses: &[Access], writes: bool) {
             let distance = other.offset.wrapping_sub(place.offset);
             let field = distance / size;
             if (access.writes, access.element, other.base) == (writes, Some(element), place.base)
+                && access.period == leader.period
                 && distance % size == 0
-                && (1 - MAX_FIELDS..MAX_FIELDS).contains(&field)
+                && (1 - leader.max_fields..leader.max_fields).contains(&field)
                 && records.index[access.value].is_none()
                 && members.iter().all(|&(taken, _)| taken != field)
                 && !passed.iter().any(|between| between.may_overlap(&other))
@@ -114,11 +135,16 @@ fn collect(records: &mut Records, accesses: &[Access], writes: bool) {
             |field: i64| members.iter().find(|member| member.0 == field).map(|member| member.1);
         let linked =
             |field: i64, step: i64| has(field).is_some() || !writes && has(field + step).is_some();
-        let lowest =
-            (1 - MAX_FIELDS..0).rev().take_while(|&field| linked(field, -1)).last().unwrap_or(0);
+        let lowest = (1 - leader.max_fields..0)
+            .rev()
+            .take_while(|&field| linked(field, -1))
+            .last()
+            .unwrap_or(0);
         let lowest = (lowest..=0).find(|&field| has(field).is_some()).expect("the leader");
-        let highest =
-            (1..lowest + MAX_FIELDS).take_while(|&field| linked(field, 1)).last().unwrap_or(0);
+        let highest = (1..lowest + leader.max_fields)
+            .take_while(|&field| linked(field, 1))
+            .last()
+            .unwrap_or(0);
         let highest = (0..=highest).rev().find(|&field| has(field).is_some()).expect("the leader");
         if lowest < highest {
             let fields: Vec<Option<Value>> = (lowest..=highest).map(has).collect();

@@ -6,6 +6,7 @@
 
 mod access;
 pub mod address;
+mod call;
 mod emit;
 pub mod interleave;
 mod linearize;

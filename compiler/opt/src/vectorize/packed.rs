@@ -95,6 +95,18 @@ impl Emitter<'_> {
         self.shuffle(vector, vector, |lane| (start + lane) / count)
     }
 
+    /// The operands of an instruction, so arranged that those of its likes match them.
+    fn in_one_order(&self, value: Value) -> Args {
+        let mut args = Args::from_slice(self.source.args(value));
+        let op = self.source.op(value);
+        if matches!(op, Op::Fma | Op::Mad) || matches!(op, Op::Binary(op) if op.is_commutative()) {
+            args[..2].sort_by_key(|&arg| {
+                (self.shape(arg).lane() == Some(0), self.records.of(arg).map(|it| it.leader))
+            });
+        }
+        args
+    }
+
     /// The fields of all lanes, in the order of memory.
     fn pack(
         &mut self,
@@ -109,16 +121,21 @@ impl Emitter<'_> {
         *budget = budget.checked_sub(1)?;
         let (first, count, lanes) = (fields[0], fields.len(), usize::from(self.tile.lanes));
         let (op, ty) = (self.source.op(first), self.source.ty(first));
-        let parts: Args = if ty.is_bool() && !matches!(op, Op::Compare(_)) || count > lanes {
+        let parts: Args = if ty.is_bool() && !matches!(op, Op::Compare(_)) {
             return None;
         } else if !ty.is_bool() && fields.iter().all(|&field| self.shape(field).lane() == Some(0)) {
-            let mut pattern = self.vector(first, row);
-            for (index, &field) in fields.iter().enumerate().skip(1) {
-                let splat = self.vector(field, row);
-                pattern = self
-                    .shuffle(pattern, splat, |l| if l % count == index { l + lanes } else { l });
-            }
-            std::iter::repeat_n(pattern, count).collect()
+            let part = |part: usize| {
+                let fields = &fields[part * lanes % count..][..count.min(lanes)];
+                let mut pattern = self.vector(fields[0], row);
+                for (index, &field) in fields.iter().enumerate().skip(1) {
+                    let splat = self.vector(field, row);
+                    pattern = self.shuffle(pattern, splat, |l| {
+                        if l % count == index { l + lanes } else { l }
+                    });
+                }
+                pattern
+            };
+            (0..count).map(part).collect()
         } else if !ty.is_bool() && fields.iter().all(|&field| field == first) {
             let vector = self.vector(first, row);
             (0..count).map(|part| self.repeat(vector, count, part)).collect()
@@ -139,7 +156,7 @@ impl Emitter<'_> {
             let arity = self.source.args(first).len();
             let operand = |index: usize| {
                 let operands: Args =
-                    fields.iter().map(|&field| self.source.args(field)[index]).collect();
+                    fields.iter().map(|&field| self.in_one_order(field)[index]).collect();
                 self.pack(&operands, row, done, budget)
             };
             let operands: Vec<Args> = (0..arity).map(operand).collect::<Option<_>>()?;

@@ -166,13 +166,13 @@ impl Emitter<'_> {
         Operand::Spilled(array, ty)
     }
 
-    fn array(&mut self, ty: Type) -> Value {
+    pub(super) fn array(&mut self, ty: Type) -> Value {
         let size = u64::from(ty.bytes()) * u64::from(self.tile.lanes);
         self.b.func.add_slot(SlotData { name: String::new(), size, align: 32, loc: Loc::NONE })
     }
 }
 
-fn element(b: &mut Builder, array: Value, ty: Type, lane: Value) -> Value {
+pub(super) fn element(b: &mut Builder, array: Value, ty: Type, lane: Value) -> Value {
     let bytes = b.binary_imm(BinaryOp::Mul, lane, ty.bytes().into());
     b.ptr_add(array, bytes)
 }

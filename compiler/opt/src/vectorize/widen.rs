@@ -26,6 +26,9 @@ pub trait Callees {
     fn variant(&mut self, callee: FuncId, lanes: u8) -> FuncId;
 
     fn results(&self, callee: FuncId) -> Vec<Type>;
+
+    /// The width at which to call a function that seldom runs, so that one copy serves all tiles.
+    fn narrowest(&self) -> u8;
 }
 
 /// The widened function takes each parameter in the form of its shape, for the first row, and if
@@ -120,7 +123,7 @@ impl Widener<'_> {
         for &value in &source.blocks[block].insts {
             (self.out.b.loc, self.out.b.relaxed) =
                 (source.values[value].loc, source.values[value].relaxed);
-            self.out.inst(value);
+            self.out.inst(value, source.blocks[block].cold);
         }
         for child in self.children[block].clone() {
             self.expect(child);
@@ -300,13 +303,13 @@ impl Widener<'_> {
 }
 
 impl Emitter<'_> {
-    fn inst(&mut self, value: Value) {
+    fn inst(&mut self, value: Value, cold: bool) {
         let (op, shape) = (self.source.op(value), self.shape(value));
         match op {
             Op::Load(_) => self.load(value),
             Op::Store(_) => self.store(value),
             Op::Atomic(_) | Op::CallHost => self.per_lane(value),
-            Op::Call(callee) => self.call(value, callee),
+            Op::Call(callee) => self.call(value, callee, cold),
             Op::Result(index) => {
                 let rows = &self.returned[&self.source.args(value)[0]];
                 self.forms[value] =
@@ -330,23 +333,5 @@ impl Emitter<'_> {
                 }
             }
         }
-    }
-
-    fn call(&mut self, value: Value, callee: FuncId) {
-        let shape = self.shape(value);
-        let (count, lanes) = (self.form_count(shape), shape.lane().map_or(self.tile.lanes, |_| 1));
-        let variant = self.callees.variant(callee, lanes);
-        let types: Vec<Type> =
-            self.callees.results(callee).iter().map(|ty| ty.with_lanes(lanes)).collect();
-        let row = |row: usize| {
-            self.if_occupied(row, count, |this| {
-                let args = this.source.args(value).iter();
-                let mut args: Args = args.map(|&arg| this.form(arg, shape, row)).collect();
-                args.extend((lanes > 1).then(|| this.mask_for(row, count)));
-                this.b.call(variant, &args, &types)
-            })
-        };
-        let rows = (0..count).map(row).collect();
-        self.returned.insert(value, rows);
     }
 }

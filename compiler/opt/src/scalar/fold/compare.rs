@@ -28,6 +28,18 @@ impl Folder<'_> {
                 return Some(self.emit(Op::Select, result, &[condition, outcomes[0], outcomes[1]]));
             }
         }
+        if let [Some(x), Some(y)] =
+            [a, b].map(|value| self.operand_of(Op::Cast(CastOp::ZExt), value))
+            && self.func.ty(x) == self.func.ty(y)
+            && !self.func.ty(x).is_bool()
+        {
+            let op = match op {
+                SLt => ULt,
+                SLe => ULe,
+                _ => op,
+            };
+            return Some(self.emit(Op::Compare(op), result, &[x, y]));
+        }
         if !matches!(op, Eq | Ne) {
             return None;
         }
