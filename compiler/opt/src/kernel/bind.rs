@@ -7,7 +7,7 @@ use heddle_ir::{
 };
 
 use super::callees::Variants;
-use super::inline::Inliner;
+use super::inline::{Inliner, loads_pointers};
 use super::item::{Arena, FIXED_PARAMS, GROUP_IDS, IDS, LANE, ROW};
 use super::{ArgumentFact, BlockLayout, Error, Facts};
 use crate::analysis::linear::split_offset;
@@ -52,6 +52,9 @@ pub fn run<'m>(
     scalar::promote_slots(&mut func, &env);
     let mut inliner = Inliner::new(module);
     inliner.expand(&mut func, &mut env)?;
+    if inliner.loads_pointers || loads_pointers(&func) {
+        env.reach = u64::MAX;
+    }
     let variants = Variants::new(inliner, env.clone(), register_lanes);
 
     let mut arena = Arena::default();

@@ -32,6 +32,7 @@ struct Callee {
     func: Function,
     size: usize,
     needs_kernel: bool,
+    loads_pointers: bool,
 }
 
 pub struct Inliner<'m> {
@@ -42,6 +43,8 @@ pub struct Inliner<'m> {
     /// Numbered after the functions of the module.
     callees: Vec<Callee>,
     made: usize,
+    /// Whether a call remains to a function that [loads pointers](loads_pointers).
+    pub loads_pointers: bool,
 }
 
 impl<'m> Inliner<'m> {
@@ -52,6 +55,7 @@ impl<'m> Inliner<'m> {
             known: FxHashMap::default(),
             callees: Vec::new(),
             made: 0,
+            loads_pointers: false,
         }
     }
 
@@ -124,6 +128,7 @@ impl<'m> Inliner<'m> {
             return Ok(Some(edit::inline(b, &self.callee(id).func, &args)));
         }
         b.func.values[call].op = Op::Call(id);
+        self.loads_pointers |= self.callee(id).loads_pointers;
         // The library keeps its rare work out of line.
         b.func.blocks[b.block].cold |= outlined && b.loc == Loc::NONE && b.block != b.func.entry;
         Ok(None)
@@ -168,10 +173,25 @@ impl<'m> Inliner<'m> {
         }
         let (size, needs_kernel) = (edit::size(&func, &order), needs_kernel(&func, &order, env));
         self.made += size;
-        self.callees.push(Callee { func, size, needs_kernel });
+        self.callees.push(Callee {
+            loads_pointers: loads_pointers(&func),
+            func,
+            size,
+            needs_kernel,
+        });
         self.known.insert(key, new);
         Ok(new)
     }
+}
+
+/// Whether it reads a pointer that the host may have stored. With shared virtual memory, that may
+/// lead to an object of any size.
+pub fn loads_pointers(func: &Function) -> bool {
+    edit::insts(func, &Cfg::new(func).order).any(|value| {
+        let shared =
+            || !matches!(func.ty(func.args(value)[0]).space(), Some(Space::Private | Space::Local));
+        matches!(func.op(value), Op::Load(_)) && func.ty(value).is_ptr() && shared()
+    })
 }
 
 fn needs_kernel(func: &Function, order: &[heddle_ir::Block], env: &Env) -> bool {

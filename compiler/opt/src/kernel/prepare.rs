@@ -227,10 +227,10 @@ fn walking(func: &Function, flow: &Flow, divergence: &Divergence) -> Vec<Counted
     };
     let spread = |value: Value| {
         matches!(func.op(value), Op::Load(_) | Op::Store(_))
-            && !divergence
+            && divergence
                 .shape(func, func.args(value)[0])
                 .lane()
-                .is_some_and(|s| s.unsigned_abs() <= 16)
+                .is_none_or(|s| s.unsigned_abs() > 16)
     };
     if !flow.loops.iter().any(|data| edit::insts(func, &data.blocks).any(spread)) {
         return Vec::new();

@@ -116,7 +116,7 @@ impl Pass<'_> {
         let tame = constant.unsigned_abs() <= MAX_CONSTANT
             && offset.terms.iter().all(|(_, factor)| factor.unsigned_abs() <= MAX_FACTOR);
         let wanted = offset.terms.iter().any(|&(term, _)| narrow(term).is_some() || small(term));
-        if !tame || !wanted || self.env.reach > INDEX_LIMIT * scale {
+        if !tame || !wanted || self.env.reach > INDEX_LIMIT.saturating_mul(scale) {
             return None;
         }
         let mut sum = Linear::default();
