@@ -156,6 +156,7 @@ impl Generator {
                     [self.condition(uniform, depth - 1), self.condition(uniform, depth - 1)],
                 )
             }
+            2 if !uniform && self.rng.percent(50) => node!["flag"],
             2 if uniform => node![format!("(in[{}] & 1)", self.index_below(INPUT_LEN, true))],
             2..4 if !uniform => Node::fill("((# & 3) != 0)", [self.expr(UINT, depth)]),
             4..6 if !uniform => {
@@ -251,6 +252,7 @@ impl Generator {
                 ty,
                 &format!("(lid + {step} < size ? {name}[lid + {step}] : {})", ty.literal(0)),
             ),
+            6 if self.launches.dims > 1 => format!("{name}[lx * sy + ly]"),
             _ => format!("{name}[{} % size]", self.confine(index, 1000)),
         };
         (node![text], ty)

@@ -314,6 +314,7 @@ impl Generator {
             ("packed", 4 * limit),
             ("commons", self.launches.most_groups() * self.launches.largest_group()),
             ("counters", 32),
+            ("signals", 64),
             ("results", 8 * limit),
         ] {
             add("global uint *", name, buffer(rng, len, UINT));
@@ -349,6 +350,16 @@ impl Generator {
             ("array", format!("{} array[6] = {{1, 2, id & 31, 4, n & 7}};", self.array_type)),
             ("s", "Record s = {id, 2, 3, 4, {n, 6}};".to_owned()),
             ("pair", "Record pair[2] = {{1, 2}, {3, id}};".to_owned()),
+            ("cursor", "global const uint *cursor = in + id % 512;".to_owned()),
+            (
+                "mine",
+                format!(
+                    "global uint *mine = out + ({});",
+                    self.outputs[0].layout.replace('#', "0")
+                ),
+            ),
+            ("near", format!("{} *near = array;", self.array_type)),
+            ("flag", "bool flag = id < n;".to_owned()),
             ("scratch", format!("local uint scratch[{size}];")),
             ("bins", "local uint bins[5];".to_owned()),
         ];

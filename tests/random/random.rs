@@ -3,6 +3,7 @@
 
 mod expr;
 mod generator;
+mod idiom;
 mod index;
 mod launch;
 mod program;

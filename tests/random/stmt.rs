@@ -12,7 +12,7 @@ use crate::types::{FLOAT, Ty, UINT};
 pub type Maker = fn(&mut Generator) -> Option<Node>;
 
 /// Each kind of statement, with its weight.
-pub const KINDS: [(usize, Maker); 18] = [
+pub const KINDS: [(usize, Maker); 24] = [
     (10, Generator::assign),
     (6, Generator::store),
     (7, Generator::branch),
@@ -31,6 +31,12 @@ pub const KINDS: [(usize, Maker); 18] = [
     (3, Generator::exchange),
     (1, Generator::tree),
     (1, Generator::tally),
+    (2, Generator::neighbours),
+    (2, Generator::fill),
+    (1, Generator::stencil),
+    (4, Generator::indirect),
+    (1, Generator::signal),
+    (8, Generator::sweep),
 ];
 
 /// The most times that a work-item runs one statement.

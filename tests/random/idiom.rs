@@ -1,0 +1,114 @@
+//! Statements in the shapes that real kernels have, and that the optimizer looks for.
+
+use crate::generator::{Generator, INPUT_LEN};
+use crate::launch::Style;
+use crate::tree::{Node, Part, node};
+use crate::types::UINT;
+
+impl Generator {
+    /// Reads elements that lie side by side, some of them twice and some not at all.
+    pub fn neighbours(&mut self) -> Option<Node> {
+        let (name, ty) = self.rng.pick(&self.inputs);
+        let (id, stride) = (self.index(false), self.rng.pick(&[1, 1, 2, 3, 4, 8]));
+        let base = self.confine(id.with("*", stride), INPUT_LEN - 8);
+        let reads = (0..self.rng.range(2..6)).map(|_| {
+            let (to, to_type) = self.rng.pick(&self.scope.variables[..3]);
+            let component =
+                if ty.len > 1 { format!(".s{}", self.rng.below(ty.len)) } else { String::new() };
+            let read = format!("{name}[{base} + {}]{component}", self.rng.range(0..stride.max(3)));
+            node![format!("{to} = {to} * 3 + {};", to_type.convert(ty.component(), &read))]
+        });
+        Some(node!["{\n", reads.collect::<Vec<_>>(), "}"])
+    }
+
+    /// Writes a work-item's cells one after another, each perhaps from the others.
+    pub fn fill(&mut self) -> Option<Node> {
+        let array = self.rng.pick(&self.outputs);
+        let (first, count) = (self.rng.pick(&[0, 0, 0, 1]), array.slots.min(8));
+        let cell = |slot: i64| {
+            format!("{}[{}]", array.name, array.layout.replace('#', &(slot % count).to_string()))
+        };
+        let stores = (first..first + count).map(|slot| {
+            let value: Part = match self.rng.percent(25) {
+                true => cell(self.rng.range(0..count)).into(),
+                false => self.expr(array.ty, 1),
+            };
+            node![format!("{} = ", cell(slot)), value, ";"]
+        });
+        Some(node!["{\n", stores.collect::<Vec<_>>(), "}"])
+    }
+
+    /// Sums a window of a grid whose borders are clamped, skipped or wrapped.
+    pub fn stencil(&mut self) -> Option<Node> {
+        self.may_nest(9)?;
+        let (name, ty) = self.rng.pick(&self.inputs);
+        let (x, y) =
+            ("(int)gx + dx", if self.launches.dims > 1 { "(int)gy + dy" } else { "dy + 1" });
+        let width = self.rng.pick(&["n", "min((int)nx, 320)", "61"]);
+        let (guard, index) = match self.rng.below(4) {
+            0 => (
+                format!("if ({x} >= 0 && {x} < w && {y} >= 0 && {y} < h) "),
+                format!("({y}) * w + {x}"),
+            ),
+            1 => (String::new(), format!("({y} + h) % h * w + ({x} + w) % w")),
+            2 => (
+                String::new(),
+                format!("max(min({y}, h - 1), 0) * w + ({x} < 0 ? 0 : {x} >= w ? w - 1 : {x})"),
+            ),
+            _ => (String::new(), format!("clamp({y}, 0, h - 1) * w + clamp({x}, 0, w - 1)")),
+        };
+        let (to, to_type) = self.rng.pick(&self.scope.variables[..3]);
+        let read = format!("{name}[{index}]{}", if ty.len > 1 { ".s0" } else { "" });
+        Some(node![format!(
+            "{{\nint w = {width}, h = {INPUT_LEN} / w, r = {};\nfor (int dy = -r; dy <= r; dy++) \
+             for (int dx = -r; dx <= r; dx++) {guard}{to} = {to} * 3 + {};\n}}",
+            self.rng.pick(&["1", "n & 1"]),
+            to_type.convert(ty.component(), &read),
+        )])
+    }
+
+    /// Uses the pointers and the truth value that live as long as the function.
+    pub fn indirect(&mut self) -> Option<Node> {
+        let array = self.outputs[0].clone();
+        let (step, index) = (self.positive().with("min", 40), self.index_below(INPUT_LEN, false));
+        Some(match self.rng.below(9) {
+            0 => node![format!("cursor = in + {index};")],
+            1 => node![format!("if (cursor - in < {}) cursor += {step};", INPUT_LEN - 40)],
+            2 => node!["v1 += *cursor;"],
+            3 => node![format!("mine = out + ({});", self.own(&array))],
+            4 => node!["*mine += ", self.value(UINT), ";"],
+            5 => node![format!("near = array + {};", self.confine(index, 6))],
+            6 => node!["*near = ", self.value(self.array_type), ";"],
+            7 => node![format!("v0 += {};", UINT.convert(self.array_type, "*near"))],
+            _ => node!["flag = ", self.condition(false, 1), ";"],
+        })
+    }
+
+    /// Any number of work-items store the same value to one address.
+    pub fn signal(&mut self) -> Option<Node> {
+        let uniform = self.rng.percent(50);
+        let cell = self.index_below(64, uniform);
+        Some(node!["if (", self.condition(false, 1), format!(") signals[{cell}] = n;")])
+    }
+
+    /// Every work-item reads the whole of a view, or a row or a column of it.
+    pub fn sweep(&mut self) -> Option<Node> {
+        self.may_nest(32).filter(|()| self.launches.style == Style::Groups)?;
+        let (view, ty) = self.scope.views.last()?.clone();
+        let walks = [
+            ("min((int)size, 32)", "j"),
+            ("sx", "ly * sx + j"),
+            ("sy", "j * sx + lx"),
+            ("sx", "j * sy + ly"),
+        ];
+        let (count, index) =
+            self.rng.pick(if self.launches.dims > 1 { &walks } else { &walks[..1] });
+        let (to, to_type) = self.rng.pick(&self.scope.variables[..3]);
+        let read = to_type.convert(
+            ty.component(),
+            &format!("{view}[{index}]{}", if ty.len > 1 { ".s1" } else { "" }),
+        );
+        let template = format!("for (int j = 0; j < {count}; j++) {to} += {read} * #;");
+        Some(Node::fill(&template, [self.expr(to_type, 0)]))
+    }
+}
