@@ -84,6 +84,16 @@ impl Generator {
         })
     }
 
+    /// A loop in which one variable takes over another's value, so that both are live together.
+    pub fn recurrence(&mut self) -> Option<Node> {
+        self.may_nest(5)?;
+        let barrier: Vec<Node> = self.barrier().into_iter().collect();
+        let count = self.index_below(5, !barrier.is_empty()).int();
+        let step = self.rng.pick(&["v1 = v0;\nv0 = old + #;", "v1 = v0 ^ #;\nv0 = old;"]);
+        let template = format!("for (int j = 0; j < {count}; j++) {{\nuint old = v1;\n{step}\n#}}");
+        Some(Node::fill(&template, [self.expr(UINT, 1), barrier.into()]))
+    }
+
     /// Any number of work-items store the same value to one address.
     pub fn signal(&mut self) -> Option<Node> {
         let uniform = self.rng.percent(50);

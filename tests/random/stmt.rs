@@ -12,7 +12,7 @@ use crate::types::{FLOAT, Ty, UINT};
 pub type Maker = fn(&mut Generator) -> Option<Node>;
 
 /// Each kind of statement, with its weight.
-pub const KINDS: [(usize, Maker); 24] = [
+pub const KINDS: [(usize, Maker); 25] = [
     (10, Generator::assign),
     (6, Generator::store),
     (7, Generator::branch),
@@ -37,6 +37,7 @@ pub const KINDS: [(usize, Maker); 24] = [
     (4, Generator::indirect),
     (1, Generator::signal),
     (8, Generator::sweep),
+    (2, Generator::recurrence),
 ];
 
 /// The most times that a work-item runs one statement.
