@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import mpmath as mp  # type: ignore[import-untyped]
+import mpmath as mp
 
 Real = Any  # mpmath has no annotations.
 Function = Callable[[Real], Real]
@@ -67,8 +67,12 @@ def remez(xs: list[Real], ys: list[Real], scales: list[Real], terms: int) -> lis
             [xs[node] ** power for power in range(terms)] + [(-1) ** i * scales[node]]
             for i, node in enumerate(nodes)
         ]
-        *result, level = mp.lu_solve(mp.matrix(rows), mp.matrix([ys[node] for node in nodes]))
-        errors = [(horner(result, x) - y) / s for x, y, s in zip(xs, ys, scales, strict=True)]
+        *result, level = mp.lu_solve(
+            mp.matrix(rows), mp.matrix([ys[node] for node in nodes])
+        )
+        errors = [
+            (horner(result, x) - y) / s for x, y, s in zip(xs, ys, scales, strict=True)
+        ]
         nodes = alternating_peaks(errors, abs(level) * 0.999, terms + 1)
         if max(map(abs, errors)) < abs(level) * 1.02:
             return list(result)
@@ -87,19 +91,26 @@ def fit(polynomial: Polynomial, kind: str) -> tuple[list[Real], Real]:
     terms = polynomial.degrees[kind] + 1
     low, high = map(mp.mpf, polynomial.interval)
     count = terms * GRID_POINTS_PER_TERM
-    xs = [low + (high - low) * mp.sinpi((i + 0.5) / (2 * count)) ** 2 for i in range(count)]
+    xs = [
+        low + (high - low) * mp.sinpi((i + 0.5) / (2 * count)) ** 2
+        for i in range(count)
+    ]
     ys = [polynomial.target(x) for x in xs]
     scales = [abs((polynomial.scale or polynomial.target)(x)) for x in xs]
     fixed: list[Real] = [mp.mpf(1)] if polynomial.starts_at_one else []
     while len(fixed) < terms:
         # What the fixed terms leave is x^n times a shorter polynomial.
         powers = [x ** len(fixed) for x in xs]
-        rest = [(y - horner(fixed, x)) / p for x, y, p in zip(xs, ys, powers, strict=True)]
+        rest = [
+            (y - horner(fixed, x)) / p for x, y, p in zip(xs, ys, powers, strict=True)
+        ]
         weights = [s / abs(p) for s, p in zip(scales, powers, strict=True)]
         free = [rounded(c, kind) for c in remez(xs, rest, weights, terms - len(fixed))]
         # Only the first few are large enough for their rounding to matter.
         fixed += free if len(fixed) >= 3 and high - low < 2 else free[:1]
-    errors = (abs(horner(fixed, x) - y) / s for x, y, s in zip(xs, ys, scales, strict=True))
+    errors = (
+        abs(horner(fixed, x) - y) / s for x, y, s in zip(xs, ys, scales, strict=True)
+    )
     return fixed, max(errors)
 
 
@@ -107,7 +118,9 @@ def both(single: int, double: int) -> dict[str, int]:
     return {"float": single, "double": double}
 
 
-def odd_tail(name: str, function: Function, degrees: dict[str, int], limit: Real) -> Polynomial:
+def odd_tail(
+    name: str, function: Function, degrees: dict[str, int], limit: Real
+) -> Polynomial:
     """P for function(x) = x + x^3 * P(x^2), up to |x| = limit."""
     return Polynomial(
         name,
@@ -133,7 +146,9 @@ def exponentials() -> Iterator[Polynomial]:
         def power(x: Real, base: Real = base) -> Real:
             return mp.power(base, x)
 
-        yield Polynomial(name, f"{text}^x", degrees, (-reach, reach), power, starts_at_one=True)
+        yield Polynomial(
+            name, f"{text}^x", degrees, (-reach, reach), power, starts_at_one=True
+        )
     yield Polynomial(
         "expm1",
         "expm1(x) = x + x^2 * P(x)",
@@ -191,12 +206,17 @@ def logarithms() -> Iterator[Polynomial]:
         offsets,
         lambda x: mp.log1p(x) / x / mp.ln2,
     )
-    yield Polynomial("cbrt", "cbrt(1 + x)", both(2, 6), offsets, lambda x: mp.cbrt(1 + x))
+    yield Polynomial(
+        "cbrt", "cbrt(1 + x)", both(2, 6), offsets, lambda x: mp.cbrt(1 + x)
+    )
 
 
 def circular() -> Iterator[Polynomial]:
     # The rounding of 1 / pi lets a reduced float pass its bound by 0.05.
-    for kind, slack, (sin, cos, wide) in (("float", 0.05, (2, 3, 4)), ("double", 1e-3, (5, 6, 8))):
+    for kind, slack, (sin, cos, wide) in (
+        ("float", 0.05, (2, 3, 4)),
+        ("double", 1e-3, (5, 6, 8)),
+    ):
         reach = mp.pi / 4 + slack
         yield odd_tail("sin", mp.sin, {kind: sin}, reach)
         yield Polynomial(
@@ -295,7 +315,9 @@ def constants(kind: str) -> dict[str, Real]:
         "two_thirds_log2e": 2 / mp.ln2 / 3,
         "pi": +mp.pi,
     }
-    values |= {f"{name}_low": value - rounded(value, kind) for name, value in values.items()}
+    values |= {
+        f"{name}_low": value - rounded(value, kind) for name, value in values.items()
+    }
     # These parts are all positive, so that taking zero times them from -0 leaves -0.
     rest = +mp.pi
     for name in ("pi_first", "pi_second", "pi_third"):
@@ -320,7 +342,16 @@ def two_over_pi() -> Iterator[str]:
     yield "// The bits of 2 / pi, with the binary point after the first word."
     yield f"constant ulong __hd_two_over_pi[{words}] = {{"
     for row in range(0, len(digits), 64):
-        yield "    " + " ".join(f"0x{digits[i : i + 16]}ul," for i in range(row, row + 64, 16))
+        yield "    " + " ".join(
+            f"0x{digits[i : i + 16]}ul," for i in range(row, row + 64, 16)
+        )
+    yield "};"
+    yield ""
+    yield "// The same as a sum, in parts of 29 bits: their products with a float are exact."
+    yield "constant double __hd_two_over_pi_parts[7] = {"
+    for end in range(29, 8 * 29, 29):
+        part = (bits >> (64 * (words - 1) - end)) % 2**29
+        yield f"    {literal(mp.ldexp(part, -end), 'double')},"
     yield "};"
 
 
@@ -345,7 +376,9 @@ def main() -> None:
     for polynomial in (*exponentials(), *logarithms(), *circular(), *special()):
         for kind in polynomial.degrees:
             lines += ["", *function(polynomial, kind)]
-    (Path(__file__).parent / "library/math/coefficients.cl").write_text("\n".join(lines) + "\n")
+    (Path(__file__).parent / "library/math/coefficients.cl").write_text(
+        "\n".join(lines) + "\n"
+    )
 
 
 if __name__ == "__main__":

@@ -54,6 +54,17 @@ constant ulong __hd_two_over_pi[20] = {
     0x7527bac7ebe5f17bul, 0x3d0739f78a5292eaul, 0x6bfb5fb11f8d5d08ul, 0x56033046fc7b6babul,
 };
 
+// The same as a sum, in parts of 29 bits: their products with a float are exact.
+constant double __hd_two_over_pi_parts[7] = {
+    0x1.45f306dp-1,
+    0x1.9391054p-30,
+    0x1.4fe13abp-59,
+    0x1.d1f534dp-88,
+    0x1.b81b6c5p-117,
+    0x1.5993c4p-148,
+    0x1.c820ff2p-175,
+};
+
 // e^x, within 2^-23.4.
 float __hd_exp_poly(float x) {
     float p = 0x1.0f983ap-7f;

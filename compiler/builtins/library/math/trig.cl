@@ -31,8 +31,23 @@ $T __hd_sin_half_turn($T r) {
     return __ir_fmin(($T)1, __ir_fmax(($T)-1, r * __hd_sin_wide_poly(r * r)));
 }
 
-// sin(x + quarters * pi / 2), for |x| from 2^20 on (Payne and Hanek). Bits of 2 / pi that would
-// add whole turns are skipped, and the next 192 multiply the significand.
+// sin(x + quarters * pi / 2), for any x. Whole turns are dropped from each exact part of
+// x * 2 / pi before the parts are summed. Every kernel with a sine compiles this, so it stays a loop.
+__attribute__((noinline)) float __hd_sin_far(float x, int quarters) {
+    double count = 0, rest = 0;
+    __attribute__((opencl_unroll_hint(1)))
+    for (int i = 0; i < 7; i++) {
+        double part = x * __hd_two_over_pi_parts[i];
+        part = __ir_mad(__ir_rint(part * 0.25), -4.0, part);
+        double whole = __ir_rint(rest + part);
+        rest += part - whole;
+        count += whole;
+    }
+    return __hd_sin_quarters((float)(rest * M_PI_2), (uint)((int)count + quarters));
+}
+
+// The same, for |x| from 2^20 on (Payne and Hanek). Bits of 2 / pi that would add whole turns are
+// skipped, and the next 192 multiply the significand.
 @for T in double
 __attribute__((noinline)) $T __hd_sin_far($T x, int quarters) {
     ulong bits = as_ulong(__ir_fabs(x)), m = (bits & 0xffffffffffffful) | 0x10000000000000ul;
@@ -61,7 +76,7 @@ $T sin($T x) {
     $T shifted = __ir_mad(x, ${T.inverse_pi}, ${T.rounder});
     $T r = __hd_less_pi_times(x, shifted - ${T.rounder});
     $T result = __hd_negate_if_odd(__hd_sin_half_turn(r), as_${T.unsigned}(shifted));
-    if (__ir_fabs(x) > ${T.trig_limit}) result = ($T)__hd_sin_far(x, 0);
+    if (__ir_fabs(x) > ${T.trig_limit}) result = __hd_sin_far(x, 0);
     return result;
 }
 
@@ -70,7 +85,7 @@ $T cos($T x) {
     $T a = __ir_fabs(x), shifted = __ir_mad(a, ${T.inverse_pi}, ($T)0.5f) + ${T.rounder};
     $T r = __hd_less_pi_times(a, shifted - ${T.rounder} - 0.5f);
     $T result = __hd_negate_if_odd(__hd_sin_half_turn(r), as_${T.unsigned}(shifted));
-    if (a > ${T.trig_limit}) result = ($T)__hd_sin_far(x, 1);
+    if (a > ${T.trig_limit}) result = __hd_sin_far(x, 1);
     return result;
 }
 
@@ -81,8 +96,8 @@ $T sincos($T x, $S $T *cosine) {
     $T s = __hd_sin_quarters(r, as_${T.unsigned}(shifted));
     $T c = __hd_sin_quarters(r, as_${T.unsigned}(shifted) + 1);
     if (a > ${T.trig_limit}) {
-        s = ($T)__hd_sin_far(a, 0);
-        c = ($T)__hd_sin_far(a, 1);
+        s = __hd_sin_far(a, 0);
+        c = __hd_sin_far(a, 1);
     }
     *cosine = c;
     return __hd_times_sign(s, x);
