@@ -128,7 +128,9 @@ bool atomic_flag_test_and_set_explicit(volatile $S atomic_flag *p, memory_order 
     return atomic_flag_test_and_set(p);
 }
 
-void atomic_flag_clear(volatile $S atomic_flag *p) { __ir_atomic_exchange((volatile $S int *)p, 0); }
+void atomic_flag_clear(volatile $S atomic_flag *p) {
+    __ir_atomic_exchange((volatile $S int *)p, 0);
+}
 
 void atomic_flag_clear_explicit(volatile $S atomic_flag *p, memory_order order) {
     atomic_flag_clear(p);

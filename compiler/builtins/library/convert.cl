@@ -80,7 +80,7 @@ $T convert_$T$R($U x) {
     $T nearest = ($T)x;
     int beyond = nearest >= ($T)${U.max};
     $U back = ($U)nearest;
-    return as_$T(__hd_step$R(as_${T.signed}(nearest), beyond | (back > x), !beyond & (back < x)));
+    return as_$T(__hd_step$R(as_${T.signed}(nearest), beyond || back > x, !beyond && back < x));
 }
 
 float convert_float$R(double x) {

@@ -7,12 +7,12 @@
 @with double least_square=0x1p-960  grow=0x1p600 shrink=0x1p-514
 
 @for T in reals
-int __hd_needs_scaling($T square) { return !((square >= ${T.least_square}) & (square < INFINITY)); }
+int __hd_needs_scaling($T square) { return !(square >= ${T.least_square} && square < INFINITY); }
 
 $T hypot($T x, $T y) {
     $T square = __ir_mad(x, x, y * y), result = __ir_sqrt(square);
     if (__hd_needs_scaling(square)) {
-        int infinite = (__ir_fabs(x) == INFINITY) | (__ir_fabs(y) == INFINITY);
+        int infinite = __ir_fabs(x) == INFINITY || __ir_fabs(y) == INFINITY;
         $T scale = __ir_select(square < 1, ${T.grow}, ${T.shrink});
         x *= scale;
         y *= scale;

@@ -7,9 +7,9 @@
 int $F($T x, $T y) { return x $O y; }
 ${T.signed}$N $F($T$N x, $T$N y) { return x $O y; }
 
-int islessgreater($T x, $T y) { return (x < y) | (x > y); }
-int isordered($T x, $T y) { return (x == x) & (y == y); }
-int isunordered($T x, $T y) { return (x != x) | (y != y); }
+int islessgreater($T x, $T y) { return x < y || x > y; }
+int isordered($T x, $T y) { return x == x && y == y; }
+int isunordered($T x, $T y) { return x != x || y != y; }
 
 @for F in islessgreater isordered isunordered
 ${T.signed}$N $F($T$N x, $T$N y) { return (${T.signed}$N)($((${T.signed})-$F(x$c, y$c)),*); }
@@ -17,7 +17,7 @@ ${T.signed}$N $F($T$N x, $T$N y) { return (${T.signed}$N)($((${T.signed})-$F(x$c
 int isnan($T x) { return x != x; }
 int isinf($T x) { return fabs(x) == INFINITY; }
 int isfinite($T x) { return fabs(x) < INFINITY; }
-int isnormal($T x) { return (fabs(x) >= ${T.tiny}) & (fabs(x) < INFINITY); }
+int isnormal($T x) { return isfinite(x) & (fabs(x) >= ${T.tiny}); }
 int signbit($T x) { return as_${T.signed}(x) < 0; }
 
 @for F in isnan isinf isfinite isnormal signbit

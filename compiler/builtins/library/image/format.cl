@@ -12,15 +12,15 @@ typedef struct {
 
 int __hd_channel_count(constant __hd_image *image) {
     uint order = image->order;
-    int four = (order == CLK_RGBA) | (order == CLK_BGRA) | (order == CLK_ARGB);
-    return __ir_select(four, 4, __ir_select((order == CLK_RG) | (order == CLK_RA), 2, 1));
+    int four = order == CLK_RGBA || order == CLK_BGRA || order == CLK_ARGB;
+    return __ir_select(four, 4, __ir_select(order == CLK_RG || order == CLK_RA, 2, 1));
 }
 
 int __hd_channel_size(constant __hd_image *image) {
     uint type = image->type;
-    int normalized_byte = (type == CLK_UNORM_INT8) | (type == CLK_SNORM_INT8);
-    int byte = normalized_byte | (type == CLK_SIGNED_INT8) | (type == CLK_UNSIGNED_INT8);
-    int word = (type == CLK_FLOAT) | (type == CLK_SIGNED_INT32) | (type == CLK_UNSIGNED_INT32);
+    int normalized_byte = type == CLK_UNORM_INT8 || type == CLK_SNORM_INT8;
+    int byte = normalized_byte || type == CLK_SIGNED_INT8 || type == CLK_UNSIGNED_INT8;
+    int word = type == CLK_FLOAT || type == CLK_SIGNED_INT32 || type == CLK_UNSIGNED_INT32;
     return __ir_select(byte, 1, __ir_select(word, 4, 2));
 }
 
@@ -28,7 +28,8 @@ int __hd_channel_size(constant __hd_image *image) {
 // are much the cheaper. `at.z` is a slice or a layer.
 int __hd_pixel_index(constant __hd_image *image, int3 at) {
     int shift = __ir_ctz(__hd_channel_count(image) * __hd_channel_size(image));
-    return at.x + at.y * (int)(image->row_pitch >> shift) + at.z * (int)(image->slice_pitch >> shift);
+    int row = image->row_pitch >> shift, slice = image->slice_pitch >> shift;
+    return at.x + at.y * row + at.z * slice;
 }
 
 // The channels in memory order, zero-extended. Those that share 32 bits move together.
@@ -77,7 +78,8 @@ float __hd_channel_scale(constant __hd_image *image, int has_sign) {
 }
 
 int __hd_is_snorm(constant __hd_image *image) {
-    return (image->type == CLK_SNORM_INT8) | (image->type == CLK_SNORM_INT16);
+    uint type = image->type;
+    return type == CLK_SNORM_INT8 || type == CLK_SNORM_INT16;
 }
 
 // For each scale, the product with its rounded reciprocal maps the largest code to exactly one.
@@ -89,7 +91,8 @@ float4 __hd_decode_float(constant __hd_image *image, uint4 c) {
     }
     int has_sign = __hd_is_snorm(image);
     int4 codes = has_sign ? __hd_decode_int(image, c) : as_int4(c);
-    float4 v = (float4)(codes.x, codes.y, codes.z, codes.w) * (1 / __hd_channel_scale(image, has_sign));
+    float4 v = (float4)(codes.x, codes.y, codes.z, codes.w);
+    v *= 1 / __hd_channel_scale(image, has_sign);
     if (!has_sign) return v;
     return (float4)(__ir_fmax(v.x, -1.0f), __ir_fmax(v.y, -1.0f), __ir_fmax(v.z, -1.0f),
                     __ir_fmax(v.w, -1.0f));

@@ -16,7 +16,8 @@
 @for C in int float
 $T4 read_image$F(read_only $I image, sampler_t sampler, $C${I.width} c) {
     constant __hd_image *descriptor = (constant __hd_image *)__ir_image(image);
-    return __hd_read_$T(descriptor, __ir_sampler(sampler), ($C3)(${I.place}), ${I.dims}, ${I.layer});
+    $C3 place = ($C3)(${I.place});
+    return __hd_read_$T(descriptor, __ir_sampler(sampler), place, ${I.dims}, ${I.layer});
 }
 
 half4 read_imageh(read_only $I image, sampler_t sampler, $C${I.width} c) {
@@ -48,7 +49,10 @@ int get_image_$F($A $I image) { return ((constant __hd_image *)__ir_image(image)
 
 @for I in image2d_t image2d_array_t image3d_t
 int get_image_height($A $I image) { return ((constant __hd_image *)__ir_image(image))->height; }
-int get_image_depth($A image3d_t image) { return ((constant __hd_image *)__ir_image(image))->depth; }
+
+int get_image_depth($A image3d_t image) {
+    return ((constant __hd_image *)__ir_image(image))->depth;
+}
 
 @for I in image1d_array_t image2d_array_t
 size_t get_image_array_size($A $I image) {

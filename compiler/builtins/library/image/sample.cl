@@ -5,8 +5,8 @@
 // on them fold away.
 //
 // Whatever the coordinates, no access leaves the image. Where the specification leaves the result
-// undefined, `CLK_ADDRESS_NONE` clamps to the edge, a read without a sampler gives the border color,
-// and a write is dropped.
+// undefined, `CLK_ADDRESS_NONE` clamps to the edge, a read without a sampler gives the border
+// color, and a write is dropped.
 
 uint __hd_addressing(uint sampler) {
     return sampler & (CLK_ADDRESS_CLAMP_TO_EDGE | CLK_ADDRESS_CLAMP | CLK_ADDRESS_MIRRORED_REPEAT);
@@ -23,10 +23,10 @@ int __hd_layer(constant __hd_image *image, float layer) {
 }
 
 int __hd_is_inside(constant __hd_image *image, int3 at, int dims) {
-    int inside = (uint)at.x < (uint)image->width;
-    if (dims > 1) inside &= (uint)at.y < (uint)image->height;
-    if (dims > 2) inside &= (uint)at.z < (uint)image->depth;
-    return inside;
+    int x = (uint)at.x < (uint)image->width;
+    int y = dims < 2 || (uint)at.y < (uint)image->height;
+    int z = dims < 3 || (uint)at.z < (uint)image->depth;
+    return x && y && z;
 }
 
 uint4 __hd_fetch(constant __hd_image *image, uint sampler, int3 at, int dims) {
@@ -54,7 +54,7 @@ float __hd_unnormalize(uint sampler, float s, int size) {
 
 int __hd_nearest(uint sampler, float s, int size) {
     int i = (int)__ir_floor(__ir_fmax(__hd_unnormalize(sampler, s, size), -2.0f));
-    return __ir_select((__hd_addressing(sampler) == CLK_ADDRESS_REPEAT) & (i == size), 0, i);
+    return __ir_select(__hd_addressing(sampler) == CLK_ADDRESS_REPEAT && i == size, 0, i);
 }
 
 // Stores the pixels on both sides of a coordinate, and returns the weight of the second.
@@ -117,7 +117,8 @@ float4 __hd_filter_volume(constant __hd_image *image, uint sampler, float3 s) {
 }
 
 float4 __hd_read_float(constant __hd_image *image, uint sampler, float3 s, int dims, int layer) {
-    if (!(sampler & CLK_FILTER_LINEAR)) return __hd_read_nearest_float(image, sampler, s, dims, layer);
+    if (!(sampler & CLK_FILTER_LINEAR))
+        return __hd_read_nearest_float(image, sampler, s, dims, layer);
     float4 channels;
     if (dims == 1) channels = __hd_filter_row(image, sampler, s, 1, 0, layer);
     else if (dims == 2) channels = __hd_filter_plane(image, sampler, s, 2, layer);

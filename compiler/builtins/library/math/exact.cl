@@ -58,7 +58,7 @@ int __hd_exponent($T x) {
 
 int ilogb($T x) {
     int special = __ir_select(x == 0, FP_ILOGB0, __ir_select(x != x, FP_ILOGBNAN, INT_MAX));
-    return __ir_select((x != 0) & (__ir_fabs(x) < INFINITY), __hd_exponent(x), special);
+    return __ir_select(x != 0 && __ir_fabs(x) < INFINITY, __hd_exponent(x), special);
 }
 
 $T logb($T x) {
@@ -68,7 +68,7 @@ $T logb($T x) {
 
 @for S in writable
 $T frexp($T x, $S int *exponent) {
-    int ordinary = (x != 0) & (__ir_fabs(x) < INFINITY);
+    int ordinary = x != 0 && __ir_fabs(x) < INFINITY;
     $T normal = __ir_select(__ir_fabs(x) < ${T.tiny}, x * ${T.unit}, x);
     ${T.unsigned} rest = as_${T.unsigned}(normal) & ~as_${T.unsigned}(($T)INFINITY);
     *exponent = __ir_select(ordinary, __hd_exponent(x) + 1, 0);
@@ -84,7 +84,7 @@ $T modf($T x, $S $T *whole) {
 $T fract($T x, $S $T *whole) {
     $T integer = __ir_floor(x);
     *whole = integer;
-    int signed_zero = (x == 0) | (__ir_fabs(x) == INFINITY);
+    int signed_zero = x == 0 || __ir_fabs(x) == INFINITY;
     $T part = __ir_fmin(${T.below_one}, x - integer);
     return __ir_select(signed_zero, __hd_times_sign(($T)0, x), part);
 }
@@ -97,5 +97,5 @@ $T nextafter($T x, $T y) {
     ${T.signed} next = bits + __ir_select((x < y) == (bits >= 0), 1, -1);
     ${T.signed} least = (as_${T.signed}(y) & ${T.sign}) | 1;
     $T result = as_$T(__ir_select(x == 0, least, next));
-    return __ir_select((x < y) | (x > y), result, __ir_select(x == y, y, ($T)(x + y)));
+    return __ir_select(x < y || x > y, result, __ir_select(x == y, y, ($T)(x + y)));
 }

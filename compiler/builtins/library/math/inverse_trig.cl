@@ -12,7 +12,8 @@ $T __hd_asin_reduced($T a) {
 
 $T __hd_asin($T x, $T unit, $T right) {
     $T a = __ir_fabs(x), angle = __hd_asin_reduced(a);
-    return __hd_times_sign(__ir_select(a > 0.5f, __ir_mad(angle, -2 * unit, right), angle * unit), x);
+    angle = __ir_select(a > 0.5f, __ir_mad(angle, -2 * unit, right), angle * unit);
+    return __hd_times_sign(angle, x);
 }
 
 $T __hd_acos($T x, $T unit, $T right) {

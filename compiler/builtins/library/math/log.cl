@@ -20,10 +20,10 @@ $T __hd_log_split_normal($T x, private $T *e) {
 // The same for every number. Where the logarithm is infinite or a NaN, e is that.
 $T __hd_log_split($T x, private $T *e) {
     $T f = __hd_log_split_normal(x, e);
-    if (!((x >= ${T.tiny}) & (x < INFINITY))) {
+    if (!(x >= ${T.tiny} && x < INFINITY)) {
         f = __hd_log_split_normal(x * ${T.unit}, e);
         $T special = __ir_select(x == 0, ($T)-INFINITY, __ir_select(x > 0, x, ($T)NAN));
-        *e = __ir_select((x > 0) & (x < 1), *e - ${T.fraction}, special);
+        *e = __ir_select(x > 0 && x < 1, *e - ${T.fraction}, special);
     }
     return f;
 }

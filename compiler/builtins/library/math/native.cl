@@ -17,8 +17,8 @@ float half_powr(float x, float y) { return powr(x, y); }
 // The sum's low bits are the exponent field, which at the two limits means zero and infinity.
 float native_exp2(float x) {
     x = __ir_fmin(128.0f, __ir_fmax(-127.0f, x));
-    float shifted = x + (0x1.8p23f + 127);
-    return __hd_native_exp2_poly(x - (shifted - (0x1.8p23f + 127))) * as_float(as_uint(shifted) << 23);
+    float shifted = x + (0x1.8p23f + 127), k = shifted - (0x1.8p23f + 127);
+    return __hd_native_exp2_poly(x - k) * as_float(as_uint(shifted) << 23);
 }
 
 float native_log2(float x) {

@@ -33,7 +33,8 @@ $T __hd_log2_wide($T a, private $T *low) {
     $T lost = __ir_fma(s, c, e - linear) + __ir_fma(cube, third, linear - high);
     lost = __ir_mad(s_low, __ir_mad(__ir_mad(square, square, square), c, c), lost);
     lost = __ir_mad(s, 2 * ${T.log2e_low}, __ir_mad(cube_low, third, lost));
-    *low = __ir_mad(cube, __ir_mad(square, __hd_pow_log_poly(square), ${T.two_thirds_log2e_low}), lost);
+    $T tail = __ir_mad(square, __hd_pow_log_poly(square), ${T.two_thirds_log2e_low});
+    *low = __ir_mad(cube, tail, lost);
     return high;
 }
 
@@ -53,7 +54,7 @@ $T __hd_power_limit($T a, $T y) {
     return __ir_fmax(($T)0, direction);
 }
 
-int __hd_is_limit($T a, $T y) { return !((a > 0) & (a < INFINITY) & (__ir_fabs(y) < INFINITY)); }
+int __hd_is_limit($T a, $T y) { return !(a > 0 && a < INFINITY && __ir_fabs(y) < INFINITY); }
 
 $T powr($T x, $T y) {
     $T low, high = __hd_log2_wide(x, &low), result = __hd_exp2_product(y, high, low);
@@ -65,11 +66,11 @@ $T powr($T x, $T y) {
 $T pow($T x, $T y) {
     $T a = __ir_fabs(x), low, high = __hd_log2_wide(a, &low);
     $T result = __hd_exp2_product(y, high, low);
-    if (__hd_is_limit(x, y) | (y == 2)) {
-        int integer = __ir_ftrunc(y) == y, odd = integer & (__ir_ftrunc(y * 0.5f) != y * 0.5f);
+    if (__hd_is_limit(x, y) || y == 2) {
+        int integer = __ir_ftrunc(y) == y, odd = integer && __ir_ftrunc(y * 0.5f) != y * 0.5f;
         result = __ir_select(integer, result, ($T)NAN);
         result = __ir_select(__hd_is_limit(a, y), __hd_power_limit(a, y), result);
-        int one = (x == 1) | (y == 0) | ((a == 1) & (__ir_fabs(y) == INFINITY));
+        int one = x == 1 || y == 0 || (a == 1 && __ir_fabs(y) == INFINITY);
         result = __ir_select(one, ($T)1, __ir_select(odd, __hd_times_sign(result, x), result));
         result = __ir_select(y == 2, x * x, result);
     }
@@ -80,7 +81,7 @@ $T pow($T x, $T y) {
 $T __hd_integer_power($T x, int n, $T y, $T excess) {
     $T a = __ir_fabs(x), low, high = __hd_log2_wide(a, &low);
     $T result = __hd_exp2_product(y, high, __ir_mad(high + low, excess, low));
-    result = __ir_select((a > 0) & (a < INFINITY), result, __hd_power_limit(a, y));
+    result = __ir_select(a > 0 && a < INFINITY, result, __hd_power_limit(a, y));
     return __ir_select(n & 1, __hd_times_sign(result, x), result);
 }
 
@@ -97,7 +98,7 @@ $T pown($T x, int n) {
 
 $T rootn($T x, int n) {
     $T y = 1 / ($T)n, result = __hd_integer_power(x, n, y, __ir_fma(-y, ($T)n, ($T)1));
-    return __ir_select((n == 0) | ((x < 0) & !(n & 1)), ($T)NAN, result);
+    return __ir_select(n == 0 || (x < 0 && !(n & 1)), ($T)NAN, result);
 }
 
 // With e = 3k + j, a polynomial estimates the root of m = 2^j * (1 + f). A step of Halley's method
@@ -107,7 +108,8 @@ $T cbrt($T x) {
     $T shifted = __ir_mad(e, ($T)1 / 3, ${T.shifter});
     $T j = __ir_mad(shifted - ${T.shifter}, ($T)-3, e);
     $T m = (1 + f) * __ir_select(j < 0, ($T)0.5f, j + 1);
-    $T y = __hd_cbrt_poly(f) * __ir_select(j < 0, 1 / ${T.cbrt2}, __ir_mad(j, ${T.cbrt2} - 1, ($T)1));
+    $T factor = __ir_select(j < 0, 1 / ${T.cbrt2}, __ir_mad(j, ${T.cbrt2} - 1, ($T)1));
+    $T y = __hd_cbrt_poly(f) * factor;
     $T error = __ir_fma(-(y * y), y, m);
     y = __ir_mad(y, error / __ir_mad(error, ($T)-2, 3 * m), y) * __hd_power_of_two(shifted);
     return __ir_select(__ir_fabs(e) < INFINITY, __hd_times_sign(y, x), x + x);

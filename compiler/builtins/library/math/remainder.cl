@@ -11,7 +11,7 @@ $T __hd_remainder_step($T a, $T b, $T quotient) {
 
 // Long division, with nearly a significand of quotient bits in each step.
 __attribute__((noinline)) $T __hd_remainder_far($T a, $T b) {
-    if (!((a < INFINITY) & (b > 0))) return NAN;
+    if (!(a < INFINITY && b > 0)) return NAN;
     while (a >= b) {
         int shift = __hd_exponent(a) - __hd_exponent(b) - (${T.fraction} - 2);
         $T divisor = ldexp(b, __ir_smax(shift, 0));
@@ -23,7 +23,7 @@ __attribute__((noinline)) $T __hd_remainder_far($T a, $T b) {
 // For operands without a sign.
 $T __hd_modulo($T a, $T b) {
     $T quotient = a / b, rest = __hd_remainder_step(a, b, quotient);
-    if (!((quotient < ${T.unit}) & (b < INFINITY))) rest = __hd_remainder_far(a, b);
+    if (!(quotient < ${T.unit} && b < INFINITY)) rest = __hd_remainder_far(a, b);
     return rest;
 }
 
@@ -37,7 +37,7 @@ $T remquo($T x, $T y, $S int *quotient) {
     $T rest = __ir_select(b == INFINITY, a, __ir_fma(-count, b, a));
     int over = rest < 0, low = (int)count - over;
     rest = __ir_select(over, rest + b, rest);
-    int up = (rest > b - rest) | ((rest == b - rest) & low);
+    int up = rest > b - rest || (rest == b - rest && (low & 1));
     low = __ir_select(rest == rest, (low + up) & 127, 0);
     *quotient = __ir_select((as_${T.signed}(x) ^ as_${T.signed}(y)) < 0, -low, low);
     return __hd_times_sign(__ir_select(up, rest - b, rest), x);

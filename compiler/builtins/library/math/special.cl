@@ -33,8 +33,8 @@ double __hd_rising_product(double start, double r, double first, double last) {
     return high + low;
 }
 
-// With x = k + r, the recurrence leads to 1 / gamma(1 + r) = 1 + r * P(r). Far from zero the product
-// is scaled down, so that it stays finite wherever the result is neither zero nor infinite.
+// With x = k + r, the recurrence leads to 1 / gamma(1 + r) = 1 + r * P(r). Far from zero the
+// product is scaled down, to stay finite wherever the result is neither zero nor infinite.
 double tgamma(double x) {
     double k = __ir_rint(x), r = x - k;
     if (x == 0) return 1 / x;
@@ -75,7 +75,7 @@ float $F(float x) { return (float)$F((double)x); }
 @for S in writable
 $T lgamma_r($T x, $S int *sign) {
     $T whole = __ir_floor(x);
-    int negative = (x < 0) & (__ir_floor(whole * 0.5f) * 2 != whole);
-    *sign = __ir_select((x <= 0) & (whole == x), 0, __ir_select(negative, -1, 1));
+    int negative = x < 0 && __ir_floor(whole * 0.5f) * 2 != whole;
+    *sign = __ir_select(x <= 0 && whole == x, 0, __ir_select(negative, -1, 1));
     return lgamma(x);
 }

@@ -32,7 +32,7 @@ $T __hd_sin_half_turn($T r) {
 }
 
 // sin(x + quarters * pi / 2), for any x. Whole turns are dropped from each exact part of
-// x * 2 / pi before the parts are summed. Every kernel with a sine compiles this, so it stays a loop.
+// x * 2 / pi before the parts are summed. It stays a loop, since every sine compiles it.
 __attribute__((noinline)) float __hd_sin_far(float x, int quarters) {
     double count = 0, rest = 0;
     __attribute__((opencl_unroll_hint(1)))
