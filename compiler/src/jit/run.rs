@@ -13,6 +13,9 @@ use super::variant::Recipe;
 use super::{Ticket, facts};
 use crate::{Argument, Kernel, LaunchError, Settings, printf};
 
+/// The most that a variable can ask for.
+const ARENA_ALIGN: usize = 32 << 10;
+
 /// The part of a launch in which all groups have one size.
 struct Part {
     ticket: Ticket,
@@ -100,7 +103,7 @@ impl Compiled {
     }
 
     pub fn arena_bytes(&self) -> usize {
-        if self.arena_bytes == 0 { 0 } else { (self.arena_bytes + MARGIN) as usize }
+        if self.arena_bytes == 0 { 0 } else { (self.arena_bytes + MARGIN) as usize + ARENA_ALIGN }
     }
 
     pub fn stack_bytes(&self) -> usize {
@@ -126,6 +129,7 @@ impl Compiled {
     /// # Safety
     /// As for [`Launch::run`](crate::Launch::run).
     pub unsafe fn run(&self, arena: *mut u8, mut tasks: Range<u64>) {
+        let arena = arena.map_addr(|address| address.next_multiple_of(ARENA_ALIGN));
         for part in &self.parts {
             // SAFETY: the entry of compiled code has this signature.
             let entry: unsafe extern "C" fn(*const Line, *mut u8, *const [[u64; 2]; 3]) =

@@ -16,7 +16,7 @@ use super::unswitch::{self, Leaf, Step};
 use super::{Compiled, Geometry, Observer, Summary};
 use crate::edit::{self, Substitution};
 use crate::env::{Env, Home};
-use crate::scalar::{self, divide, licm, reducible, sroa};
+use crate::scalar::{self, counters, divide, licm, reducible, sroa};
 
 /// The trips that a loop with a barrier is taken to make.
 const BARRIER_TRIPS: f64 = 16.0;
@@ -228,6 +228,7 @@ fn finish(func: &mut Function, env: &Env) {
     reducible::run(func);
     divide::run(func);
     locate_objects(func, env);
+    counters::extend(func);
     licm::run(func, env);
     scalar::clean(func, env);
     *func = edit::compact(func);

@@ -3,6 +3,7 @@
 pub mod addresses;
 pub mod canonical;
 pub mod counted;
+pub mod counters;
 pub mod dce;
 pub mod divide;
 pub mod flow;
@@ -10,7 +11,6 @@ mod fold;
 pub mod licm;
 pub mod narrow;
 pub mod promote;
-pub mod rebase;
 pub mod reducible;
 pub mod rotate;
 pub mod simplify;
@@ -56,7 +56,7 @@ pub fn optimize(func: &mut Function, env: &Env) {
     if rotate::run(func) {
         clean(func, env);
     }
-    if rebase::run(func) {
+    if counters::rebase(func) {
         clean(func, env);
         narrow::run(func, env);
         clean(func, env);
