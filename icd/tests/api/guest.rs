@@ -212,6 +212,24 @@ fn released_programs_give_their_memory_back() {
 }
 
 #[test]
+fn workers_keep_all_their_cores() {
+    let cores = |task: std::path::PathBuf| {
+        let status = std::fs::read_to_string(task.join("status")).unwrap();
+        status.lines().find(|line| line.starts_with("Cpus_allowed:")).unwrap().to_owned()
+    };
+    isolated(&[("HEDDLE_THREADS", "4")], || {
+        let client = Client::new();
+        let (slow, own) = (client.kernel(SLOW), cores("/proc/self".into()));
+        for _ in 0..5 {
+            client.run(slow, &[1; 256]);
+            std::thread::sleep(Duration::from_millis(5));
+        }
+        let tasks = || std::fs::read_dir("/proc/self/task").unwrap();
+        eventually(|| tasks().all(|task| cores(task.unwrap().path()) == own));
+    });
+}
+
+#[test]
 fn idle_threads_sleep() {
     let threads = || std::fs::read_dir("/proc/self/task").unwrap().map(|task| task.unwrap().path());
     let activity = || -> Vec<String> {

@@ -10,6 +10,7 @@
 use std::thread::{self, Thread};
 use std::time::Duration;
 
+use super::affinity::Affinity;
 use super::{Locked, SIGNAL, State, lock};
 use crate::{Error, Machine};
 
@@ -34,8 +35,9 @@ enum Duty {
 
 struct Worker {
     duty: Duty,
-    /// `None` until the thread has started.
+    /// Both are `None` until the thread has started.
     thread: Option<Thread>,
+    affinity: Option<Affinity>,
 }
 
 #[derive(Default)]
@@ -74,7 +76,9 @@ impl Crew {
         })?;
         pool.spawn_broadcast(|context| serve(context.index()));
         self.pool = Some(pool);
-        self.workers = (0..threads).map(|_| Worker { duty: Duty::Parked, thread: None }).collect();
+        self.workers = (0..threads)
+            .map(|_| Worker { duty: Duty::Parked, thread: None, affinity: None })
+            .collect();
         self.parked = (0..threads).rev().collect();
         Ok(())
     }
@@ -122,6 +126,13 @@ impl State {
         for _ in 0..wanted.min(seats.saturating_sub(self.crew.working)) {
             if let Some(index) = self.crew.parked.pop().or_else(|| self.crew.watcher.take()) {
                 self.assign(index, Duty::Working);
+                // The core of a caller that goes to sleep is the one to use.
+                if self.crew.sleepers == 0 {
+                    self.crew.workers[index]
+                        .affinity
+                        .iter_mut()
+                        .for_each(Affinity::avoid_this_core);
+                }
             }
         }
         self.watch_if_needed();
@@ -157,6 +168,7 @@ impl State {
 fn serve(index: usize) {
     let mut state = lock();
     state.crew.workers[index].thread = Some(thread::current());
+    state.crew.workers[index].affinity = Some(Affinity::of_this_thread());
     loop {
         state = match state.crew.workers[index].duty {
             Duty::Working => work(state, index),
@@ -171,6 +183,7 @@ fn serve(index: usize) {
 }
 
 fn work(mut state: Locked, index: usize) -> Locked {
+    state.crew.workers[index].affinity.iter_mut().for_each(Affinity::restore);
     let mut tired = false;
     while !tired {
         if let Some(shift) = state.take(|_| true) {

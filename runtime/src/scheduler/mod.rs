@@ -7,6 +7,7 @@
 //! There are as many *seats* as cores, and a thread computes or spins only while it has one. A
 //! caller that waits takes a seat and works on the commands that it waits for.
 
+mod affinity;
 mod callbacks;
 mod crew;
 mod fork;
