@@ -1,6 +1,7 @@
 //! The `heddle` command. Each subcommand is a module with its `Options` and a `run`.
 
 mod build;
+mod check;
 mod demo;
 mod driver;
 mod explain;
@@ -24,6 +25,7 @@ const EXAMPLES: &str = "\
 Examples:
   heddle demo                  run and time sample kernels
   heddle run -- clinfo         run a program on Heddle, with nothing registered
+  heddle check -- ./program    find races and bad accesses in its kernels
   heddle install               let every OpenCL program find Heddle
   heddle explain kernel.cl     see what was vectorized, and how";
 
@@ -42,6 +44,9 @@ enum Command {
     /// Run a program with Heddle as its only OpenCL driver
     #[command(after_help = run::EXAMPLES)]
     Run(run::Options),
+    /// Run a program, and report races, bad accesses and uninitialized data in its kernels
+    #[command(after_help = check::EXAMPLES)]
+    Check(check::Options),
     /// Register the driver with an ICD loader, beside any others
     #[command(after_help = install::EXAMPLES)]
     Install(install::Options),
@@ -65,6 +70,7 @@ fn main() -> ExitCode {
     let result = match Cli::parse().command {
         Command::Demo(options) => demo::run(&options),
         Command::Run(options) => run::run(&options),
+        Command::Check(options) => check::run(&options),
         Command::Install(options) => install::install(&options),
         Command::Uninstall(options) => install::uninstall(&options),
         Command::Info => info::run(),

@@ -6,13 +6,14 @@ use heddle_ir::{Module, Op, Space, interp};
 use heddle_opt::kernel::BlockLayout;
 use rustc_hash::FxHashSet;
 
+use crate::check::Checked;
 use crate::globals::Globals;
 use crate::link::{self, LinkError};
-use crate::{BuildError, jit, local_size};
+use crate::{BuildError, LaunchError, jit, local_size};
 
 pub(crate) struct Executable {
     pub module: Arc<Module>,
-    globals: Globals,
+    globals: Arc<Globals>,
     /// One for each of the module's kernels.
     kernels: Vec<KernelState>,
 }
@@ -25,6 +26,7 @@ pub(crate) struct KernelState {
     pub interpreted: OnceLock<Result<Arc<interp::Program>, interp::Error>>,
     pub layout: BlockLayout,
     pub compiled: jit::Cache,
+    pub checked: OnceLock<Result<Arc<Checked>, LaunchError>>,
 }
 
 impl Executable {
@@ -36,7 +38,7 @@ impl Executable {
         }
         let kernels = module.kernels.iter().map(|kernel| KernelState::new(&module, kernel));
         let kernels = kernels.collect::<Result<_, _>>()?;
-        let globals = Globals::new(&module).ok_or(BuildError::OutOfMemory)?;
+        let globals = Arc::new(Globals::new(&module).ok_or(BuildError::OutOfMemory)?);
         Ok(Arc::new(Self { module, globals, kernels }))
     }
 
@@ -54,6 +56,7 @@ impl KernelState {
             interpreted: OnceLock::new(),
             layout: BlockLayout::new(kernel),
             compiled: jit::Cache::default(),
+            checked: OnceLock::new(),
         };
         let mut seen = FxHashSet::default();
         for id in link::reached(module, kernel.function)? {
@@ -93,6 +96,14 @@ impl Kernel {
 
     pub fn module(&self) -> &Module {
         &self.executable.module
+    }
+
+    /// The one kernel of a module that has the same variables, and shares them with this one.
+    pub(crate) fn derive(&self, module: Module) -> Result<Self, LaunchError> {
+        let state = KernelState::new(&module, &module.kernels[0]);
+        let kernels = vec![state.map_err(|error| LaunchError::Resources(error.to_string()))?];
+        let (module, globals) = (Arc::new(module), self.executable.globals.clone());
+        Ok(Self { executable: Arc::new(Executable { module, globals, kernels }), index: 0 })
     }
 
     pub(crate) fn state(&self) -> &KernelState {

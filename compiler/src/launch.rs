@@ -8,6 +8,7 @@ use std::time::Duration;
 use heddle_ir::abi::{ImageDescriptor, NdRange};
 use heddle_ir::{ParamKind, Space, interp};
 
+use crate::check::{Session, Tracking};
 use crate::profile::{self, Record};
 use crate::{Backend, Kernel, Report, Settings, Stage, jit, printf};
 
@@ -116,6 +117,8 @@ pub struct Launch {
     kernel: Kernel,
     range: NdRange,
     code: Code,
+    /// In check mode, where all the code's tasks make one.
+    session: Option<Box<Session>>,
 }
 
 impl Kernel {
@@ -135,7 +138,22 @@ impl Kernel {
         } else {
             Code::Compiled(jit::Compiled::new(self, range, arguments, settings)?)
         };
-        Ok(Launch { kernel: self.clone(), range, code })
+        Ok(Launch { kernel: self.clone(), range, code, session: None })
+    }
+
+    /// As [`Self::prepare`], for check mode. `tracking` has one element for each argument.
+    pub fn prepare_checked(
+        &self,
+        range: NdRange,
+        arguments: &[Argument],
+        tracking: Vec<Tracking>,
+        settings: &Settings,
+    ) -> Result<Launch, LaunchError> {
+        self.check(arguments)?;
+        let mut session = Box::new(Session::new(self, range, arguments, tracking, settings)?);
+        let (kernel, arguments, settings) = session.plan(settings);
+        let launch = kernel.prepare(range, arguments, &settings)?;
+        Ok(Launch { session: Some(session), ..launch })
     }
 
     /// Compiles for such a launch up to `stage`, and runs nothing. Only the sizes of buffers count,
@@ -179,6 +197,7 @@ impl Launch {
     pub fn tasks(&self) -> u64 {
         match &self.code {
             Code::Interpreted(..) => self.range.groups().iter().product(),
+            Code::Compiled(_) if self.session.is_some() => 1,
             Code::Compiled(code) => code.tasks(),
         }
     }
@@ -203,6 +222,7 @@ impl Launch {
     pub fn cost_hint(&self) -> Option<u64> {
         match &self.code {
             Code::Interpreted(..) => None,
+            Code::Compiled(_) if self.session.is_some() => None,
             Code::Compiled(code) => Some(code.cost_hint()),
         }
     }
@@ -223,6 +243,10 @@ impl Launch {
     /// The memory of the arguments is alive, and the kernel's accesses are valid.
     pub unsafe fn run(&self, arena: *mut u8, tasks: Range<u64>) -> Result<(), LaunchError> {
         match &self.code {
+            Code::Compiled(code) if let Some(session) = &self.session => {
+                // SAFETY: the caller's promise, and only one thread gets the one task.
+                unsafe { session.start().map(|()| code.run(arena, 0..code.tasks())) }
+            }
             Code::Compiled(code) => {
                 // SAFETY: the caller's promise.
                 unsafe { code.run(arena, tasks) };
@@ -254,6 +278,10 @@ impl Launch {
                 lanes,
             }
         });
+        if let Some(session) = &self.session {
+            // SAFETY: no task runs any more.
+            unsafe { session.finish() };
+        }
         if self.kernel.state().prints {
             printf::flush();
         }

@@ -5,6 +5,7 @@
 //! a [`Launch`], whose tasks any number of threads may run.
 
 mod binary;
+pub mod check;
 mod float_state;
 mod globals;
 mod jit;
@@ -20,6 +21,7 @@ mod settings;
 pub use heddle_front as front;
 pub use heddle_ir as ir;
 pub use heddle_opt as opt;
+pub use heddle_report as report;
 
 pub use binary::{BinaryError, DRIVER_VERSION};
 pub use float_state::KernelFloatState;

@@ -66,13 +66,17 @@ impl Unit {
         let (_state, start) = (KernelFloatState::enter(), Instant::now());
         let module = match &recipe {
             Recipe::Preprocessed { text, options, linkage } => {
-                front::compile_preprocessed(text, &Options::parse(options)?, *linkage)?.module
+                front::compile_preprocessed(text, &unit_options(options)?, *linkage)?.module
             }
             Recipe::Ir { text } => read_ir(text)?,
         };
         profile::add(|| Record::Program { nanos: start.elapsed().as_nanos() as u64 });
         Ok(Arc::new(Self { recipe, module: Arc::new(module) }))
     }
+}
+
+fn unit_options(text: &str) -> Result<Options, BuildError> {
+    Ok(Options { annotations: crate::check::keeps_annotations(), ..Options::parse(text)? })
 }
 
 fn read_ir(text: &str) -> Result<Module, BuildError> {
@@ -147,7 +151,7 @@ impl Program {
         linkage: Linkage,
     ) -> Result<Self, BuildError> {
         let (_state, start) = (KernelFloatState::enter(), Instant::now());
-        let compiled = front::compile(source, &Options::parse(options)?, headers, linkage)?;
+        let compiled = front::compile(source, &unit_options(options)?, headers, linkage)?;
         let text = compiled.preprocessed.text();
         profile::add(|| Record::Program { nanos: start.elapsed().as_nanos() as u64 });
         let recipe = Recipe::Preprocessed { text, options: options.into(), linkage };

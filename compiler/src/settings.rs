@@ -49,6 +49,12 @@ pub struct Settings {
     pub profile: Option<PathBuf>,
     /// A kernel that runs for long is compiled again, for recurring values and with other plans.
     pub tune: bool,
+    /// Kernels are checked for races and bad accesses.
+    pub check: bool,
+    /// Check mode also reports racing writes of one value.
+    pub check_same_values: bool,
+    /// Check mode appends its findings to this file.
+    pub check_report: Option<std::path::PathBuf>,
     /// Draws plans at random, so that tests reach them all. No variable sets it.
     pub plan_seed: Option<u64>,
 }
@@ -64,6 +70,9 @@ impl Default for Settings {
             perf: false,
             profile: None,
             tune: true,
+            check: false,
+            check_same_values: false,
+            check_report: None,
             plan_seed: None,
         }
     }
@@ -89,6 +98,13 @@ const VARIABLES: &[Variable] = &[
     }),
     ("HEDDLE_TRAPS", "0 or 1", |settings, text| switch(text).map(|on| settings.traps = on)),
     ("HEDDLE_TUNE", "0 or 1", |settings, text| switch(text).map(|on| settings.tune = on)),
+    ("HEDDLE_CHECK", "0 or 1", |settings, text| switch(text).map(|on| settings.check = on)),
+    ("HEDDLE_CHECK_SAME_VALUE", "0 or 1", |settings, text| {
+        switch(text).map(|on| settings.check_same_values = on)
+    }),
+    ("HEDDLE_CHECK_REPORT", "a file", |settings, text| {
+        std::path::absolute(text).ok().map(|path| settings.check_report = Some(path))
+    }),
     ("HEDDLE_PERF", "0 or 1", |settings, text| switch(text).map(|on| settings.perf = on)),
     ("HEDDLE_PROFILE", "a file", |settings, text| {
         std::path::absolute(text).ok().map(|path| settings.profile = Some(path))

@@ -38,6 +38,12 @@ impl Command {
         Self::new(None, Holds::new())
     }
 
+    /// A map for writing. Check mode takes all of it to be written.
+    pub fn lend(region: &Region) -> Self {
+        let tracked = region.definedness().map(|_| region.clone());
+        tracked.map_or_else(Self::nothing, |it| Self::call(move || it.assume_defined(), Vec::new()))
+    }
+
     /// With `after_all`, it follows every earlier command of an out-of-order queue too.
     pub fn marker(after_all: bool) -> Self {
         Self { placement: Placement { after_all, before_all: false }, ..Self::nothing() }
@@ -64,6 +70,7 @@ impl Command {
 
     /// Calls a function on the host, with `buffers` kept alive.
     pub fn call(function: impl FnOnce() + Send + 'static, buffers: Vec<Buffer>) -> Self {
+        buffers.iter().for_each(Buffer::assume_defined);
         Self::new(Some(Work::Host(Mutex::new(Some(Box::new(function))))), buffers.into())
     }
 

@@ -15,7 +15,7 @@ pub struct Context {
 impl Context {
     /// `settings.threads` can only lower the number that the environment gives the process.
     pub fn new(settings: Settings) -> Arc<Self> {
-        Arc::new(Self { settings, listener: None })
+        Self::create(settings, None)
     }
 
     /// The listener gets each report, on any thread.
@@ -23,7 +23,14 @@ impl Context {
         settings: Settings,
         listener: impl Fn(&str) + Send + Sync + 'static,
     ) -> Arc<Self> {
-        Arc::new(Self { settings, listener: Some(Box::new(listener)) })
+        Self::create(settings, Some(Box::new(listener)))
+    }
+
+    fn create(settings: Settings, listener: Option<Listener>) -> Arc<Self> {
+        if settings.check {
+            heddle_compiler::check::keep_annotations();
+        }
+        Arc::new(Self { settings, listener })
     }
 
     pub fn settings(&self) -> &Settings {

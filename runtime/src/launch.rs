@@ -4,6 +4,7 @@
 use std::cell::Cell;
 use std::ops::Range;
 
+use heddle_compiler::check::Tracking;
 use heddle_compiler::ir::abi::NdRange;
 use heddle_compiler::{self as compiler, Kernel, KernelFloatState, Launch, Settings};
 
@@ -31,6 +32,15 @@ pub enum Argument {
 }
 
 impl Argument {
+    fn tracking(&self) -> Tracking {
+        match self {
+            Self::Buffer(buffer) => return buffer.tracking(),
+            Self::Image(image) => image.memory().assume_defined(),
+            _ => {}
+        }
+        Tracking::default()
+    }
+
     fn lower(self, holds: &mut Holds) -> compiler::Argument {
         match self {
             Self::Bytes(bytes) => compiler::Argument::Bytes(bytes),
@@ -113,9 +123,15 @@ impl Command {
         }
         let mut holds = Holds::new();
         let prepared = check_local_memory(kernel, &arguments).and_then(|()| {
+            let settings = queue.context().settings();
+            let tracking =
+                settings.check.then(|| arguments.iter().map(Argument::tracking).collect());
             let arguments: Vec<_> = arguments.into_iter().map(|it| it.lower(&mut holds)).collect();
             let _state = KernelFloatState::enter();
-            Ok(kernel.prepare(range, &arguments, queue.context().settings())?)
+            Ok(match tracking {
+                Some(tracking) => kernel.prepare_checked(range, &arguments, tracking, settings),
+                None => kernel.prepare(range, &arguments, settings),
+            }?)
         });
         if let Err(Error::Resources(reason)) = &prepared {
             let name = &kernel.info().name;

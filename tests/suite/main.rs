@@ -1,6 +1,7 @@
 //! The tests that are data files. `docs/testing.md` describes their formats.
 
 mod cases;
+mod checks;
 mod files;
 
 use std::path::{Path, PathBuf};
@@ -29,6 +30,12 @@ fn main() -> ExitCode {
     }
     for (name, path) in kernel_files("files") {
         trials.push(trial(name, move || files::run(&path)));
+    }
+    for (name, path) in kernel_files("check") {
+        trials.push(trial(name, move || checks::pair(&path)));
+    }
+    for (name, path) in kernel_files("cases") {
+        trials.push(trial(format!("check::{name}"), move || checks::case(&path)));
     }
     for entry in workloads::all() {
         trials.push(trial(format!("workloads::{}", entry.path()), move || workload(entry)));

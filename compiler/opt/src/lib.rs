@@ -5,6 +5,7 @@
 //! work-items. The other modules are its steps.
 
 pub mod analysis;
+pub mod check;
 pub mod edit;
 pub mod env;
 pub mod kernel;

@@ -140,6 +140,25 @@ impl Finding {
         let (kernel, arguments) = (kernel.to_owned(), Vec::new());
         Self { kind, kernel, message, variable: None, index: None, events, arguments, count: 1 }
     }
+
+    /// Whether both are one kind of fault at the same places, in any order.
+    pub fn repeats(&self, other: &Self) -> bool {
+        let covers = |a: &Self, b: &Self| {
+            a.events.iter().all(|event| b.events.iter().any(|it| it.place == event.place))
+        };
+        (self.kind, &self.kernel, &self.variable) == (other.kind, &other.kernel, &other.variable)
+            && covers(self, other)
+            && covers(other, self)
+    }
+
+    /// One line, without its end, that tells how often it happened.
+    pub fn tally(&self) -> impl fmt::Display {
+        fmt::from_fn(|f| {
+            heading(f, self.events.first(), "note")?;
+            let (kind, times) = (self.kind.name(), if self.count == 1 { "time" } else { "times" });
+            write!(f, "[{kind}] in kernel '{}' happened {} {times}", self.kernel, self.count)
+        })
+    }
 }
 
 fn heading(f: &mut fmt::Formatter, event: Option<&Event>, label: &str) -> fmt::Result {

@@ -138,7 +138,9 @@ impl Memory {
         if flags & !cl::CL_MAP_READ != 0 {
             self.flags.check_host_write()?;
         }
-        events.submit_blocking(queue, command, Command::nothing(), blocking)?;
+        let work =
+            if flags == cl::CL_MAP_READ { Command::nothing() } else { Command::lend(region) };
+        events.submit_blocking(queue, command, work, blocking)?;
         locked(&self.mappings).push(region.as_ptr().addr());
         Ok(region.as_ptr().cast())
     }
@@ -165,6 +167,15 @@ pub(crate) fn read_properties(list: In<cl::cl_mem_properties>) -> ClResult<Vec<u
 pub(crate) fn initialize(context: &Context, from: Region, to: Region) -> ClResult {
     let queue = runtime::Queue::new(&context.runtime, QueueOptions::default());
     queue.enqueue_and_wait(Command::copy(from, to), &[])?;
+    Ok(())
+}
+
+/// Tells check mode about a new buffer.
+fn track(context: &Context, buffer: &Buffer, flags: Flags) -> ClResult {
+    if context.runtime.settings().check {
+        let given = flags.has(cl::CL_MEM_USE_HOST_PTR | cl::CL_MEM_COPY_HOST_PTR);
+        buffer.track(flags.has(cl::CL_MEM_READ_ONLY), !given)?;
+    }
     Ok(())
 }
 
@@ -196,6 +207,7 @@ pub(crate) fn create_buffer_with_properties(
     } else {
         Buffer::new(size)?
     };
+    track(&context, &buffer, flags)?;
     if flags.has(cl::CL_MEM_COPY_HOST_PTR) {
         // SAFETY: the user passes that many bytes, and the copy ends before the call does.
         initialize(&context, unsafe { Region::host(host.cast(), size) }, buffer.region(0, size)?)?;
@@ -215,7 +227,9 @@ pub(crate) fn create_sub_buffer(
     let flags = Flags::new(flags)?.inherit(parent.flags)?;
     ensure(how == cl::CL_BUFFER_CREATE_TYPE_REGION, cl::CL_INVALID_VALUE)?;
     let region: cl::cl_buffer_region = region.cast().read().ok_or(cl::CL_INVALID_VALUE)?;
-    let storage = Storage::Buffer(whole.sub_buffer(region.origin, region.size)?);
+    let part = whole.sub_buffer(region.origin, region.size)?;
+    track(&parent.context, &part, flags)?;
+    let storage = Storage::Buffer(part);
     Ok(Memory::new(parent.context.clone(), flags, storage, Some(parent), Vec::new()).publish())
 }
 

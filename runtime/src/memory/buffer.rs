@@ -1,6 +1,8 @@
 //! Buffers: a range of bytes, and whatever keeps it alive.
 
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
+
+use heddle_compiler::check::{Definedness, Tracking};
 
 use super::{Allocation, Region};
 use crate::scheduler::unpoisoned;
@@ -14,8 +16,9 @@ struct Memory {
     address: usize,
     size: usize,
     on_drop: Mutex<Vec<Box<dyn FnOnce() + Send>>>,
+    tracking: OnceLock<Tracking>,
     _allocation: Option<Allocation>,
-    _parent: Option<Buffer>,
+    parent: Option<Buffer>,
 }
 
 impl Drop for Memory {
@@ -53,7 +56,8 @@ impl Buffer {
 
     fn wrap(address: *mut u8, size: usize, own: Option<Allocation>, parent: Option<Self>) -> Self {
         let (address, on_drop) = (address.expose_provenance(), Mutex::default());
-        Self(Arc::new(Memory { address, size, on_drop, _allocation: own, _parent: parent }))
+        let tracking = OnceLock::new();
+        Self(Arc::new(Memory { address, size, on_drop, tracking, _allocation: own, parent }))
     }
 
     /// A part of the buffer, which keeps the whole alive.
@@ -66,6 +70,33 @@ impl Buffer {
             return Err(Error::Misaligned);
         }
         Ok(Self::wrap(region.as_ptr(), size, None, Some(self.clone())))
+    }
+
+    /// Tells check mode about a new buffer. A sub-buffer is as defined as its parent.
+    pub fn track(&self, read_only: bool, undefined: bool) -> Result<(), Error> {
+        let Memory { address, size, ref parent, .. } = *self.0;
+        let definedness = match parent {
+            Some(parent) => parent.definedness().cloned(),
+            None if undefined => {
+                Some(Arc::new(Definedness::new(address, size).ok_or(Error::OutOfMemory)?))
+            }
+            None => None,
+        };
+        self.0.tracking.get_or_init(|| Tracking { read_only, definedness });
+        Ok(())
+    }
+
+    pub(crate) fn tracking(&self) -> Tracking {
+        self.0.tracking.get().cloned().unwrap_or_default()
+    }
+
+    pub(crate) fn definedness(&self) -> Option<&Arc<Definedness>> {
+        self.0.tracking.get()?.definedness.as_ref()
+    }
+
+    /// For writes that check mode cannot follow.
+    pub(crate) fn assume_defined(&self) {
+        self.definedness().inspect(|it| it.write(self.0.address, self.0.size, None));
     }
 
     pub fn as_ptr(&self) -> *mut u8 {

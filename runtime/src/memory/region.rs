@@ -1,6 +1,9 @@
 //! Boxes of bytes in a buffer, an image or the host's memory.
 
 use std::ops::Range;
+use std::sync::Arc;
+
+use heddle_compiler::check::Definedness;
 
 use crate::{Buffer, Error};
 
@@ -80,6 +83,17 @@ impl Region {
     /// The pitches that this extent has without gaps.
     pub fn dense_pitches(&self) -> [usize; 2] {
         [self.extent[0], self.extent[0] * self.extent[1]]
+    }
+
+    pub(crate) fn definedness(&self) -> Option<Arc<Definedness>> {
+        self.owner.as_ref()?.definedness().cloned()
+    }
+
+    /// For writes that check mode cannot follow.
+    pub(crate) fn assume_defined(&self) {
+        if let Some(definedness) = self.definedness() {
+            self.rows().for_each(|row| definedness.write(row.start, row.len(), None));
+        }
     }
 
     /// The address after the last byte.

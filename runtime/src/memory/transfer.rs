@@ -1,6 +1,9 @@
 //! Copies and fills. A task is a row, or a piece of a long one.
 
 use std::ops::Range;
+use std::sync::Arc;
+
+use heddle_compiler::check::Definedness;
 
 use super::region::{Place, Region};
 
@@ -15,6 +18,8 @@ pub(crate) struct Transfer {
     from: Origin,
     to: Place,
     extent: [usize; 3],
+    /// In check mode, those of the source and of the target.
+    shadows: [Option<Arc<Definedness>>; 2],
 }
 
 enum Origin {
@@ -28,7 +33,8 @@ impl Transfer {
     pub fn copy(from: &Region, to: &Region) -> Option<Self> {
         assert_eq!(from.extent, to.extent);
         let extent = merge_rows(to.extent, &[from.place, to.place]);
-        let transfer = Self { from: Origin::Memory(from.place), to: to.place, extent };
+        let shadows = [from, to].map(Region::definedness);
+        let transfer = Self { from: Origin::Memory(from.place), to: to.place, extent, shadows };
         (from.place != to.place).then_some(transfer)
     }
 
@@ -36,7 +42,8 @@ impl Transfer {
         assert!(BLOCK.is_multiple_of(pattern.len()) && to.extent[0].is_multiple_of(pattern.len()));
         let block = std::array::from_fn(|index| pattern[index & (pattern.len() - 1)]);
         let extent = merge_rows(to.extent, &[to.place]);
-        Self { from: Origin::Pattern(Box::new(block)), to: to.place, extent }
+        let shadows = [None, to.definedness()];
+        Self { from: Origin::Pattern(Box::new(block)), to: to.place, extent, shadows }
     }
 
     pub fn tasks(&self) -> u64 {
@@ -69,6 +76,15 @@ impl Transfer {
                     }
                     Origin::Pattern(block) => fill(to, length, block),
                 }
+            }
+            if let [source, Some(target)] = &self.shadows {
+                let from = match (source, &self.from) {
+                    (Some(it), Origin::Memory(from)) => {
+                        Some((&**it, from.row(row, height) + offset))
+                    }
+                    _ => None,
+                };
+                target.write(to.addr(), length, from);
             }
             next += count;
         }

@@ -26,7 +26,7 @@ pub use keep::Kept;
 pub use plan::{Candidate, Decision, Loops, Machine, Order, Plan, Request, Site};
 
 /// Limits on what one kernel may need.
-const MAX_INLINED_SIZE: usize = 2_000_000;
+pub(crate) const MAX_INLINED_SIZE: usize = 2_000_000;
 const MAX_ARENA: u64 = 1 << 30;
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -100,6 +100,6 @@ fn compile_observed(
 }
 
 /// Runs a step that recurses once for each level of calls.
-fn with_stack<T>(step: impl FnOnce() -> T) -> T {
+pub(crate) fn with_stack<T>(step: impl FnOnce() -> T) -> T {
     stacker::maybe_grow(512 << 10, 8 << 20, step)
 }

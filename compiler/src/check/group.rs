@@ -1,0 +1,181 @@
+//! Follows which work-item runs, and whether those of a group agree on their barriers.
+
+use heddle_ir::abi::{NdRange, fence};
+use heddle_report::WorkItem;
+
+use super::history::{Clock, Record};
+
+/// In a larger group, a work-item's partners are those a power of two away.
+const ALL_PAIRS: u64 = 64;
+
+/// Groups with consecutive ids that all took `phases` phases, but for the last.
+struct Run {
+    first_phase: u64,
+    first_group: u64,
+    groups: u64,
+    phases: u64,
+}
+
+/// A work-item that has reached a barrier, or with site 0 its end.
+#[derive(Clone, Copy, Default)]
+pub struct Arrival {
+    pub site: usize,
+    pub item: u64,
+}
+
+/// Ids are linear. A local one counts by the launch's local size, also in a smaller group.
+pub struct Group {
+    range: NdRange,
+    pub clock: Clock,
+    id: Option<u64>,
+    pub item: u64,
+    members: Vec<u64>,
+    sorted: bool,
+    arrived: usize,
+    first: Arrival,
+    fences: u64,
+    /// Its barriers order nothing any more, so races would be mere consequences.
+    pub diverged: bool,
+    runs: Vec<Run>,
+    /// By index and then by work-item, the values for barrier invariants.
+    published: Vec<Vec<Option<u64>>>,
+    /// How many partners the work-item has had, and the last.
+    partners: u64,
+    partner: Option<u64>,
+}
+
+impl Group {
+    pub fn new(range: NdRange) -> Self {
+        Self {
+            range,
+            clock: Clock::new(range.local.iter().product()),
+            id: None,
+            item: 0,
+            members: Vec::new(),
+            sorted: false,
+            arrived: 0,
+            first: Arrival::default(),
+            fences: 0,
+            diverged: false,
+            runs: Vec::new(),
+            published: Vec::new(),
+            partners: 0,
+            partner: None,
+        }
+    }
+
+    /// Tells whether the work-item is the first of its group.
+    #[inline(always)]
+    pub fn start(&mut self, group: u64, item: u64) -> bool {
+        let is_first = self.id != Some(group);
+        if is_first {
+            self.start_group(group);
+        }
+        self.members.push(item);
+        self.turn_to(item);
+        is_first
+    }
+
+    fn start_group(&mut self, group: u64) {
+        (self.id, self.arrived, self.diverged, self.sorted) = (Some(group), 0, false, false);
+        self.members.clear();
+        self.clock.start_group();
+        let phase = self.clock.phase();
+        if let Some(run) = self.runs.last_mut()
+            && group == run.first_group + run.groups
+            && (run.groups == 1 || phase == run.first_phase + run.groups * run.phases)
+        {
+            run.phases = (phase - run.first_phase) / run.groups;
+            run.groups += 1;
+        } else {
+            self.runs.push(Run { first_phase: phase, first_group: group, groups: 1, phases: 1 });
+        }
+    }
+
+    fn turn_to(&mut self, item: u64) {
+        self.item = item;
+        self.clock.turn_to(item);
+    }
+
+    /// Gives an earlier arrival that is somewhere else, once for each group.
+    #[inline(always)]
+    pub fn arrive(&mut self, site: usize, fences: u64) -> Option<Arrival> {
+        if self.arrived == 0 {
+            (self.first, self.fences) = (Arrival { site, item: self.item }, fences);
+        }
+        self.arrived += 1;
+        self.fences &= fences;
+        (site != self.first.site && !std::mem::replace(&mut self.diverged, true))
+            .then_some(self.first)
+    }
+
+    #[inline(always)]
+    pub fn resume(&mut self, item: u64) {
+        if self.arrived >= self.members.len() {
+            self.arrived = 0;
+            let fenced = |flag: u32| self.fences & u64::from(flag) != 0;
+            self.clock.pass_barrier([fence::LOCAL, fence::GLOBAL].map(fenced));
+        }
+        self.turn_to(item);
+    }
+
+    pub fn publish(&mut self, index: usize, value: Option<u64>) {
+        if self.published.len() <= index {
+            let items = self.range.local.iter().product::<u64>() as usize;
+            self.published.resize(index + 1, vec![None; items]);
+        }
+        self.published[index][self.item as usize] = value;
+    }
+
+    /// What the partner has published.
+    pub fn other(&self, index: usize) -> Option<u64> {
+        *self.published.get(index)?.get(self.partner? as usize)?
+    }
+
+    pub fn partner(&self) -> Option<u64> {
+        self.partner
+    }
+
+    pub fn leave_partner(&mut self) {
+        self.partner = None;
+    }
+
+    /// Tells whether there is one more.
+    pub fn next_partner(&mut self, restart: bool) -> bool {
+        let (count, turn) = (self.members.len() as u64, if restart { 0 } else { self.partners });
+        let distance = if count <= ALL_PAIRS { turn + 1 } else { 1 << (turn / 2) };
+        let backward = count > ALL_PAIRS && turn % 2 == 1;
+        if !std::mem::replace(&mut self.sorted, true) {
+            self.members.sort_unstable();
+        }
+        let own = self.members.partition_point(|&item| item < self.item) as u64;
+        self.partners = turn + 1;
+        self.partner = (distance < count).then(|| {
+            let step = if backward { count - distance } else { distance };
+            self.members[((own + step) % count) as usize]
+        });
+        self.partner.is_some()
+    }
+
+    /// One of the current group.
+    pub fn member(&self, item: u64) -> WorkItem {
+        self.work_item(self.id.unwrap_or(0), item)
+    }
+
+    pub fn author(&self, record: Record) -> WorkItem {
+        let (phase, item) = self.clock.phase_and_item(record);
+        let run = &self.runs[self.runs.partition_point(|run| run.first_phase <= phase).max(1) - 1];
+        let index = (phase.saturating_sub(run.first_phase) / run.phases).min(run.groups - 1);
+        self.work_item(run.first_group + index, item)
+    }
+
+    fn work_item(&self, group: u64, item: u64) -> WorkItem {
+        let NdRange { dims, offset, local, .. } = self.range;
+        let split = |id: u64, [x, y, _]: [u64; 3]| [id % x, id / x % y, id / x / y];
+        let (group, item) = (split(group, self.range.groups()), split(item, local));
+        let global = std::array::from_fn(|dim| offset[dim] + group[dim] * local[dim] + item[dim]);
+        let [global_id, local_id, group_id] =
+            [global, item, group].map(|id: [u64; 3]| id[..dims as usize].to_vec());
+        WorkItem { global_id, local_id, group_id }
+    }
+}

@@ -1,0 +1,277 @@
+//! Finds races, from a record of the strongest access to each granule of memory.
+//!
+//! Accesses come in order, so a record's time tells how it relates to the present: it is from an
+//! earlier group, or from before this group's last barrier with the right fence, or neither.
+//!
+//! A weaker access matters only to its own group, as when a work-item reads what was written before
+//! the barrier. Two of those are kept for each granule, in a table of bounded size.
+
+const KIND_BITS: u32 = 2;
+const SITE_BITS: u32 = 16;
+const TIME_SHIFT: u32 = KIND_BITS + SITE_BITS;
+/// So that a record and the definedness take 8 bytes for a granule of one.
+const RECORD_BYTES: usize = 7;
+const RECORD_MASK: u64 = (1 << (8 * RECORD_BYTES)) - 1;
+const MAX_WEAKER: usize = 1 << 15;
+
+/// Each conflicts with more than the one before.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Kind {
+    AtomicRead,
+    Read,
+    Atomic,
+    Write,
+}
+
+impl Kind {
+    fn conflicts_with(self, other: Self) -> bool {
+        self.max(other) == Self::Write || self as u8 + other as u8 == Self::Write as u8
+    }
+}
+
+/// From the top: the phase, the work-item's linear local id, the site, and the kind. Zero is none.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Record(u64);
+
+impl Record {
+    pub fn kind(self) -> Kind {
+        match self.0 & 3 {
+            0 => Kind::AtomicRead,
+            1 => Kind::Read,
+            2 => Kind::Atomic,
+            _ => Kind::Write,
+        }
+    }
+
+    pub fn site(self) -> usize {
+        (self.0 >> KIND_BITS) as usize % (1 << SITE_BITS)
+    }
+}
+
+/// Counts phases: the stretches of each group between its barriers.
+pub struct Clock {
+    item_bits: u32,
+    item_mask: u64,
+    phase: u64,
+    now: Record,
+    group_start: Record,
+    /// When the last barriers with a local and with a global fence ended.
+    fences: [Record; 2],
+}
+
+impl Clock {
+    pub fn new(group_size: u64) -> Self {
+        let (item_bits, none) = (group_size.next_power_of_two().ilog2(), Record::default());
+        let item_mask = ((1 << item_bits) - 1) << TIME_SHIFT;
+        Self { item_bits, item_mask, phase: 0, now: none, group_start: none, fences: [none; 2] }
+    }
+
+    pub fn phase(&self) -> u64 {
+        self.phase
+    }
+
+    /// Whether records can no longer hold the time.
+    pub fn has_run_out(&self) -> bool {
+        self.now.0 > RECORD_MASK
+    }
+
+    pub fn start_group(&mut self) {
+        self.pass_barrier([true; 2]);
+        self.group_start = self.now;
+    }
+
+    pub fn pass_barrier(&mut self, fences: [bool; 2]) {
+        self.phase += 1;
+        self.now = Record(self.phase << (self.item_bits + TIME_SHIFT));
+        for (time, _) in self.fences.iter_mut().zip(fences).filter(|&(_, fenced)| fenced) {
+            *time = self.now;
+        }
+    }
+
+    pub fn turn_to(&mut self, item: u64) {
+        self.now.0 = self.now.0 & !self.item_mask | item << TIME_SHIFT;
+    }
+
+    /// A site that does not fit becomes site 0.
+    pub fn record(&self, site: usize, kind: Kind) -> Record {
+        let site = if site >> SITE_BITS == 0 { site as u64 } else { 0 };
+        Record(self.now.0 | site << KIND_BITS | kind as u64)
+    }
+
+    pub fn phase_and_item(&self, record: Record) -> (u64, u64) {
+        (record.0 >> (self.item_bits + TIME_SHIFT), (record.0 & self.item_mask) >> TIME_SHIFT)
+    }
+
+    fn same_item(&self, a: Record, b: Record) -> bool {
+        (a.0 ^ b.0) & self.item_mask == 0
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+struct Weaker {
+    granule: usize,
+    records: [Record; 2],
+}
+
+pub struct History {
+    /// Whether other groups see the memory.
+    global: bool,
+    shift: u32,
+    stride: usize,
+    strongest: Box<[u8]>,
+    /// By the low bits of the granule. Empty until needed.
+    weaker: Vec<Weaker>,
+}
+
+impl History {
+    /// `None` if memory runs out.
+    pub fn new(size: usize, granule: u8, global: bool) -> Option<Self> {
+        let stride = if granule == 1 { RECORD_BYTES } else { 8 };
+        let bytes = size.div_ceil(granule.into()).checked_mul(stride)? + 1;
+        let strongest = bytemuck::try_zeroed_slice_box(bytes).ok()?;
+        Some(Self { global, shift: granule.ilog2(), stride, strongest, weaker: Vec::new() })
+    }
+
+    /// Notes an access, and gives one that it races with.
+    #[inline(always)]
+    pub fn access(&mut self, clock: &Clock, at: usize, size: usize, new: Record) -> Option<Record> {
+        let (first, last) = (at >> self.shift, (at + size - 1) >> self.shift);
+        let found = self.visit(clock, first, new);
+        if first == last { found } else { self.visit_all(clock, first + 1, last, new).or(found) }
+    }
+
+    #[inline(never)]
+    fn visit_all(
+        &mut self,
+        clock: &Clock,
+        first: usize,
+        last: usize,
+        new: Record,
+    ) -> Option<Record> {
+        (first..=last).fold(None, |found, granule| self.visit(clock, granule, new).or(found))
+    }
+
+    #[inline(always)]
+    fn visit(&mut self, clock: &Clock, granule: usize, new: Record) -> Option<Record> {
+        let (global, fence) = (self.global, clock.fences[usize::from(self.global)]);
+        let cell: &mut [u8; 8] =
+            self.strongest.get_mut(granule * self.stride..)?.first_chunk_mut()?;
+        let bits = u64::from_le_bytes(*cell);
+        let old = Record(bits & RECORD_MASK);
+        let replaced = (bits & !RECORD_MASK | new.0).to_le_bytes();
+        if old < if global { Record(1) } else { fence } {
+            *cell = replaced;
+            return None;
+        }
+        let is_foreign = |record: Record| global && record.0 != 0 && record < clock.group_start;
+        let is_unordered =
+            |record: Record| is_foreign(record) || record >= fence && !clock.same_item(record, new);
+        let races =
+            |record: &Record| record.kind().conflicts_with(new.kind()) && is_unordered(*record);
+        let stays = old.kind() > new.kind() || old.kind() == new.kind() && is_unordered(old);
+        let (kept, dropped) = if stays { (old, new) } else { (new, old) };
+        if !stays {
+            *cell = replaced;
+        }
+        let mut found = Some(old).filter(races);
+        if kept.kind() > Kind::Read
+            && let Some(weaker) = self.weaker.get(granule & self.weaker.len().wrapping_sub(1))
+            && weaker.granule == granule
+        {
+            // Of two races, one with a write may be the milder.
+            let all = weaker.records.into_iter().filter(races).chain(found);
+            found = all.min_by_key(|record| record.kind());
+        }
+        let covers = kept.kind() == Kind::Write || kept.kind() == dropped.kind();
+        let is_own = kept >= fence && clock.same_item(kept, new);
+        if !(covers && (is_own || is_foreign(kept))) {
+            self.keep_weaker(clock, granule, dropped);
+        }
+        found
+    }
+
+    #[inline(always)]
+    fn keep_weaker(&mut self, clock: &Clock, granule: usize, new: Record) {
+        if self.weaker.is_empty() {
+            self.add_table();
+        }
+        let (index, fence) =
+            (granule & (self.weaker.len() - 1), clock.fences[usize::from(self.global)]);
+        let weaker = &mut self.weaker[index];
+        if weaker.granule != granule {
+            *weaker = Weaker { granule, ..Weaker::default() };
+        }
+        let is_covered = |record: &Record| {
+            let is_alike = record.kind() == new.kind();
+            record.0 == 0 || is_alike && (*record < fence || clock.same_item(*record, new))
+        };
+        let records = &mut weaker.records;
+        let spare = records.iter().position(is_covered);
+        if let Some(index) = spare.or_else(|| records.iter().position(|&record| record < fence)) {
+            records[index] = new;
+        }
+    }
+
+    #[cold]
+    fn add_table(&mut self) {
+        let granules = self.strongest.len() / self.stride;
+        self.weaker = vec![Weaker::default(); granules.next_power_of_two().min(MAX_WEAKER)];
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    struct Access {
+        group: u32,
+        epoch: u32,
+        item: u64,
+        kind: Kind,
+    }
+
+    /// Every sequence of five steps on one byte has a race reported if it has one, up to the first.
+    #[test]
+    fn it_agrees_with_a_list_of_all_accesses() {
+        let kinds = [Kind::Read, Kind::Atomic, Kind::Write];
+        for (global, mut steps) in (0..11_u32.pow(5)).flat_map(|it| [(false, it), (true, it)]) {
+            let (mut clock, mut history) = (Clock::new(3), History::new(1, 1, global).unwrap());
+            let (mut seen, mut group, mut epoch) = (Vec::<Access>::new(), 0, 0);
+            let all = steps;
+            clock.start_group();
+            for _ in 0..5 {
+                let step = steps % 11;
+                steps /= 11;
+                if step == 9 {
+                    epoch += 1;
+                    clock.pass_barrier([true; 2]);
+                    continue;
+                } else if step == 10 {
+                    (group, epoch) = (group + 1, epoch + 1);
+                    clock.start_group();
+                    continue;
+                }
+                let (item, kind) = (u64::from(step / 3), kinds[step as usize % 3]);
+                clock.turn_to(item);
+                let found = history.access(&clock, 0, 1, clock.record(1, kind));
+                let races = seen.iter().any(|old| {
+                    let apart =
+                        global && old.group != group || old.epoch == epoch && old.item != item;
+                    apart && (old.kind != kind || kind == Kind::Write)
+                });
+                assert_eq!(found.is_some(), races, "steps {all}, global: {global}");
+                if races {
+                    break;
+                }
+                seen.push(Access { group, epoch, item, kind });
+            }
+        }
+    }
+
+    #[test]
+    fn a_byte_takes_seven_bytes_at_most() {
+        for granule in [1, 2, 4, 8] {
+            assert!(History::new(1000, granule, true).unwrap().strongest.len() <= 7001);
+        }
+    }
+}

@@ -1,0 +1,144 @@
+//! The functions that generated code calls. [`Hooks`] describes them. Each relies on operands that
+//! are as described there.
+
+use heddle_opt::check::{Hooks, Role};
+
+use super::State;
+use super::access::Sites;
+use super::objects::Tag;
+
+macro_rules! address {
+    ($hook:expr) => {
+        $hook as *const () as u64
+    };
+}
+
+pub fn table() -> Hooks {
+    Hooks {
+        start: address!(start),
+        arrive: address!(arrive),
+        resume: address!(resume),
+        declare: address!(declare),
+        load: [address!(load::<1>), address!(load::<2>), address!(load::<4>), address!(load::<8>)],
+        store: [
+            address!(store::<1>),
+            address!(store::<2>),
+            address!(store::<4>),
+            address!(store::<8>),
+        ],
+        atomic: [address!(atomic::<4>), address!(atomic::<8>)],
+        remember: address!(remember),
+        recall: address!(recall),
+        reach: address!(reach),
+        peek: address!(peek),
+        publish: address!(publish),
+        partner: address!(partner),
+        other: address!(other),
+    }
+}
+
+extern "C" fn start(state: &mut State, group: u64, item: u64) {
+    if state.group.start(group, item) {
+        state.objects.start_group();
+        state.watch_clock();
+    }
+}
+
+extern "C" fn arrive(state: &mut State, site: usize, fences: u64) {
+    if let Some(first) = state.group.arrive(site, fences) {
+        state.report_divergence(first, site);
+    }
+}
+
+extern "C" fn resume(state: &mut State, item: u64) {
+    state.group.resume(item);
+    state.watch_clock();
+}
+
+unsafe extern "C" fn declare(state: &mut State, tag: Tag) {
+    // SAFETY: the instrumentation made the tag.
+    unsafe { state.objects.declare(tag) }
+}
+
+unsafe extern "C" fn load<const SIZE: usize>(
+    state: &mut State,
+    site: usize,
+    tag: Tag,
+    address: u64,
+) -> u64 {
+    // SAFETY: the instrumentation made the tag.
+    unsafe { state.load::<SIZE>(site, tag, address) }
+}
+
+unsafe extern "C" fn store<const SIZE: usize>(
+    state: &mut State,
+    sites: Sites,
+    tag: Tag,
+    address: u64,
+    value: u64,
+    undefined: u64,
+) -> u64 {
+    // SAFETY: the instrumentation made the tag.
+    unsafe { state.store::<SIZE>(sites, tag, address, value, undefined) }
+}
+
+unsafe extern "C" fn atomic<const SIZE: usize>(
+    state: &mut State,
+    sites: Sites,
+    tag: Tag,
+    address: u64,
+    undefined: u64,
+) -> u64 {
+    // SAFETY: the instrumentation made the tag.
+    unsafe { state.atomic::<SIZE>(sites, tag, address, undefined) }
+}
+
+unsafe extern "C" fn peek(state: &mut State, site: usize, tag: Tag, address: u64) -> u64 {
+    // SAFETY: the instrumentation made the tag.
+    unsafe { state.peek(site, tag, address) }
+}
+
+extern "C" fn remember(state: &mut State, address: u64, pointer: u64, tag: Tag) {
+    state.objects.remember(address, pointer, tag);
+}
+
+extern "C" fn recall(state: &mut State, address: u64, pointer: u64) -> Tag {
+    state.objects.recall(address, pointer)
+}
+
+extern "C" fn reach(state: &mut State, sites: Sites) {
+    match state.checked.sites[sites.own()].role {
+        Role::Statement => {
+            state.unknowable = false;
+            state.group.leave_partner();
+        }
+        Role::Unknowable => state.unknowable = true,
+        Role::Failure(_) if state.unknowable => {}
+        Role::Failure(annotation) => state.report_annotation(sites.own(), annotation),
+        _ => state.report_undefined(sites.own(), None, sites.origin()),
+    }
+}
+
+extern "C" fn publish(state: &mut State, index: usize, value: u64) {
+    state.group.publish(index, (!state.unknowable).then_some(value));
+}
+
+extern "C" fn partner(state: &mut State, restart: u64) -> u64 {
+    state.unknowable = !state.group.next_partner(restart != 0);
+    (!state.unknowable).into()
+}
+
+extern "C" fn other(state: &mut State, index: usize) -> u64 {
+    let value = state.group.other(index);
+    state.unknowable |= value.is_none();
+    value.unwrap_or(0)
+}
+
+impl State {
+    #[inline(always)]
+    fn watch_clock(&mut self) {
+        if self.group.clock.has_run_out() {
+            self.objects.histories.clear();
+        }
+    }
+}
