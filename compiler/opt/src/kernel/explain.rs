@@ -14,9 +14,7 @@ use heddle_ir::{
 
 use super::item::IDS;
 use super::prepare::{Prepared, Preparer};
-use super::{
-    Compiled, Decision, Error, Facts, Loops, Order, Plan, Request, compile_observed, plan,
-};
+use super::{Compiled, Decision, Error, Facts, Loops, Order, Plan, Request, compile_observed};
 use crate::analysis::divergence::is_latch;
 use crate::analysis::linear::split_offset;
 use crate::vectorize::Tile;
@@ -203,7 +201,7 @@ impl Explanation {
                 accesses.entry(loc).or_default().insert(form);
             }
         }
-        self.sweeps.push(SweepNotes { places, waits: plan::may_wait(preparer.item) });
+        self.sweeps.push(SweepNotes { places, waits: super::waits::may_wait(preparer.item) });
     }
 
     fn add_branches(&mut self, Prepared { lowered, flow, divergence, .. }: &Prepared) {

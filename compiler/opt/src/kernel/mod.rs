@@ -19,6 +19,7 @@ mod private;
 mod regions;
 mod sweep;
 mod unswitch;
+mod waits;
 
 pub use facts::{ArgumentFact, BlockLayout, Facts};
 use heddle_ir::{FuncId, Function, Kernel, Module, PrimaryMap};

@@ -3,13 +3,10 @@
 
 use std::rc::Rc;
 
-use heddle_ir::{Function, SecondaryMap, Terminator, Value};
-
 use super::cost::{self, Estimate};
 use super::prepare::{Prepared, Preparer, walking_loops};
 use super::private::Survey;
-use crate::analysis::alias::orders_memory;
-use crate::analysis::loops::Flow;
+use super::waits::may_wait;
 use crate::edit;
 use crate::vectorize::{self, Tile};
 
@@ -355,26 +352,4 @@ impl Planner<'_, '_, '_> {
             }
         }
     }
-}
-
-/// Whether a loop's course depends on what other work-items write. In lock-step, a lane could then
-/// wait forever for one that stands still.
-pub fn may_wait(func: &Function) -> bool {
-    let flow = Flow::new(func);
-    flow.loops.iter().filter(|data| data.parent.is_none()).any(|data| {
-        let mut tainted: SecondaryMap<Value, bool> = SecondaryMap::new();
-        let visit = |block: &heddle_ir::Block| {
-            for &value in &func.blocks[*block].insts {
-                tainted[value] =
-                    orders_memory(func.op(value)) || func.args(value).iter().any(|&a| tainted[a]);
-            }
-            let term = &func.blocks[*block].term;
-            for edge in term.edges() {
-                let pairs = func.blocks[edge.block].params.iter().zip(&edge.args);
-                pairs.for_each(|(&param, &arg)| tainted[param] |= tainted[arg]);
-            }
-            matches!(term, Terminator::Branch(condition, _) if tainted[*condition])
-        };
-        data.blocks.iter().chain(&data.blocks).any(visit)
-    })
 }
