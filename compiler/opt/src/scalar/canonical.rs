@@ -146,6 +146,7 @@ fn split_branch_edges(func: &mut Function, flow: &Flow) {
         if !matches!(func.blocks[block].term, Terminator::Branch(..)) {
             continue;
         }
+        put_empty_side_first(func, flow, block);
         for index in 0..2 {
             let edge = &func.blocks[block].term.edges()[index];
             let shared = flow.cfg.preds[edge.block].len() > 1 || !edge.args.is_empty();
@@ -153,6 +154,18 @@ fn split_branch_edges(func: &mut Function, flow: &Flow) {
                 edit::split_edge(func, block, index);
             }
         }
+    }
+}
+
+/// The later side blends its values over the earlier one's. In an `if` without `else`, that work
+/// should be skipped together with the `if`'s body.
+fn put_empty_side_first(func: &mut Function, flow: &Flow, block: Block) {
+    let Terminator::Branch(condition, [yes, no]) = func.blocks[block].term.clone() else { return };
+    let forward = |edge: &Edge| !flow.dom.dominates(edge.block, block);
+    if forward(&yes) && forward(&no) && yes.args.is_empty() && !no.args.is_empty() {
+        let mut b = Builder { loc: func.values[condition].loc, ..Builder::at(func, block) };
+        let inverse = b.not(condition);
+        b.branch(inverse, no, yes);
     }
 }
 

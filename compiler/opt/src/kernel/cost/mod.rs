@@ -176,6 +176,8 @@ impl Model<'_> {
     /// Whether the block's branch depends on data, so that work-items go their own ways.
     fn is_erratic(&self, block: Block) -> bool {
         let Terminator::Branch(condition, _) = self.func.blocks[block].term else { return false };
+        let negated = self.func.op(condition) == Op::Binary(heddle_ir::BinaryOp::Xor);
+        let condition = if negated { self.func.args(condition)[0] } else { condition };
         let regular = |&arg: &Value| self.divergence.shape(self.func, arg).lane().is_some();
         self.divergence.is_divergent_branch(block)
             && self.sources.of(self.func, condition) == Source::Other
