@@ -81,10 +81,10 @@ impl Input {
         if bytes.contains(&0) {
             return Err(format!("{name} is a binary file, not OpenCL C or IR text").into());
         }
-        if self.file.extension().is_none_or(|extension| extension != "ir") {
+        if self.file.extension().is_none_or(|extension| !extension.eq_ignore_ascii_case("ir")) {
             return Ok(Program::build(Source { name, bytes }, &self.options()));
         }
-        let text = String::from_utf8_lossy(bytes);
+        let text = String::from_utf8_lossy(bytes).replace("\r\n", "\n").replace('\r', "\n");
         let text = text.trim_start_matches('\u{feff}');
         heddle_compiler::ir::text::parse(text).map_err(|error| format!("{name}:{error}"))?;
         Ok(Program::build_ir(text))

@@ -1,0 +1,72 @@
+use std::io::{BufRead, BufReader};
+use std::os::unix::process::ExitStatusExt;
+use std::process::Stdio;
+
+use super::*;
+
+#[test]
+#[ignore = "needs the system's loader, so `make test` runs it"]
+fn the_command_alone_brings_the_driver() {
+    let sandbox = Sandbox::new();
+    std::fs::hard_link(HEDDLE, sandbox.path("heddle")).unwrap();
+    let mut run = sandbox.command(sandbox.path("heddle"));
+    let listed = stdout(run.args(["run", "--", "clinfo", "--list"]));
+    assert!(listed.starts_with("Platform #0: Heddle\n") && !listed.contains("#1"), "{listed}");
+    assert!(sandbox.path(".cache/heddle").is_dir());
+}
+
+#[test]
+#[ignore = "needs the system's loader, so `make test` runs it"]
+fn flags_become_variables() {
+    let variables = Sandbox::new().succeeds("run --lanes 4 --threads 3 --backend cranelift env");
+    for line in ["HEDDLE_LANES=4", "HEDDLE_THREADS=3", "HEDDLE_BACKEND=cranelift"] {
+        assert!(variables.lines().any(|other| other == line));
+    }
+}
+
+#[test]
+fn the_status_is_the_programs() {
+    let sandbox = Sandbox::new();
+    sandbox.write("data", "");
+    for run in ["run --", "run --profile --"] {
+        let status = |words: &[&str]| sandbox.heddle(run).args(words).output().unwrap().status;
+        assert_eq!(status(&["sh", "-c", "exit 42"]).code(), Some(42));
+        assert_eq!(status(&["sh", "-c", "kill -TERM $$"]).signal(), Some(libc::SIGTERM));
+        assert_eq!(status(&["./missing"]).code(), Some(127));
+        assert_eq!(status(&["./data"]).code(), Some(126));
+    }
+}
+
+#[test]
+fn signals_reach_the_program() {
+    let sandbox = Sandbox::new();
+    let script = "trap 'exit 7' TERM; echo ready; for i in $(seq 600); do sleep 0.1; done";
+    for run in ["run -- sh -c", "run --profile -- sh -c"] {
+        let mut command = sandbox.heddle(run);
+        let mut child =
+            command.arg(script).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+        BufReader::new(child.stdout.take().unwrap()).read_line(&mut String::new()).unwrap();
+        stdout(sandbox.command("sh").args(["-c", &format!("kill -TERM {}", child.id())]));
+        assert_eq!(child.wait().unwrap().code(), Some(7));
+    }
+}
+
+#[test]
+#[ignore = "needs the system's loader, so `make test` runs it"]
+fn the_profile_sums_up_all_processes() {
+    let sandbox = Sandbox::new();
+    let source = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/saxpy.c");
+    stdout(sandbox.command("cc").args([source, "-o", "saxpy", "-lOpenCL"]));
+    let mut run = sandbox.heddle("run --profile --lanes 16 -- sh -c");
+    let output = run.arg("./saxpy; ./saxpy").output().unwrap();
+    assert_eq!(text(output.stdout), "y[1000] = 2001\n".repeat(2));
+    let table = text(output.stderr);
+    let rows: Vec<Vec<&str>> =
+        table.lines().map(|line| line.split_whitespace().collect()).collect();
+    assert_eq!(rows[0], ["kernel", "launches", "time", "build", "width"]);
+    assert!(
+        matches!(rows[1][..], ["saxpy", "2", _, "ms", build, "ms", "16"] if build != "0.000"),
+        "{table}"
+    );
+    assert!(table.contains("Programs built: 2, in "), "{table}");
+}
