@@ -70,8 +70,11 @@ impl Guest {
         command.args(&self.command[1..]).envs(self.code.variables());
         command.envs(self.threads.map(|threads| ("HEDDLE_THREADS", threads.to_string())));
         // ocl-icd takes a library in place of the folder of vendors. Khronos's loader finds no
-        // folder there, and takes the library from the second variable.
-        command.env("OCL_ICD_VENDORS", &library).env("OCL_ICD_FILENAMES", &library);
+        // folder there, and needs the second variable, with which ocl-icd would list Heddle twice.
+        command.env("OCL_ICD_VENDORS", &library).env_remove("OCL_ICD_FILENAMES");
+        if loader::system_has_khronos() {
+            command.env("OCL_ICD_FILENAMES", &library);
+        }
         Ok(command)
     }
 

@@ -8,9 +8,24 @@ use crate::driver;
 pub const MISSING: &str = "this system has no OpenCL loader (libOpenCL.so.1); install \
     ocl-icd-libopencl1 (Debian, Ubuntu) or ocl-icd (Fedora, Arch, conda-forge)";
 
-pub fn system_has_one() -> bool {
+fn open() -> Option<libloading::Library> {
     // SAFETY: a loader does nothing until its first call.
-    unsafe { libloading::Library::new("libOpenCL.so.1") }.is_ok()
+    unsafe { libloading::Library::new("libOpenCL.so.1") }.ok()
+}
+
+pub fn system_has_one() -> bool {
+    open().is_some()
+}
+
+/// Whether the system's loader is not ocl-icd, and so Khronos's or derived from it. This reads the
+/// file, since asking the loader would start every driver.
+pub fn system_has_khronos() -> bool {
+    let Some(_mapped) = open() else { return false };
+    let maps = std::fs::read_to_string("/proc/self/maps").unwrap_or_default();
+    let line = maps.lines().find(|line| line.contains("/libOpenCL.so"));
+    let bytes = line.and_then(|line| std::fs::read(&line[line.find('/')?..]).ok());
+    let only_ocl_icd = b"OCL_ICD_PLATFORM_SORT";
+    bytes.is_none_or(|bytes| !bytes.windows(only_ocl_icd.len()).any(|word| word == only_ocl_icd))
 }
 
 /// Where one registration lies. Its paths are absolute.
