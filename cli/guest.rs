@@ -17,6 +17,8 @@ const FORWARDED: [c_int; 6] =
     [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM, libc::SIGUSR1, libc::SIGUSR2];
 
 static CHILD: AtomicI32 = AtomicI32::new(0);
+/// A signal that came before the child's id was known.
+static EARLY: AtomicI32 = AtomicI32::new(0);
 
 #[derive(clap::Args)]
 pub struct Guest {
@@ -40,20 +42,30 @@ impl Guest {
 
     /// Runs the program with more variables, passes signals on to it, and waits for its end.
     pub fn run(&self, variables: &[(&str, &OsStr)]) -> Result<ExitStatus> {
-        let mut child = match self.command()?.envs(variables.iter().copied()).spawn() {
-            Ok(child) => child,
-            Err(error) => return Ok(ExitStatus::from_raw(i32::from(self.not_started(error)) << 8)),
-        };
-        CHILD.store(child.id() as i32, Ordering::SeqCst);
-        // SAFETY: the handler only reads an atomic and calls `kill`.
+        let mut command = self.command()?;
+        command.envs(variables.iter().copied());
+        // SAFETY: the handler only uses atomics and calls `kill`.
         let before = FORWARDED.map(|signal| unsafe {
             let [mut action, mut before]: [libc::sigaction; 2] = std::mem::zeroed();
             action.sa_sigaction = forward as *const () as usize;
             action.sa_flags = libc::SA_SIGINFO | libc::SA_RESTART;
-            libc::sigaction(signal, &action, &mut before);
+            libc::sigaction(signal, std::ptr::null(), &mut before);
+            // The child must inherit what is ignored, as under `nohup`.
+            if before.sa_sigaction != libc::SIG_IGN {
+                libc::sigaction(signal, &action, std::ptr::null_mut());
+            }
             (signal, before)
         });
-        let status = child.wait();
+        let status = match command.spawn() {
+            Ok(mut child) => {
+                CHILD.store(child.id() as i32, Ordering::SeqCst);
+                // SAFETY: takes plain numbers. Signal 0 does nothing.
+                unsafe { libc::kill(child.id() as i32, EARLY.swap(0, Ordering::SeqCst)) };
+                child.wait()
+            }
+            Err(error) => Ok(ExitStatus::from_raw(i32::from(self.not_started(error)) << 8)),
+        };
+        CHILD.store(0, Ordering::SeqCst);
         for (signal, action) in before {
             // SAFETY: restores what was there.
             unsafe { libc::sigaction(signal, &action, std::ptr::null_mut()) };
@@ -89,9 +101,11 @@ impl Guest {
 extern "C" fn forward(signal: c_int, info: *mut libc::siginfo_t, _: *mut c_void) {
     // SAFETY: the kernel passes a valid `info`.
     unsafe {
-        // What the terminal sends reaches the child by itself.
-        if (*info).si_code != libc::SI_KERNEL {
-            libc::kill(CHILD.load(Ordering::SeqCst), signal);
+        match CHILD.load(Ordering::SeqCst) {
+            0 => EARLY.store(signal, Ordering::SeqCst),
+            // What the terminal sends reaches the child by itself.
+            _ if (*info).si_code == libc::SI_KERNEL => {}
+            child => _ = libc::kill(child, signal),
         }
     }
 }
