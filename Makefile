@@ -4,7 +4,7 @@ CARGO ?= cargo
 TARGET := $(abspath $(or $(CARGO_TARGET_DIR),target))
 RANDOM_SECONDS ?= 60
 
-.PHONY: build packages wheel deb test test-packages test-rust test-system test-random lint
+.PHONY: build packages wheel deb test test-packages test-rust test-system test-verify test-random lint
 .NOTPARALLEL:
 
 build:
@@ -21,7 +21,7 @@ deb:
 	$(CARGO) build --release --locked --no-default-features -p heddle -p heddle-icd
 	packaging/deb $(TARGET)/release/heddle $(TARGET)/release/libheddle_icd.so $(TARGET)/packages
 
-test: test-packages test-rust test-system test-random
+test: test-packages test-rust test-system test-verify test-random
 
 test-packages:
 	tests/system/install-packages
@@ -34,6 +34,9 @@ test-system: test-packages
 	tests/system/run $(TARGET)/debug/libheddle_icd.so $(TARGET)/system-tests
 	$(CARGO) test --locked --test command -- --ignored
 	tests/system/examples $(TARGET)/debug/heddle $(TARGET)/example-tests
+
+test-verify: test-packages
+	$(CARGO) test --locked --test proofs
 
 test-random:
 	$(CARGO) run --locked --example random -- --seconds $(RANDOM_SECONDS) --sample 4 --out $(TARGET)/random

@@ -14,6 +14,7 @@ mod output;
 mod run;
 mod settings;
 mod source;
+mod verify;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -61,6 +62,9 @@ enum Command {
     /// Show a kernel's source with what the compiler found on each line
     #[command(after_help = explain::EXAMPLES)]
     Explain(explain::Options),
+    /// Prove that kernels have no data race and no barrier divergence, on any input
+    #[command(after_help = verify::EXAMPLES)]
+    Verify(verify::Options),
     /// Print a shell's completion script
     #[command(after_help = "Example:\n  source <(heddle completions bash)")]
     Completions { shell: clap_complete::Shell },
@@ -76,6 +80,7 @@ fn main() -> ExitCode {
         Command::Info => info::run(),
         Command::Build(options) => build::run(&options),
         Command::Explain(options) => explain::run(&options),
+        Command::Verify(options) => Ok(verify::run(&options)),
         Command::Completions { shell } => completions(shell),
     };
     result.unwrap_or_else(|error| {

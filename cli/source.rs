@@ -103,7 +103,7 @@ impl Input {
     }
 }
 
-fn show(log: &Log) {
+pub fn show(log: &Log) {
     let text = if takes_colour(&std::io::stderr()) { log.coloured() } else { log.to_string() };
     eprint!("{text}");
 }

@@ -1,0 +1,178 @@
+//! `heddle verify`: proves the kernels of a file free of races and barrier divergence.
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+use std::time::Duration;
+
+use heddle::Result;
+use heddle_compiler::front::{self, Linkage, Source};
+use heddle_verify::{Launch, Verdict};
+use serde_json::{Value, json};
+
+use crate::output::cannot;
+use crate::source::{Input, show};
+
+pub const EXAMPLES: &str = "\
+Examples:
+  heddle verify --local_size=256 --num_groups=64 reduce.cl
+  heddle verify --local_size=[16,16] --global_size=[1024,1024] -DTILE=16 --kernel gemm gemm.cl
+
+Exit status: 0 verified, 1 possible fault, 2 bad input, 3 time-out or unsupported construct.";
+
+const POSSIBLE_FAULT: u8 = 1;
+const BAD_INPUT: u8 = 2;
+const UNDECIDED: u8 = 3;
+
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("extent").required(true))]
+#[command(mut_arg("file", |arg| arg.help("OpenCL C source")))]
+pub struct Options {
+    #[command(flatten)]
+    input: Input,
+    /// Work-items in a group, as N, [X,Y] or [X,Y,Z]
+    #[arg(long = "local_size", alias = "local-size", value_name = "SIZE", value_parser = sizes)]
+    local_size: Sizes,
+    /// Groups in the launch
+    #[arg(long = "num_groups", alias = "num-groups", value_name = "SIZE", value_parser = sizes)]
+    #[arg(group = "extent")]
+    num_groups: Option<Sizes>,
+    /// Work-items in the launch, a multiple of the local size
+    #[arg(long = "global_size", alias = "global-size", value_name = "SIZE", value_parser = sizes)]
+    #[arg(group = "extent")]
+    global_size: Option<Sizes>,
+    /// Verify only this kernel
+    #[arg(long, value_name = "NAME")]
+    kernel: Option<String>,
+    /// Give up on a kernel after this long
+    #[arg(long, value_name = "SECONDS", default_value = "300", value_parser = seconds)]
+    timeout: Duration,
+    /// Count two writes of the same value as a race
+    #[arg(long)]
+    same_value: bool,
+    /// Also prove that accesses stay within arrays of known size
+    #[arg(long)]
+    check_array_bounds: bool,
+    /// Print the results as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Clone)]
+struct Sizes(Vec<u64>);
+
+fn sizes(text: &str) -> std::result::Result<Sizes, &'static str> {
+    let list = text.strip_prefix('[').and_then(|it| it.strip_suffix(']')).unwrap_or(text);
+    let numbers = list.split(',').map(|it| it.trim().parse::<u64>().ok().filter(|&size| size > 0));
+    let numbers = numbers.collect::<Option<Vec<u64>>>().filter(|list| list.len() <= 3);
+    numbers.map(Sizes).ok_or("expected N, [X,Y] or [X,Y,Z], with positive numbers")
+}
+
+fn seconds(text: &str) -> std::result::Result<Duration, &'static str> {
+    let duration = text.parse::<f64>().ok().and_then(|it| Duration::try_from_secs_f64(it).ok());
+    duration.filter(|it| !it.is_zero()).ok_or("expected a positive number of seconds")
+}
+
+impl Options {
+    fn launch(&self) -> Result<Launch> {
+        let local = &self.local_size.0;
+        let mut groups = self.num_groups.clone().map_or_else(Vec::new, |sizes| sizes.0);
+        if let Some(Sizes(global)) = &self.global_size {
+            for dim in 0..global.len().max(local.len()) {
+                let [all, group] = [global, local].map(|list| *list.get(dim).unwrap_or(&1));
+                if !all.is_multiple_of(group) {
+                    return Err(
+                        format!("local size {group} does not divide global size {all}").into()
+                    );
+                }
+                groups.push(all / group);
+            }
+        }
+        Ok(Launch::new(local, &groups)?)
+    }
+}
+
+pub fn run(options: &Options) -> ExitCode {
+    ExitCode::from(verify(options).unwrap_or_else(|error| {
+        eprintln!("heddle: {error}");
+        BAD_INPUT
+    }))
+}
+
+/// Gives the exit status.
+fn verify(options: &Options) -> Result<u8> {
+    let (launch, file) = (options.launch()?, &options.input.file);
+    let (name, bytes) =
+        (file.to_string_lossy(), std::fs::read(file).map_err(cannot("read", file))?);
+    let build =
+        front::Options { annotations: true, ..front::Options::parse(&options.input.options())? };
+    let compiled =
+        front::compile(Source { name: &name, bytes: &bytes }, &build, &[], Linkage::WholeProgram)
+            .map_err(|failure| {
+            show(&failure.log);
+            format!("cannot build {name}")
+        })?;
+    show(&compiled.log);
+    let mut kernels: Vec<_> = compiled.module.kernels.iter().collect();
+    kernels.retain(|kernel| options.kernel.as_ref().is_none_or(|wanted| *wanted == kernel.name));
+    if kernels.is_empty() {
+        let wanted = options.kernel.as_ref().map_or(String::new(), |it| format!(" '{it}'"));
+        return Err(format!("{name} has no kernel{wanted}").into());
+    }
+    let settings = heddle_verify::Options {
+        launch,
+        timeout: options.timeout,
+        same_value_races: options.same_value,
+        bounds: options.check_array_bounds,
+    };
+    let (mut results, mut statuses) = (Vec::new(), Vec::new());
+    for kernel in kernels {
+        let verdict = heddle_verify::verify(&compiled.module, kernel, &settings)?;
+        statuses.push(match verdict {
+            Verdict::Verified { .. } => 0,
+            Verdict::PossibleFault(_) => POSSIBLE_FAULT,
+            Verdict::TimedOut | Verdict::Unsupported { .. } => UNDECIDED,
+        });
+        match options.json {
+            true => results.push(to_json(&kernel.name, &verdict)),
+            false => print(&kernel.name, &verdict)?,
+        }
+    }
+    if options.json {
+        writeln!(io::stdout(), "{:#}", json!({ "kernels": results }))?;
+    }
+    Ok([POSSIBLE_FAULT, UNDECIDED].into_iter().find(|it| statuses.contains(it)).unwrap_or(0))
+}
+
+fn to_json(name: &str, verdict: &Verdict) -> Value {
+    match verdict {
+        Verdict::Verified { ignored } => {
+            json!({ "name": name, "result": "verified", "unchecked_invariants": ignored })
+        }
+        Verdict::PossibleFault(finding) => {
+            json!({ "name": name, "result": "possible-fault", "findings": [finding] })
+        }
+        Verdict::TimedOut => json!({ "name": name, "result": "time-out" }),
+        Verdict::Unsupported { what, place } => {
+            json!({ "name": name, "result": "unsupported", "construct": what, "place": place })
+        }
+    }
+}
+
+fn print(name: &str, verdict: &Verdict) -> io::Result<()> {
+    let result = match verdict {
+        Verdict::Verified { ignored: 0 } => "verified".into(),
+        Verdict::Verified { ignored } => {
+            format!("verified, without using or checking its invariants about accesses ({ignored})")
+        }
+        Verdict::PossibleFault(finding) => {
+            eprint!("{finding}");
+            "possible fault".into()
+        }
+        Verdict::TimedOut => "timed out".into(),
+        Verdict::Unsupported { what, place: None } => format!("unsupported: {what}"),
+        Verdict::Unsupported { what, place: Some(place) } => {
+            format!("unsupported: {what}, at {}:{}", place.file, place.line)
+        }
+    };
+    writeln!(io::stdout(), "{name}: {result}")
+}

@@ -1,0 +1,312 @@
+//! Objects, accesses and barriers.
+//!
+//! A work-item sees shared memory as it was at the last barrier, which is arbitrary but the same
+//! throughout the group, with its own writes on top. That is exact up to the first race.
+
+use std::collections::BTreeSet;
+
+use heddle_ir::{EntityRef, ParamKind, Space, Type, Value};
+
+use super::{Exec, Val};
+use crate::Stop;
+use crate::term::{FALSE, Scope, Symbol, TRUE, Term, Terms};
+use crate::trace::{Access, Action, Barrier, Claim, FENCES, Fence, Object};
+
+pub const NULL: usize = 0;
+/// The object of a pointer that came from an integer or from memory of unknown contents.
+pub const UNKNOWN: usize = 1;
+const FIRST_PARAM: usize = 2;
+/// How many stores a load may depend on before its value counts as arbitrary.
+const MAX_STORES: usize = 64;
+
+#[derive(Clone, Copy)]
+pub enum Event {
+    Store {
+        guard: Term,
+        offset: Term,
+        value: Val,
+    },
+    /// The contents become this function of the offset.
+    Reset {
+        guard: Term,
+        contents: Symbol,
+    },
+}
+
+impl Terms {
+    /// Whether `size` bytes at `offset` overlap `other_size` bytes at `other`.
+    pub fn overlap(
+        &mut self,
+        (offset, size): (Term, u32),
+        (other, other_size): (Term, u32),
+    ) -> Term {
+        let distance = self.sub(offset, other);
+        let (before, after) = (i128::from(size) - 1, i128::from(other_size) - 1);
+        if !self.may_lie_in(distance, (-before, after)) {
+            return FALSE;
+        }
+        if !self.may_lie_in(distance, (-before, -1)) && !self.may_lie_in(distance, (1, after)) {
+            return self.equal(offset, other);
+        }
+        let shifted = self.offset(distance, before as i64);
+        let limit = self.constant(64, (before + after) as u64);
+        self.at_most(shifted, limit, false)
+    }
+}
+
+impl Exec<'_> {
+    pub(super) fn first_global(&self) -> usize {
+        FIRST_PARAM + self.subject.kernel.params.len()
+    }
+
+    pub(super) fn first_slot(&self) -> usize {
+        self.first_global() + self.subject.module.globals.len()
+    }
+
+    fn declare_object(&mut self, name: &str, space: Space, is_image: bool) {
+        let (fence, scope) = match space {
+            Space::Local => (Some(0), Scope::Group),
+            Space::Global => (Some(1 + usize::from(is_image)), Scope::Launch),
+            Space::Constant => (None, Scope::Launch),
+            Space::Private | Space::Generic => (None, Scope::Item),
+        };
+        let name = name.split('.').next().unwrap_or_default().into();
+        self.trace.objects.push(Object { name, space, fence });
+        self.memory.push(vec![Event::Reset { guard: TRUE, contents: self.terms.symbol(scope) }]);
+    }
+
+    /// Gives the kernel's arguments.
+    pub(super) fn declare_objects(&mut self) -> Vec<Val> {
+        let super::Subject { module, kernel, func, .. } = self.subject;
+        (0..FIRST_PARAM).for_each(|_| self.declare_object("", Space::Private, false));
+        let mut args = Vec::new();
+        for (index, (param, &value)) in kernel.params.iter().zip(func.params()).enumerate() {
+            let (ty, is_image) = (func.ty(value), matches!(param.kind, ParamKind::Image(..)));
+            let space = if is_image { Some(Space::Global) } else { ty.space() };
+            self.declare_object(&param.name, space.unwrap_or(Space::Constant), is_image);
+            if ty.is_ptr() {
+                args.push(self.pointer(FIRST_PARAM + index));
+                continue;
+            }
+            let term = match self.survey.fixed.get(&index) {
+                Some(&bits) => self.terms.constant(ty.bits(), bits),
+                None => self.terms.fresh(Scope::Launch, ty.bits()),
+            };
+            self.trace.arguments.push((index, term));
+            args.push(term.into());
+        }
+        module.globals.values().for_each(|it| self.declare_object(&it.name, it.space, false));
+        func.slots.values().for_each(|it| self.declare_object(&it.name, Space::Private, false));
+        args
+    }
+
+    /// Only variables have a known size.
+    fn size_of(&self, object: usize) -> Option<u64> {
+        let super::Subject { module, func, .. } = self.subject;
+        Some(match object.checked_sub(self.first_slot()) {
+            Some(slot) => func.slots[EntityRef::new(slot)].size,
+            None => module.globals[EntityRef::new(object.checked_sub(self.first_global())?)].size,
+        })
+    }
+
+    pub(super) fn pointer(&mut self, object: usize) -> Val {
+        Val { term: self.terms.constant(64, 0), base: Some(self.terms.constant(32, object as u64)) }
+    }
+
+    pub(super) fn objects_of(&self, base: Term) -> BTreeSet<usize> {
+        let (mut objects, mut seen, mut stack) = (BTreeSet::new(), BTreeSet::new(), vec![base]);
+        while let Some(term) = stack.pop() {
+            match self.terms.as_const(term) {
+                Some(object) => _ = objects.insert(object as usize),
+                None => stack
+                    .extend(self.terms.node(term).args[1..].iter().filter(|&&it| seen.insert(it))),
+            }
+        }
+        objects
+    }
+
+    pub(super) fn is_object(&mut self, base: Term, object: usize) -> Term {
+        if !self.objects_of(base).contains(&object) {
+            return FALSE;
+        }
+        let number = self.terms.constant(32, object as u64);
+        self.terms.equal(base, number)
+    }
+
+    /// Each object that a pointer may point into, with the condition for that.
+    fn targets(&mut self, pointer: Val) -> Vec<(usize, Term)> {
+        let base = pointer.base.expect("it is a pointer");
+        self.objects_of(base).into_iter().map(|it| (it, self.is_object(base, it))).collect()
+    }
+
+    /// Logs an access for the race check. Gives each object with the condition of the access to it.
+    pub(super) fn access(
+        &mut self,
+        pointer: Val,
+        size: u32,
+        action: Action,
+        path: Term,
+    ) -> Vec<(usize, Term)> {
+        let mut targets = self.targets(pointer);
+        for &mut (object, ref mut condition) in &mut targets {
+            let guard = self.terms.and(&[path, *condition]);
+            *condition = guard;
+            if let Some(bytes) = self.size_of(object).filter(|_| !self.probing) {
+                let end = self.terms.constant(64, (bytes + 1).saturating_sub(size.into()));
+                let within = self.terms.less(pointer.term, end, false);
+                let goal = self.goal(guard, within);
+                self.require(Claim::Within(object), goal.term, false);
+            }
+            if object == NULL {
+                let never = self.terms.not(guard);
+                self.require(Claim::NotNull, never, false);
+            }
+            if object == UNKNOWN {
+                let never = self.terms.not(guard);
+                self.require(Claim::Modelled("a pointer whose object is not known"), never, false);
+            }
+            let Some(fence) = self.trace.objects[object].fence.filter(|_| guard != FALSE) else {
+                continue;
+            };
+            if action != Action::Read {
+                self.survey.written.insert(object);
+            }
+            if self.survey.written.contains(&object) && !self.probing {
+                let (phase, nest) = (self.phases[fence].clone(), self.nest.clone());
+                let (offset, time, loc) = (pointer.term, self.tick(), self.loc);
+                self.trace.accesses.push(Access {
+                    object,
+                    action,
+                    offset,
+                    size,
+                    guard,
+                    phase,
+                    nest,
+                    time,
+                    loc,
+                });
+            }
+        }
+        targets
+    }
+
+    pub(super) fn load(&mut self, pointer: Val, ty: Type) -> Val {
+        match &mut self.statement {
+            Some(statement) => statement.reads.push((pointer, ty.bytes(), self.path)),
+            None => _ = self.access(pointer, ty.bytes(), Action::Read, self.path),
+        }
+        let mut result = None;
+        for (object, condition) in self.targets(pointer) {
+            let shared =
+                self.trace.objects[object].fence.is_some() && self.survey.written.contains(&object);
+            let value = match self.statement {
+                Some(_) if shared && !ty.is_ptr() => {
+                    self.peek(object, pointer.term, ty.bits()).into()
+                }
+                _ => self.contents(object, self.memory[object].len(), self.path, pointer.term, ty),
+            };
+            result = Some(result.map_or(value, |rest| self.choose(condition, value, rest)));
+        }
+        result.expect("a pointer has an object")
+    }
+
+    /// What an object holds after `events` of its log, for a work-item on this path.
+    pub(super) fn contents(
+        &mut self,
+        object: usize,
+        events: usize,
+        path: Term,
+        offset: Term,
+        ty: Type,
+    ) -> Val {
+        if let Some(bits) = self.initial_value(object, offset, ty) {
+            return self.terms.constant(ty.bits(), bits).into();
+        }
+        let mut cases: Vec<(Term, Val)> = Vec::new();
+        for index in (0..events).rev() {
+            let (condition, value) = match self.memory[object][index] {
+                Event::Reset { guard, .. } if ty.is_ptr() => (guard, self.anything(ty)),
+                Event::Reset { guard, contents } => {
+                    (guard, self.terms.apply(contents, ty.bits(), &[offset]).into())
+                }
+                Event::Store { guard, offset: at, value } => {
+                    let size = self.terms.width(value.term) / 8;
+                    let overlap = self.terms.overlap((offset, ty.bytes()), (at, size));
+                    if overlap == FALSE {
+                        continue;
+                    }
+                    let exact = size == ty.bytes() && overlap == self.terms.equal(offset, at);
+                    let value = if exact { self.reinterpret(value, ty) } else { self.anything(ty) };
+                    (self.terms.and(&[guard, overlap]), value)
+                }
+            };
+            match self.terms.given(path, condition) {
+                TRUE => {
+                    return cases
+                        .into_iter()
+                        .rfold(value, |rest, (when, value)| self.choose(when, value, rest));
+                }
+                FALSE => {}
+                _ if cases.len() == MAX_STORES => break,
+                condition => cases.push((condition, value)),
+            }
+        }
+        self.anything(ty)
+    }
+
+    fn initial_value(&self, object: usize, offset: Term, ty: Type) -> Option<u64> {
+        let id = heddle_ir::GlobalId::new(object.checked_sub(self.first_global())?);
+        let (global, start) = (self.subject.module.globals.get(id)?, self.terms.as_const(offset)?);
+        let known =
+            global.space == Space::Constant && global.relocations.is_empty() && !ty.is_ptr();
+        let byte = |at: u64| u64::from(global.init.get(at as usize).copied().unwrap_or(0));
+        let end =
+            start.checked_add(ty.bytes().into()).filter(|&end| known && end <= global.size)?;
+        Some((start..end).rfold(0, |bits, at| bits << 8 | byte(at)))
+    }
+
+    pub(super) fn store(&mut self, pointer: Val, value: Val) {
+        let action = Action::Write(value.base.is_none().then_some(value.term));
+        for (object, guard) in
+            self.access(pointer, self.terms.width(value.term) / 8, action, self.path)
+        {
+            self.memory[object].push(Event::Store { guard, offset: pointer.term, value });
+        }
+    }
+
+    pub(super) fn atomic(&mut self, pointer: Val, ty: Type) -> Val {
+        for (object, guard) in self.access(pointer, ty.bytes(), Action::Atomic, self.path) {
+            let value = self.anything(ty);
+            self.memory[object].push(Event::Store { guard, offset: pointer.term, value });
+        }
+        self.anything(ty)
+    }
+
+    pub(super) fn reset(&mut self, object: usize, guard: Term, scope: Scope) -> Symbol {
+        let contents = self.terms.symbol(scope);
+        self.memory[object].push(Event::Reset { guard, contents });
+        contents
+    }
+
+    pub(super) fn barrier(&mut self, site: Value, flags: Term) -> Result<(), Stop> {
+        let flags = self.terms.as_const(flags);
+        let flags =
+            flags.ok_or_else(|| self.unsupported("a barrier whose flags are not constant"))?;
+        let (path, is_fenced) = (self.path, |fence: usize| flags >> fence & 1 == 1);
+        self.require(Claim::Uniform, path, false);
+        let invariants = self.assert_barrier_invariants(is_fenced)?;
+        self.trace.barriers.push(Barrier { site: site.index(), nest: self.nest.clone() });
+        for fence in (0..FENCES).filter(|&fence| is_fenced(fence)) {
+            let phase = &mut self.phases[fence];
+            phase.iter_mut().for_each(|last| last.1 = self.terms.unless(last.1, path));
+            phase.retain(|last| last.1 != FALSE);
+            phase.push((Fence::Barrier(self.trace.barriers.len() - 1), path));
+        }
+        for object in self.survey.written.clone() {
+            if self.trace.objects[object].fence.is_some_and(is_fenced) {
+                self.reset(object, path, Scope::Group);
+            }
+        }
+        invariants.iter().try_for_each(|invariant| self.assume_barrier_invariant(invariant))
+    }
+}

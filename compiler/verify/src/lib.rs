@@ -1,0 +1,149 @@
+//! Proves that a kernel has no data race and no barrier divergence, and that its annotations hold.
+//! Internal to Heddle: nothing here is a stable interface.
+//!
+//! The method is the two-thread reduction (Betts et al., OOPSLA 2012) with barrier invariants
+//! (Chong et al., OOPSLA 2013). `exec` runs one arbitrary work-item symbolically, with every block
+//! predicated, and leaves a `trace` of its accesses, of what it knows and of what it must show.
+//! `prove` renames that trace to get a second work-item, and puts the questions to `solver`.
+
+mod exec;
+mod inline;
+mod prove;
+mod solver;
+mod term;
+mod trace;
+
+use std::time::{Duration, Instant};
+
+use heddle_ir::{Kernel, Module};
+use heddle_report::{Finding, Place};
+
+use crate::exec::{Subject, Unrolling};
+use crate::solver::Solver;
+
+/// The work-items to prove a kernel for. All groups are whole, and the global offset is zero.
+#[derive(Clone, Copy, Debug)]
+pub struct Launch {
+    dimensions: usize,
+    local_size: [u64; 3],
+    num_groups: [u64; 3],
+}
+
+impl Launch {
+    /// A dimension that only one list has is 1 in the other.
+    pub fn new(local_size: &[u64], num_groups: &[u64]) -> Result<Self, Error> {
+        let dimensions = local_size.len().max(num_groups.len());
+        let [local_size, num_groups] =
+            [local_size, num_groups].map(|list| [0, 1, 2].map(|dim| *list.get(dim).unwrap_or(&1)));
+        let fits = |dim: usize| {
+            local_size[dim]
+                .checked_mul(num_groups[dim])
+                .is_some_and(|it| (1..=1 << 62).contains(&it))
+        };
+        if !(1..=3).contains(&dimensions) || !(0..3).all(fits) {
+            return Err(Error::Sizes);
+        }
+        Ok(Self { dimensions, local_size, num_groups })
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Options {
+    pub launch: Launch,
+    pub timeout: Duration,
+    /// Two writes of the same value are a race too.
+    pub same_value_races: bool,
+    /// Accesses must be shown to stay within variables of known size.
+    pub bounds: bool,
+}
+
+#[derive(Clone, Debug)]
+pub enum Verdict {
+    /// With the number of invariants about accesses, which were neither needed nor checked.
+    Verified {
+        ignored: usize,
+    },
+    /// It may also be one that no input causes, if an invariant is missing.
+    PossibleFault(Box<Finding>),
+    TimedOut,
+    Unsupported {
+        what: String,
+        place: Option<Place>,
+    },
+}
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Error {
+    #[error("a launch has 1 to 3 dimensions, each of 1 to 2^62 work-items")]
+    Sizes,
+    #[error("kernel '{0}' requires the local size {1:?}")]
+    RequiredSize(String, [u64; 3]),
+    #[error("no launch of this size meets the preconditions of kernel '{0}'")]
+    Vacuous(String),
+    #[error("z3 is not on PATH; get it with `apt install z3`, or from your system's packages")]
+    NoSolver,
+    #[error("z3 failed: {0}")]
+    Solver(String),
+}
+
+/// Why work ends before a proof.
+enum Stop {
+    Verdict(Verdict),
+    Error(Error),
+}
+
+const TIMED_OUT: Stop = Stop::Verdict(Verdict::TimedOut);
+
+/// What is tried in turn. Few copies of a loop are quick, and many need no invariant.
+const ATTEMPTS: [Unrolling; 3] = [
+    Unrolling { trips: 1, steps: 100_000 },
+    Unrolling { trips: 64, steps: 30_000 },
+    Unrolling { trips: 1024, steps: 300_000 },
+];
+
+/// `module` must have been compiled with its annotations.
+pub fn verify(module: &Module, kernel: &Kernel, options: &Options) -> Result<Verdict, Error> {
+    if let Some(size) = kernel.required_local_size.filter(|&size| size != options.launch.local_size)
+    {
+        return Err(Error::RequiredSize(kernel.name.clone(), size));
+    }
+    match attempts(module, kernel, options) {
+        Ok(verdict) | Err(Stop::Verdict(verdict)) => Ok(verdict),
+        Err(Stop::Error(error)) => Err(error),
+    }
+}
+
+fn attempts(module: &Module, kernel: &Kernel, options: &Options) -> Result<Verdict, Stop> {
+    let deadline = Instant::now() + options.timeout.min(Duration::from_secs(1 << 30));
+    let subject = Subject::new(module, kernel, options.launch, inline::kernel(module, kernel)?);
+    let (mut solver, mut verdict) = (Solver::default(), Verdict::TimedOut);
+    // The size of the last trace with a fault. Another of that size has unrolled nothing more.
+    let mut refuted = None;
+    let attempts = &ATTEMPTS[subject.has_barrier_invariants().into()..];
+    for (index, &unrolling) in attempts.iter().enumerate() {
+        let Some((terms, trace)) = exec::run(&subject, unrolling, deadline)? else { break };
+        let loops = trace.loops.len();
+        if refuted == Some((loops, trace.accesses.len())) {
+            continue;
+        }
+        let left = deadline.saturating_duration_since(Instant::now());
+        let is_last = loops == 0 || index + 1 == attempts.len();
+        let until = if is_last { deadline } else { deadline - left / 2 };
+        match prove::run(&subject, terms, &trace, options, &mut solver, until) {
+            Ok(()) => return Ok(Verdict::Verified { ignored: trace.ignored.len() }),
+            Err(Stop::Verdict(Verdict::TimedOut)) => {}
+            Err(Stop::Verdict(fault)) => {
+                (verdict, refuted) = (fault, Some((loops, trace.accesses.len())))
+            }
+            Err(error) => return Err(error),
+        }
+        if is_last {
+            break;
+        }
+    }
+    Ok(verdict)
+}
+
+fn unsupported(module: &Module, loc: heddle_ir::Loc, what: &str) -> Stop {
+    Stop::Verdict(Verdict::Unsupported { what: what.into(), place: Place::of(module, loc) })
+}
