@@ -1,7 +1,7 @@
 //! The checks of one access: bounds, alignment, permission, races and definedness.
 
 use heddle_ir::Space;
-use heddle_opt::check::{ORIGIN_SHIFT, Role};
+use heddle_opt::check::{ORIGIN_SHIFT, Role, Site};
 
 use super::State;
 use super::describe::Fault;
@@ -43,9 +43,53 @@ unsafe fn read<const SIZE: usize>(pointer: *const u8) -> u64 {
     u64::from_le_bytes(bytes)
 }
 
+const fn ones(bytes: usize) -> u64 {
+    u64::MAX >> (64 - 8 * bytes)
+}
+
+#[inline(always)]
+fn is_aligned(site: &Site, position: u64) -> bool {
+    position.wrapping_sub(site.lead.into()) & (u64::from(site.align) - 1) == 0
+}
+
 /// Each function gives the address to use. Their callers vouch for the tag.
 impl State {
+    /// The common path of a read, or of a write of defined bits. It calls nothing, and fails
+    /// without any effect.
     #[inline(always)]
+    pub(super) unsafe fn try_access<const SIZE: usize>(
+        &mut self,
+        site: usize,
+        tag: Tag,
+        address: u64,
+        kind: Kind,
+    ) -> Option<u64> {
+        let (memory, how) =
+            (self.objects.memories.get(tag.object())?, self.checked.sites.get(site)?);
+        let offset = address.wrapping_sub(tag.base());
+        let is_inside = offset < memory.size && memory.size - offset >= SIZE as u64;
+        if !is_inside || !is_aligned(how, offset) || kind == Kind::Write && !memory.writable {
+            return None;
+        }
+        let shadow = memory.definedness(tag, offset);
+        // SAFETY: the access is within bounds.
+        let is_defined = || shadow.is_null() || unsafe { read::<SIZE>(shadow) } == ones(SIZE);
+        if kind == Kind::Read && !is_defined() {
+            return None;
+        }
+        if let Some(history) = self.objects.histories.get_mut(memory.history) {
+            let (clock, at) = (&self.group.clock, memory.history_offset + offset as usize);
+            history.try_access(clock, at, SIZE, clock.record(site, kind)).then_some(())?;
+        }
+        if kind == Kind::Write && !shadow.is_null() {
+            // SAFETY: as above.
+            unsafe { shadow.write_bytes(u8::MAX, SIZE) };
+        }
+        self.undefined = 0;
+        Some(address)
+    }
+
+    #[inline(never)]
     pub(super) unsafe fn load<const SIZE: usize>(
         &mut self,
         site: usize,
@@ -62,7 +106,7 @@ impl State {
         address
     }
 
-    #[inline(always)]
+    #[inline(never)]
     pub(super) unsafe fn store<const SIZE: usize>(
         &mut self,
         sites: Sites,
@@ -133,25 +177,9 @@ impl State {
         offset < room && room - offset >= self.checked.sites[site].size.into()
     }
 
-    #[inline(always)]
-    fn is_aligned(&self, site: usize, position: u64) -> bool {
-        let site = &self.checked.sites[site];
-        position.wrapping_sub(site.lead.into()) & (u64::from(site.align) - 1) == 0
-    }
-
     /// Fails with the address to use for an access that is bad or cannot be checked.
     #[inline(always)]
-    fn locate(&mut self, site: usize, tag: Tag, address: u64, writes: bool) -> Result<Target, u64> {
-        let target = Target { site, tag, offset: address.wrapping_sub(tag.base()) };
-        let allowed = !writes || self.objects.memories[tag.object()].writable;
-        if allowed && self.is_inside(target) && self.is_aligned(site, target.offset) {
-            return Ok(target);
-        }
-        self.examine(site, tag, address, writes)
-    }
-
-    #[cold]
-    fn examine(
+    fn locate(
         &mut self,
         site: usize,
         mut tag: Tag,
@@ -167,7 +195,10 @@ impl State {
         // may have rounded an address up.
         let fault = if !self.is_inside(target) {
             Fault::OutOfBounds
-        } else if !self.is_aligned(site, target.offset) && !self.is_aligned(site, address) {
+        } else if ![target.offset, address]
+            .iter()
+            .any(|&it| is_aligned(&self.checked.sites[site], it))
+        {
             Fault::Misaligned
         } else if writes && !self.objects.memories[tag.object()].writable {
             Fault::ReadOnly
@@ -187,9 +218,9 @@ impl State {
     unsafe fn read_definedness<const SIZE: usize>(&mut self, target: Target) {
         let shadow =
             self.objects.memories[target.tag.object()].definedness(target.tag, target.offset);
-        let all = u64::MAX >> (64 - 8 * SIZE);
         // SAFETY: the caller's promise.
-        self.undefined = if shadow.is_null() { 0 } else { all ^ unsafe { read::<SIZE>(shadow) } };
+        self.undefined =
+            if shadow.is_null() { 0 } else { ones(SIZE) ^ unsafe { read::<SIZE>(shadow) } };
         if self.undefined != 0 {
             self.reporter.read_undefined(self.group.item, target);
         }

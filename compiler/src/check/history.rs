@@ -123,31 +123,57 @@ pub struct History {
     weaker: Vec<Weaker>,
 }
 
+/// The bytes that a granule's record takes.
+const fn stride(granule: usize) -> usize {
+    if granule == 1 { RECORD_BYTES } else { 8 }
+}
+
 impl History {
     /// `None` if memory runs out.
     pub fn new(size: usize, granule: u8, global: bool) -> Option<Self> {
-        let stride = if granule == 1 { RECORD_BYTES } else { 8 };
+        let stride = stride(granule.into());
         let bytes = size.div_ceil(granule.into()).checked_mul(stride)? + 1;
         let strongest = bytemuck::try_zeroed_slice_box(bytes).ok()?;
         Some(Self { global, shift: granule.ilog2(), stride, strongest, weaker: Vec::new() })
     }
 
-    /// Notes an access, and gives one that it races with.
+    /// Notes an access if it is one of the common ones that plainly have no race, and tells
+    /// whether it did.
     #[inline(always)]
-    pub fn access(&mut self, clock: &Clock, at: usize, size: usize, new: Record) -> Option<Record> {
-        let (first, last) = (at >> self.shift, (at + size - 1) >> self.shift);
-        let found = self.visit(clock, first, new);
-        if first == last { found } else { self.visit_all(clock, first + 1, last, new).or(found) }
+    pub fn try_access(&mut self, clock: &Clock, at: usize, size: usize, new: Record) -> bool {
+        let (granule, stride) = (at / size, stride(size));
+        let cell = self.strongest.get_mut(granule * stride..).and_then(<[u8]>::first_chunk_mut);
+        let Some(cell) = cell.filter(|_| size.ilog2() == self.shift && at.is_multiple_of(size))
+        else {
+            return false;
+        };
+        let (bits, fence) = (u64::from_le_bytes(*cell), clock.fences[usize::from(self.global)]);
+        let old = Record(bits & RECORD_MASK);
+        let reads = new.kind() == Kind::Read;
+        if old >= fence {
+            let is_own = clock.same_item(old, new);
+            let weaker = self.weaker.get(granule & self.weaker.len().wrapping_sub(1));
+            let weaker = weaker.filter(|weaker| weaker.granule == granule);
+            if reads {
+                // Two readers are enough to race with any writer.
+                let is_read = |record: Record| record >= fence && record.kind() == Kind::Read;
+                let is_shared = || weaker.is_some_and(|weaker| is_read(weaker.records[0]));
+                return is_own && old.kind() == Kind::Write
+                    || is_read(old) && (is_own || is_shared());
+            }
+            if !is_own || weaker.is_some() || new.kind() != Kind::Write {
+                return false;
+            }
+        } else if self.global && old.0 != 0 {
+            return reads && old.kind() == Kind::Read && old < clock.group_start;
+        }
+        *cell = (bits & !RECORD_MASK | new.0).to_le_bytes();
+        true
     }
 
-    #[inline(never)]
-    fn visit_all(
-        &mut self,
-        clock: &Clock,
-        first: usize,
-        last: usize,
-        new: Record,
-    ) -> Option<Record> {
+    /// Notes an access, and gives one that it races with.
+    pub fn access(&mut self, clock: &Clock, at: usize, size: usize, new: Record) -> Option<Record> {
+        let (first, last) = (at >> self.shift, (at + size - 1) >> self.shift);
         (first..=last).fold(None, |found, granule| self.visit(clock, granule, new).or(found))
     }
 
@@ -253,7 +279,9 @@ mod tests {
                 }
                 let (item, kind) = (u64::from(step / 3), kinds[step as usize % 3]);
                 clock.turn_to(item);
-                let found = history.access(&clock, 0, 1, clock.record(1, kind));
+                let record = clock.record(1, kind);
+                let is_plain = history.try_access(&clock, 0, 1, record);
+                let found = if is_plain { None } else { history.access(&clock, 0, 1, record) };
                 let races = seen.iter().any(|old| {
                     let apart =
                         global && old.group != group || old.epoch == epoch && old.item != item;

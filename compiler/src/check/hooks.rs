@@ -5,6 +5,7 @@ use heddle_opt::check::{Hooks, Role};
 
 use super::State;
 use super::access::Sites;
+use super::history::Kind;
 use super::objects::Tag;
 
 macro_rules! address {
@@ -67,7 +68,10 @@ unsafe extern "C" fn load<const SIZE: usize>(
     address: u64,
 ) -> u64 {
     // SAFETY: the instrumentation made the tag.
-    unsafe { state.load::<SIZE>(site, tag, address) }
+    unsafe {
+        let plain = state.try_access::<SIZE>(site, tag, address, Kind::Read);
+        plain.unwrap_or_else(|| state.load::<SIZE>(site, tag, address))
+    }
 }
 
 unsafe extern "C" fn store<const SIZE: usize>(
@@ -79,7 +83,14 @@ unsafe extern "C" fn store<const SIZE: usize>(
     undefined: u64,
 ) -> u64 {
     // SAFETY: the instrumentation made the tag.
-    unsafe { state.store::<SIZE>(sites, tag, address, value, undefined) }
+    unsafe {
+        if undefined == 0
+            && state.try_access::<SIZE>(sites.own(), tag, address, Kind::Write).is_some()
+        {
+            return address;
+        }
+        state.store::<SIZE>(sites, tag, address, value, undefined)
+    }
 }
 
 unsafe extern "C" fn atomic<const SIZE: usize>(
