@@ -16,7 +16,7 @@ const PROOFS: [Proof; 5] = [
         "compact",
         1 << 31,
         &[
-            ["__barrier_invariant_binary_1(", "(void)(", "data-race"],
+            ["__barrier_invariant_binary_1(", "// ", "data-race"],
             ["flags[i] && flags[OTHER]", "flags[i]", "barrier-invariant"],
             ["    if (flags[i])\n", "", "data-race"],
         ],
