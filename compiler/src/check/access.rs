@@ -219,8 +219,8 @@ impl State {
         let shadow =
             self.objects.memories[target.tag.object()].definedness(target.tag, target.offset);
         // SAFETY: the caller's promise.
-        self.undefined =
-            if shadow.is_null() { 0 } else { ones(SIZE) ^ unsafe { read::<SIZE>(shadow) } };
+        let defined = if shadow.is_null() { ones(SIZE) } else { unsafe { read::<SIZE>(shadow) } };
+        self.undefined = ones(SIZE) ^ defined;
         if self.undefined != 0 {
             self.reporter.read_undefined(self.group.item, target);
         }
