@@ -2,7 +2,9 @@
 //!
 //! The model cannot see caches, branch patterns or trip counts that depend on data. All plans give
 //! the same results, so a trial is simply a real launch. A trial starts only once the kernel has run
-//! for several times as long as all compiling for it took.
+//! for several times as long as all compiling for it took. Launches with the same facts may
+//! differ widely in work, as the levels of a graph search do. Their times say nothing about a plan,
+//! so the model alone decides while that lasts.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -26,6 +28,9 @@ const CLEARLY_SLOWER: f64 = 1.2;
 const FASTER: f64 = 0.97;
 /// How many of the holder's last launches it is compared with.
 const HISTORY: usize = 3;
+/// Launches are steady if the mean of this many is within this factor of their best.
+const WINDOW: usize = 32;
+const STEADY: f64 = 2.0;
 /// For the first guess at a launch's time.
 const NANOSECONDS_PER_CYCLE: f64 = 0.4;
 
@@ -42,8 +47,9 @@ enum Trial {
 
 pub struct Tuner {
     holder: Arc<Variant>,
-    /// Nanoseconds for each work-item.
+    /// Nanoseconds for each work-item, in the last launches. Those of an earlier holder are scaled.
     paces: VecDeque<f64>,
+    launches: usize,
     trial: Trial,
     /// Plans to try in place of the holder's, each for the decision with its number. Last first.
     /// `None` until the model has been asked for its best, whatever that takes to compile.
@@ -59,6 +65,7 @@ impl Tuner {
         Self {
             holder: Arc::new(variant),
             paces: VecDeque::new(),
+            launches: 0,
             trial: Trial::None,
             untried,
             running,
@@ -78,12 +85,15 @@ impl Tuner {
 
     /// The choices to compile now, if it is time for a trial. Answer with [`Self::start_trial`].
     pub fn next_trial(&mut self) -> Option<Vec<Candidate>> {
-        let due = self.paces.len() >= SAMPLES && self.running >= self.compiling * PATIENCE;
+        let due = self.launches >= SAMPLES && self.running >= self.compiling * PATIENCE;
         if !due || !matches!(self.trial, Trial::None) {
             return None;
         }
-        let mut choices = Vec::new();
+        let (mut choices, is_steady) = (Vec::new(), self.is_steady());
         if let Some(untried) = &mut self.untried {
+            if !is_steady {
+                return None;
+            }
             choices.extend(self.holder.summary.decisions.iter().map(|it| it.chosen));
             let mut untried = std::iter::from_fn(|| untried.pop());
             let (number, other) =
@@ -94,15 +104,25 @@ impl Tuner {
         Some(choices)
     }
 
+    fn is_steady(&self) -> bool {
+        let best = least(self.paces.iter());
+        self.paces.iter().sum::<f64>() <= STEADY * best * self.paces.len() as f64
+    }
+
     pub fn start_trial(&mut self, variant: Option<Variant>) {
         self.compiling += variant.as_ref().map_or(self.holder.compile_time, |it| it.compile_time);
         let decisions = variant.as_ref().map_or(&[][..], |it| &it.summary.decisions);
+        let is_models_best = self.untried.is_none();
         self.untried.get_or_insert_with(|| alternatives(decisions));
         let differs = decisions
             .iter()
             .zip(&self.holder.summary.decisions)
             .any(|(a, b)| a.chosen.plan != b.chosen.plan);
         self.trial = match variant.filter(|_| differs) {
+            Some(variant) if is_models_best && !self.is_steady() => {
+                self.holder = Arc::new(variant);
+                Trial::None
+            }
             Some(variant) => {
                 Trial::Running { variant: Arc::new(variant), issued: 0, paces: Vec::new() }
             }
@@ -125,26 +145,33 @@ impl Tuner {
         self.running += elapsed;
         let pace = elapsed.as_nanos() as f64 / items;
         if Arc::ptr_eq(ran, &self.holder) {
+            // The first launch also pays for touching memory.
+            self.launches += 1;
+            let kept = if self.launches == 2 { 0 } else { WINDOW - 1 };
+            self.paces.drain(..self.paces.len().saturating_sub(kept));
             self.paces.push_back(pace);
-            self.paces.drain(..self.paces.len().saturating_sub(HISTORY));
         }
         let Trial::Running { variant, paces, .. } = &mut self.trial else { return };
         if !Arc::ptr_eq(ran, variant) {
             return;
         }
         paces.push(pace);
-        let least =
-            |paces: &mut dyn Iterator<Item = &f64>| paces.copied().fold(f64::INFINITY, f64::min);
-        let ratio = least(&mut paces.iter()) / least(&mut self.paces.iter());
+        let ratio = least(paces.iter()) / least(self.paces.iter().rev().take(HISTORY));
         if paces.len() < SAMPLES && (FASTER / CLEARLY_SLOWER..CLEARLY_SLOWER).contains(&ratio) {
             return;
         }
         log::debug!("a trial took {ratio:.2} times as long, at {pace:.3} ns for each work-item");
-        if ratio < FASTER {
-            (self.holder, self.paces) = (variant.clone(), paces.iter().copied().collect());
+        let variant = variant.clone();
+        if ratio < FASTER && self.is_steady() {
+            self.holder = variant;
+            self.paces.iter_mut().for_each(|pace| *pace *= ratio);
         }
         self.trial = Trial::None;
     }
+}
+
+fn least<'a>(paces: impl Iterator<Item = &'a f64>) -> f64 {
+    paces.copied().fold(f64::INFINITY, f64::min)
 }
 
 /// The runners-up of all decisions, the last to try first.
