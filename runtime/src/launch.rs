@@ -22,8 +22,9 @@ pub enum Argument {
     /// A scalar, vector, struct or union.
     Bytes(Vec<u8>),
     Buffer(Buffer),
-    /// Null, or a pointer into shared virtual memory.
-    Address(u64),
+    /// Null, or a pointer into shared virtual memory, with the addresses of its allocation if it
+    /// has one.
+    Address(u64, Option<Range<u64>>),
     /// A size in bytes.
     Local(u64),
     Image(Image),
@@ -35,6 +36,9 @@ impl Argument {
     fn tracking(&self) -> Tracking {
         match self {
             Self::Buffer(buffer) => return buffer.tracking(),
+            Self::Address(_, allocation) => {
+                return Tracking { allocation: allocation.clone(), ..Tracking::default() };
+            }
             Self::Image(image) => image.memory().assume_defined(),
             _ => {}
         }
@@ -49,8 +53,8 @@ impl Argument {
                 holds.push(buffer);
                 compiler::Argument::Buffer { address, size }
             }
-            Self::Address(0) => compiler::Argument::Buffer { address: 0, size: 0 },
-            Self::Address(address) => {
+            Self::Address(0, _) => compiler::Argument::Buffer { address: 0, size: 0 },
+            Self::Address(address, _) => {
                 compiler::Argument::Buffer { address, size: u64::MAX - address }
             }
             Self::Local(size) => compiler::Argument::Local { size },

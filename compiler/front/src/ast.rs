@@ -170,6 +170,8 @@ pub enum Stmt {
     Block(Box<[StmtId]>),
     /// Gives a private variable its initial value.
     Init(VarId),
+    /// A declaration without an initializer, which is kept only along with annotations.
+    Birth(VarId),
     /// The body of the first condition that holds, or else the last statement.
     If(Box<[(ExprId, StmtId)]>, Option<StmtId>),
     Loop(Box<Loop>),

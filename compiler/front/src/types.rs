@@ -224,6 +224,8 @@ pub struct Record {
     pub name: Option<Symbol>,
     pub tagged: bool,
     pub is_union: bool,
+    /// Whether it is a union or has one among its parts.
+    pub holds_union: bool,
     pub fields: Vec<Field>,
     /// For each name, the field that has it or holds it.
     pub members: FxHashMap<Symbol, usize>,
@@ -342,6 +344,14 @@ impl Types {
             }
         }
         leaves
+    }
+
+    /// Whether it is a union or has one among its parts.
+    pub fn holds_union(&self, mut ty: Type) -> bool {
+        while let Type::Array(id) = ty {
+            ty = self[id].element;
+        }
+        matches!(ty, Type::Record(id) if self.records[id].holds_union)
     }
 
     /// Whether two declarations may give one thing these two types.

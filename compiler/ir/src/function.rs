@@ -148,6 +148,12 @@ pub struct SlotData {
     pub loc: Loc,
 }
 
+impl SlotData {
+    /// An offset that no access has. Adding it to a slot tells check mode that the variable comes
+    /// to life there, without a value.
+    pub const BIRTH: i64 = i32::MIN as i64;
+}
+
 /// What the source asks for. The optimizer may do otherwise.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Inlining {

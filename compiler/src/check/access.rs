@@ -66,7 +66,7 @@ impl State {
     ) -> Option<u64> {
         let (memory, how) =
             (self.objects.memories.get(tag.object())?, self.checked.sites.get(site)?);
-        let offset = address.wrapping_sub(tag.base());
+        let offset = memory.offset(tag, address);
         let is_inside = offset < memory.size && memory.size - offset >= SIZE as u64;
         if !is_inside || !is_aligned(how, offset) || kind == Kind::Write && !memory.writable {
             return None;
@@ -157,7 +157,7 @@ impl State {
     pub(super) unsafe fn peek(&mut self, site: usize, tag: Tag, address: u64) -> u64 {
         self.undefined = 0;
         let tag = Some(tag).filter(|tag| tag.object() != 0).or_else(|| self.objects.find(address));
-        let target = tag.map(|tag| Target { site, tag, offset: address.wrapping_sub(tag.base()) });
+        let target = tag.map(|tag| self.target(site, tag, address));
         let Some(Target { tag, offset, .. }) = target.filter(|&target| self.is_inside(target))
         else {
             self.unknowable = true;
@@ -169,6 +169,11 @@ impl State {
         let is_undefined = |at: usize| unsafe { shadow.add(at).read() } != u8::MAX;
         self.unknowable |= !shadow.is_null() && (0..size).any(is_undefined);
         address
+    }
+
+    #[inline(always)]
+    fn target(&self, site: usize, tag: Tag, address: u64) -> Target {
+        Target { site, tag, offset: self.objects.memories[tag.object()].offset(tag, address) }
     }
 
     #[inline(always)]
@@ -190,7 +195,7 @@ impl State {
         if !self.objects.memories[tag.object()].bounded && address >= NULL_PAGE {
             tag = self.objects.find(address).ok_or(address)?;
         }
-        let target = Target { site, tag, offset: address.wrapping_sub(tag.base()) };
+        let target = self.target(site, tag, address);
         // An object may be less aligned than its type, as the host's memory, or else a program
         // may have rounded an address up.
         let fault = if !self.is_inside(target) {

@@ -85,6 +85,9 @@ impl State {
     /// `target` is where it is stored.
     #[cold]
     pub(super) fn report_undefined(&mut self, site: usize, target: Option<Target>, origin: usize) {
+        if self.group.diverged {
+            return;
+        }
         self.report(Kind::Uninitialized, [site, origin, 0], |this| {
             let (action, effect) = match (target, &this.checked.sites[site].role) {
                 (Some(target), _) => {
@@ -123,8 +126,11 @@ impl State {
                     if site == 0 { "the kernel's end is reached" } else { "barrier reached" };
                 this.event(action, site, this.group.member(item))
             };
-            let message = "only a part of the work-group reaches a barrier".into();
-            this.finding(Kind::BarrierDivergence, message, arrivals.map(event).into())
+            let message = match first.site == site {
+                true => "work-items reach a barrier in different iterations",
+                false => "only a part of the work-group reaches a barrier",
+            };
+            this.finding(Kind::BarrierDivergence, message.into(), arrivals.map(event).into())
         });
     }
 
@@ -181,7 +187,8 @@ impl State {
         if object.name.is_empty() {
             return Element { variable: None, index: None, text: format!("{space} memory") };
         }
-        let index = (offset as i64).div_euclid(step.into());
+        let lead = self.objects.memories[tag.object()].lead;
+        let index = (offset.wrapping_sub(lead) as i64).div_euclid(step.into());
         let index = (index != 0 || object.size != u64::from(step)).then_some(index);
         let subscript = index.map(|index| format!("[{index}]")).unwrap_or_default();
         let text = format!("{space} '{}{subscript}'", object.name);

@@ -33,8 +33,10 @@ pub struct Group {
     sorted: bool,
     arrived: usize,
     first: Arrival,
+    /// That of the first arrival.
+    iteration: u64,
     fences: u64,
-    /// Its barriers order nothing any more, so races would be mere consequences.
+    /// Its barriers order nothing any more, so races and unwritten data would be mere consequences.
     pub diverged: bool,
     runs: Vec<Run>,
     /// By index and then by work-item, the values for barrier invariants.
@@ -55,6 +57,7 @@ impl Group {
             sorted: false,
             arrived: 0,
             first: Arrival::default(),
+            iteration: 0,
             fences: 0,
             diverged: false,
             runs: Vec::new(),
@@ -97,16 +100,17 @@ impl Group {
         self.clock.turn_to(item);
     }
 
-    /// Gives an earlier arrival that is somewhere else, once for each group.
+    /// Gives an earlier arrival that is somewhere else or in another iteration, once for each group.
     #[inline(always)]
-    pub fn arrive(&mut self, site: usize, fences: u64) -> Option<Arrival> {
+    pub fn arrive(&mut self, site: usize, fences: u64, iteration: u64) -> Option<Arrival> {
         if self.arrived == 0 {
             (self.first, self.fences) = (Arrival { site, item: self.item }, fences);
+            self.iteration = iteration;
         }
         self.arrived += 1;
         self.fences &= fences;
-        (site != self.first.site && !std::mem::replace(&mut self.diverged, true))
-            .then_some(self.first)
+        let differs = site != self.first.site || iteration != self.iteration;
+        (differs && !std::mem::replace(&mut self.diverged, true)).then_some(self.first)
     }
 
     #[inline(always)]

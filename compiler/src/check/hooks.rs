@@ -45,8 +45,8 @@ extern "C" fn start(state: &mut State, group: u64, item: u64) {
     }
 }
 
-extern "C" fn arrive(state: &mut State, site: usize, fences: u64) {
-    if let Some(first) = state.group.arrive(site, fences) {
+extern "C" fn arrive(state: &mut State, site: usize, fences: u64, iteration: u64) {
+    if let Some(first) = state.group.arrive(site, fences, iteration) {
         state.report_divergence(first, site);
     }
 }

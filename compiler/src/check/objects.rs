@@ -48,9 +48,17 @@ pub struct Memory {
     pub history_offset: usize,
     /// Zero unless the launch knows it.
     address: u64,
+    /// How far into it the kernel's argument, and so its tag, points.
+    pub lead: u64,
 }
 
 impl Memory {
+    /// How far into it an address lies.
+    #[inline(always)]
+    pub fn offset(&self, tag: Tag, address: u64) -> u64 {
+        address.wrapping_sub(tag.base()).wrapping_add(self.lead)
+    }
+
     /// The shadow of a byte, or null.
     #[inline(always)]
     pub fn definedness(&self, tag: Tag, offset: u64) -> *mut u8 {
@@ -87,6 +95,7 @@ impl Objects {
                 history: usize::MAX,
                 history_offset: 0,
                 address: 0,
+                lead: 0,
             };
             match object.backing {
                 Backing::Argument(index) => memory.bind(&arguments[index], &tracking[index]),
@@ -184,7 +193,7 @@ impl Objects {
         // Of a buffer and its part, the buffer allows more.
         let best =
             found.max_by_key(|&(_, it)| (self.memories[it].writable, self.memories[it].size));
-        best.map(|(base, object)| Tag::new(object, base))
+        best.map(|(base, object)| Tag::new(object, base + self.memories[object].lead))
     }
 }
 
@@ -192,6 +201,10 @@ impl Memory {
     fn bind(&mut self, argument: &Argument, tracking: &Tracking) {
         match *argument {
             Argument::Local { size } => self.size = size,
+            Argument::Buffer { address, .. } if let Some(whole) = &tracking.allocation => {
+                (self.address, self.size) = (whole.start, whole.end - whole.start);
+                self.lead = address - whole.start;
+            }
             Argument::Buffer { address, size } if size == u64::MAX - address => {
                 self.bounded = false
             }

@@ -10,10 +10,10 @@ use opencl_sys as cl;
 
 use super::context::find_device;
 use super::device_info::PREFERRED_GROUP_MULTIPLE;
-use super::kind;
 use super::memory::{Memory, Storage};
 use super::program::Program;
 use super::sampler::Sampler;
+use super::{kind, svm};
 use crate::ffi::{ClResult, In, Info, Kind, Object, Out, Ref, ensure, locked};
 
 #[derive(Clone)]
@@ -102,7 +102,7 @@ impl Kernel {
                 Argument::Local(size as u64)
             }
             ParamKind::Pointer(_) => match handle()?.filter(|handle| !handle.is_null()) {
-                None => Argument::Address(0),
+                None => Argument::Address(0, None),
                 Some(handle) => {
                     let memory = self.memory(handle)?;
                     memory.buffer()?;
@@ -180,7 +180,10 @@ pub(crate) fn set_svm_arg(
     let kind = kernel.param(index)?.kind;
     let shared = matches!(kind, ParamKind::Pointer(Space::Global | Space::Constant));
     ensure(shared, cl::CL_INVALID_ARG_VALUE)?;
-    locked(&kernel.bindings)[index as usize] = Binding::Value(Argument::Address(pointer as u64));
+    let context = &kernel.program.context;
+    let allocation = context.runtime.settings().check.then(|| svm::allocation(context, pointer));
+    let argument = Argument::Address(pointer as u64, allocation.flatten());
+    locked(&kernel.bindings)[index as usize] = Binding::Value(argument);
     Ok(())
 }
 

@@ -1,6 +1,7 @@
 //! Shared virtual memory. Kernels run in the host's address space, so every kind is plain memory.
 
 use std::ffi::c_void;
+use std::ops::Range;
 
 use heddle_runtime::{Buffer, Command, Machine};
 use opencl_sys as cl;
@@ -12,11 +13,17 @@ use super::memory::{Flags, check_map_flags, check_migration_flags};
 use super::queue::Queue;
 use crate::ffi::{ClResult, In, Kind, UserData, ensure, locked};
 
+/// The addresses of the context's allocation that the pointer lies in.
+pub(crate) fn allocation(context: &Context, pointer: *const c_void) -> Option<Range<u64>> {
+    let allocations = locked(&context.svm);
+    let (&start, buffer) = allocations.range(..=pointer.addr()).next_back()?;
+    let end = start + buffer.size();
+    (pointer.addr() < end).then_some(start as u64..end as u64)
+}
+
 /// If the pointer lies in one of the context's allocations, the bytes from there to its end.
 pub(crate) fn bytes_from(context: &Context, pointer: *const c_void) -> Option<usize> {
-    let allocations = locked(&context.svm);
-    let (start, buffer) = allocations.range(..=pointer.addr()).next_back()?;
-    (start + buffer.size()).checked_sub(pointer.addr()).filter(|&bytes| bytes > 0)
+    Some(allocation(context, pointer)?.end as usize - pointer.addr())
 }
 
 pub(crate) fn allocate(

@@ -21,8 +21,11 @@ impl Lowerer<'_> {
             return value;
         }
         let Some(block) = self.block else { return self.func.undef(ty) };
-        let relaxed =
-            self.relaxed && ty.is_float() && matches!(op, Op::Binary(_) | Op::Unary(_) | Op::Mad);
+        let relaxed = match op {
+            Op::Binary(_) | Op::Unary(_) | Op::Mad => self.relaxed && ty.is_float(),
+            Op::Store(_) => self.copying_union,
+            _ => false,
+        };
         let inst = Inst { op, ty, relaxed, loc: self.loc_of(self.pos), args: args.into() };
         self.func.append(block, inst)
     }

@@ -251,10 +251,12 @@ impl Lowerer<'_> {
                 .iter()
                 .map(|&(offset, unit)| fetch(self, from.map(|from| from.at(offset)), unit))
                 .collect();
-            return leaves
-                .iter()
-                .zip(values)
-                .for_each(|(leaf, value)| self.store_scalar(to.at(leaf.0), value));
+            self.copying_union = self.unit.types.holds_union(ty);
+            for (leaf, value) in leaves.iter().zip(values) {
+                self.store_scalar(to.at(leaf.0), value);
+            }
+            self.copying_union = false;
+            return;
         }
         let step = u64::from(layout.unit.bytes());
         let [body, done] = [(); 2].map(|()| self.func.add_block());
@@ -283,6 +285,15 @@ impl Lowerer<'_> {
             self.vars.insert(id, Binding::Values(values));
         } else {
             self.store(self.var_place(id), var.ty.ty, &values);
+        }
+    }
+
+    /// A variable that is declared in a loop loses its value in each iteration.
+    pub(super) fn mark_birth(&mut self, id: VarId) {
+        let may_repeat = self.mode == Mode::User && self.block != Some(self.func.entry);
+        if may_repeat && self.unit.vars[id].space() == Space::Private {
+            let address = self.var_address(id);
+            self.ptr_offset(address, SlotData::BIRTH as u64);
         }
     }
 

@@ -99,6 +99,8 @@ struct Lowerer<'a> {
     references: &'a mut References,
     mode: Mode,
     relaxed: bool,
+    /// Whether stores are marked for check mode as moving bytes that may never have been written.
+    copying_union: bool,
     /// Generic pointers carry the [`generic`] tags.
     tags: bool,
     func: ir::Function,
@@ -124,6 +126,7 @@ impl<'a> Lowerer<'a> {
             references,
             mode,
             relaxed: false,
+            copying_union: false,
             tags: false,
             block: Some(func.entry),
             func,

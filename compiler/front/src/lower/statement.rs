@@ -34,6 +34,7 @@ impl Lowerer<'_> {
             _ if self.block.is_none() => {}
             Stmt::Expr(expr) => _ = self.value(expr),
             Stmt::Init(var) => self.initialize(var),
+            Stmt::Birth(var) => self.mark_birth(var),
             Stmt::Goto(label) => {
                 let block = self.label(label);
                 self.jump(block);

@@ -118,6 +118,9 @@ impl Parser<'_, '_> {
                 block.push(self.check.stmt(Stmt::Init(var)));
             }
         } else if !is_extern {
+            if self.check.options.annotations && self.body.is_some() {
+                block.push(self.check.stmt(Stmt::Birth(var)));
+            }
             if ty.space == Some(Space::Constant)
                 && self.check.unit.vars[var].data.is_none()
                 && problem.is_none()

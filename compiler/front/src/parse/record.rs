@@ -262,5 +262,7 @@ fn lay_out(
         let covering = record.covering.map(|field| types.layout(record.fields[field].ty.ty).leaves);
         leaves = covering.unwrap_or(size / u64::from(unit.bytes()));
     }
+    record.holds_union =
+        record.is_union || record.fields.iter().any(|field| types.holds_union(field.ty.ty));
     record.layout = Some(Layout { size, align, leaves, unit });
 }

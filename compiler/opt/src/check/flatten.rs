@@ -4,7 +4,8 @@
 //! Library functions from values to a value stay calls, as do those on images. Three marks are left
 //! for the instrumentation:
 //!
-//! - `ptradd $slot, BIRTH` stands where a variable that stays in memory comes to life.
+//! - `ptradd $slot, BIRTH` stands where a variable that stays in memory comes to life: at its
+//!   function's start, and where the front end has put one.
 //! - `xor undef, SITE` is the first value of a variable that does not.
 //! - A `relaxed` store copies bytes that may be padding.
 
@@ -13,8 +14,8 @@ use std::rc::Rc;
 
 use heddle_ir::cfg::Cfg;
 use heddle_ir::{
-    Args, BinaryOp, Builder, CastOp, FuncId, Function, Loc, Module, Op, SecondaryMap, Slot, Space,
-    Type, Value,
+    Args, BinaryOp, Builder, CastOp, FuncId, Function, Loc, Module, Op, SecondaryMap, Slot,
+    SlotData, Space, Type, Value,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -23,8 +24,6 @@ use crate::edit::{self, Rewrite};
 use crate::kernel::{Error, MAX_INLINED_SIZE, with_stack};
 use crate::scalar::sroa;
 
-/// An offset that no access has.
-const BIRTH: i64 = i32::MIN as i64;
 /// A variable whose address was held in another leaves memory one round after that one.
 const ROUNDS: usize = 3;
 /// Straight library code up to this size is inlined, so that `select` is followed bit by bit.
@@ -45,8 +44,12 @@ pub fn run(module: &Module, kernel: FuncId, sites: &mut Vec<Site>) -> Result<Fun
 /// The variable that an instruction brings to life.
 pub fn birth(func: &Function, value: Value) -> Option<Slot> {
     match (func.op(value), func.args(value)) {
-        (Op::PtrAdd, &[base, offset]) if func.as_signed(offset) == Some(BIRTH) => {
-            if let Op::Slot(slot) = func.op(base) { Some(slot) } else { None }
+        (Op::PtrAdd, &[base, offset]) if func.as_signed(offset) == Some(SlotData::BIRTH) => {
+            if let Op::Slot(slot) = func.op(base) {
+                Some(slot)
+            } else {
+                None
+            }
         }
         _ => None,
     }
@@ -175,7 +178,7 @@ fn is_library(func: &Function) -> bool {
 }
 
 /// The front end copies a large aggregate in a loop of one block, padding included, and the
-/// asynchronous copies move a vector of three as one of four.
+/// asynchronous copies move a vector of three as one of four. Copies of unions come marked.
 fn mark_copies(func: &mut Function) {
     let asynchronous = func.name.starts_with("async_work_group_") && is_library(func);
     for block in Cfg::new(func).order {
@@ -183,7 +186,7 @@ fn mark_copies(func: &mut Function) {
         let copies = asynchronous || counted && func.successors(block).any(|to| to == block);
         for value in func.blocks[block].insts.clone() {
             if let (Op::Store(_), &[_, stored]) = (func.op(value), func.args(value)) {
-                func.values[value].relaxed = copies && matches!(func.op(stored), Op::Load(_));
+                func.values[value].relaxed |= copies && matches!(func.op(stored), Op::Load(_));
             }
         }
     }
@@ -195,7 +198,7 @@ fn mark_births(func: &mut Function) {
     let mut b = Builder::at_entry(func);
     for slot in b.func.slots.keys() {
         let address = b.func.floating(Op::Slot(slot), Type::ptr(Space::Private));
-        b.ptr_offset(address, BIRTH);
+        b.ptr_offset(address, SlotData::BIRTH);
     }
     func.blocks[entry].insts.extend(rest);
 }

@@ -11,6 +11,8 @@ use super::undefined::{Shadow, bits_type};
 use super::{Hooks, Object, Role, Site, TAG_SHIFT, flatten};
 use crate::edit;
 
+const HASH_FACTOR: i64 = 0x517c_c1b7_2722_0a95;
+
 pub struct Pass<'a> {
     pub b: Builder<'a>,
     pub survey: Survey,
@@ -29,12 +31,15 @@ pub struct Pass<'a> {
     /// The parameters that each block had.
     params: SecondaryMap<Block, Vec<Value>>,
     has_barriers: bool,
+    /// The iterations of the loops around the block, if it has a barrier.
+    counters: Vec<Value>,
 }
 
 /// Gives the objects that the tags count.
 pub fn run(
     func: &mut Function,
     survey: Survey,
+    mut counters: SecondaryMap<Block, Vec<Value>>,
     hooks: &Hooks,
     sites: &mut Vec<Site>,
 ) -> Vec<Object> {
@@ -57,6 +62,7 @@ pub fn run(
         sites,
         params: SecondaryMap::new(),
         has_barriers,
+        counters: Vec::new(),
     };
     order[1..].iter().for_each(|&block| pass.add_params(block));
     let names_every_object = pass.names_every_object();
@@ -64,6 +70,7 @@ pub fn run(
         let insts = std::mem::take(&mut pass.b.func.blocks[block].insts);
         let term = std::mem::take(&mut pass.b.func.blocks[block].term);
         (pass.b.block, pass.wholes) = (block, [None; 2]);
+        pass.counters = std::mem::take(&mut counters[block]);
         if block == pass.b.func.entry {
             pass.start(local, names_every_object);
         }
@@ -209,7 +216,12 @@ impl Pass<'_> {
         let site = self.add_site(Site::new(Role::Barrier, self.b.loc));
         let flags = self.settled(flags);
         let wide = self.b.resize(Type::I64, false, flags);
-        self.call(self.hooks.arrive, &[site, wide]);
+        let mut iteration = self.b.int(Type::I64, 0);
+        for &counter in &self.counters {
+            let spread = self.b.binary_imm(BinaryOp::Mul, iteration, HASH_FACTOR);
+            iteration = self.b.binary(BinaryOp::Add, spread, counter);
+        }
+        self.call(self.hooks.arrive, &[site, wide, iteration]);
         self.b.inst(Op::Barrier, Type::VOID, &[flags]);
         let item = self.local_id();
         self.call(self.hooks.resume, &[item]);
@@ -220,7 +232,7 @@ impl Pass<'_> {
             Terminator::Branch(condition, _) => self.require_defined(condition, Role::Branch),
             Terminator::Return(_) if self.has_barriers => {
                 let none = self.b.int(Type::I64, 0);
-                self.call(self.hooks.arrive, &[none, none]);
+                self.call(self.hooks.arrive, &[none, none, none]);
             }
             _ => {}
         }

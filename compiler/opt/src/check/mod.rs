@@ -14,6 +14,7 @@
 mod annotations;
 mod flatten;
 mod instrument;
+mod iterations;
 mod memory;
 mod survey;
 mod undefined;
@@ -35,7 +36,8 @@ pub const ORIGIN_SHIFT: u32 = 32;
 pub struct Hooks {
     /// (linear group id, linear local id): a work-item starts.
     pub start: u64,
-    /// (site, fence flags): it reaches a barrier, or with site 0 its end.
+    /// (site, fence flags, a hash of the iterations of the loops around): it reaches a barrier, or
+    /// with site 0 its end.
     pub arrive: u64,
     /// (linear local id): it goes on after a barrier.
     pub resume: u64,
@@ -147,11 +149,12 @@ pub fn instrument(module: &Module, kernel: &Kernel, hooks: &Hooks) -> Result<Ins
     let mut sites = vec![Site::new(Role::None, Loc::NONE)];
     let mut func = flatten::run(module, kernel.function, &mut sites)?;
     annotations::pair_up(&mut func);
+    let counters = iterations::count(&mut func);
     let survey = survey::Survey::new(module, kernel, &func);
     if survey.objects.len() >> (u64::BITS - TAG_SHIFT) != 0 {
         return Err(Error::InlinedSize);
     }
-    let objects = instrument::run(&mut func, survey, hooks, &mut sites);
+    let objects = instrument::run(&mut func, survey, counters, hooks, &mut sites);
     crate::scalar::check(&func, "after instrumenting");
 
     let mut module = module.clone();
