@@ -23,7 +23,7 @@ use clap::Parser;
 use heddle::file_test::directives;
 use heddle::{Config, Result, Rng};
 
-use crate::worker::{Failure, PEER, Worker};
+use crate::worker::{CHECKED, Failure, PEER, Worker};
 
 /// Reducing a hang takes long, so a reduction stops after this.
 const REDUCTION_TIME: Duration = Duration::from_secs(90);
@@ -46,8 +46,9 @@ struct Options {
     /// Stop after reducing this many failures
     #[arg(long, default_value_t = 5)]
     failures: usize,
-    /// What to compare with the interpreter: configurations such as avx2-16, and `peer` for another
-    /// installed platform [default: every back end and width, random plans, and at times the peer]
+    /// What to compare with the interpreter: configurations such as avx2-16, `checked` for check
+    /// mode, and `peer` for another installed platform [default: every back end and width, random
+    /// plans, check mode, and at times the peer]
     #[arg(long, value_delimiter = ',')]
     on: Vec<String>,
     /// Run each kernel on only this many of them, to try more kernels in the time
@@ -113,7 +114,7 @@ impl Campaign {
         let peer = (self.has_peer && seed.is_multiple_of(PEER_PERIOD)).then(|| PEER.to_owned());
         let drawn = [2 * seed, 2 * seed + 1].map(|seed| Config::drawn(seed % PLAN_SEEDS));
         let configs = [&Config::compiled(), drawn.as_flattened()].concat();
-        configs.iter().map(Config::to_string).chain(peer).collect()
+        configs.iter().map(Config::to_string).chain([CHECKED.to_owned()]).chain(peer).collect()
     }
 
     fn sampled_drivers(&self, seed: u64) -> Vec<String> {

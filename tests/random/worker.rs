@@ -6,6 +6,7 @@
 use std::collections::HashMap;
 use std::io::{BufRead, BufReader, Write};
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::Mutex;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
@@ -14,14 +15,18 @@ use std::time::Duration;
 use heddle::cl::{Context, Platform, sys};
 use heddle::file_test::FileTest;
 use heddle::{Config, Result};
+use heddle_compiler::Settings;
+use heddle_compiler::report::Finding;
 
 /// Names the first installed platform that is not Heddle.
 pub const PEER: &str = "peer";
+/// Names check mode, which must give the same results and find nothing.
+pub const CHECKED: &str = "checked";
 const PATIENCE: Duration = Duration::from_secs(20);
 
 #[derive(Clone)]
 pub struct Failure {
-    /// A configuration, [`PEER`], or `build`.
+    /// A configuration, [`PEER`], [`CHECKED`], or `build`.
     pub driver: String,
     /// `wrong`, `error`, `crash`, `hang`, or the place of a panic.
     pub kind: String,
@@ -100,11 +105,12 @@ pub fn serve() -> Result<()> {
         let message = info.payload_as_str().unwrap_or_default().to_owned();
         PANIC.lock().unwrap().get_or_insert((place, message));
     }));
-    let mut contexts = HashMap::new();
+    let (mut contexts, findings) = (HashMap::new(), findings_file());
     for request in std::io::stdin().lock().split(0) {
         let request = String::from_utf8(request?)?;
         let (drivers, text) = request.split_once('\n').ok_or("the request names no drivers")?;
-        let result = catch_unwind(AssertUnwindSafe(|| compare(text, drivers, &mut contexts)));
+        let result =
+            catch_unwind(AssertUnwindSafe(|| compare(text, drivers, &mut contexts, &findings)));
         let (kind, detail) = PANIC.lock().unwrap().take().unwrap_or_else(|| match result {
             Ok(Err(error)) if error.to_string().contains("differs in") => {
                 ("wrong".to_owned(), error.to_string())
@@ -117,7 +123,17 @@ pub fn serve() -> Result<()> {
     Ok(())
 }
 
-fn compare(text: &str, drivers: &str, contexts: &mut HashMap<String, Context>) -> Result<()> {
+/// It exists only between a finding and its verdict.
+fn findings_file() -> PathBuf {
+    std::env::temp_dir().join(format!("heddle-random-{}.json", std::process::id()))
+}
+
+fn compare(
+    text: &str,
+    drivers: &str,
+    contexts: &mut HashMap<String, Context>,
+    findings: &Path,
+) -> Result<()> {
     println!("on\tbuild");
     let test = FileTest::parse(text)?;
     let mut reference = None;
@@ -126,14 +142,26 @@ fn compare(text: &str, drivers: &str, contexts: &mut HashMap<String, Context>) -
         if !contexts.contains_key(driver) {
             let context = match driver {
                 PEER => peer().ok_or("no other platform is installed")?.context(),
+                CHECKED => Context::with_settings(Settings {
+                    check: true,
+                    check_report: Some(findings.into()),
+                    ..Config::DEFAULT.settings()
+                }),
                 _ => driver.parse::<Config>()?.context(),
             };
             contexts.insert(driver.to_owned(), context?);
         }
-        match &reference {
-            Some(reference) => test.check(&contexts[driver], reference)?,
-            None => reference = Some(test.job.run(&contexts[driver])?),
+        let Some(reference) = &reference else {
+            reference = Some(test.job.run(&contexts[driver])?);
+            continue;
+        };
+        let compared = test.check(&contexts[driver], reference);
+        if let Ok(lines) = std::fs::read_to_string(findings) {
+            std::fs::remove_file(findings)?;
+            let first: Finding = serde_json::from_str(lines.lines().next().unwrap_or_default())?;
+            return Err(first.to_string().into());
         }
+        compared?;
     }
     Ok(())
 }
