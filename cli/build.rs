@@ -56,7 +56,7 @@ pub fn run(options: &Options) -> Result<ExitCode> {
         Some(Emit::Asm) => kernels(options, &program, Stage::Assembly)?.into_bytes(),
         Some(Emit::Binary) => program.binary(),
     };
-    match output {
+    match output.as_ref().filter(|path| path.as_os_str() != "-") {
         Some(path) if path.canonicalize().is_ok_and(|it| is_input(options, it)) => {
             return Err(format!("{} is the input; pass another --output", path.display()).into());
         }

@@ -1,14 +1,15 @@
 //! `heddle check`.
 
 use std::ffi::OsStr;
-use std::io::{BufRead, BufReader, Write};
+use std::io::Write;
 use std::path::PathBuf;
 use std::process::{ExitCode, ExitStatus};
 
 use heddle::Result;
+use heddle_compiler::profile::Record;
 use heddle_compiler::report::Finding;
 
-use crate::guest::{Guest, end_like};
+use crate::guest::{Guest, Journal, end_like};
 use crate::output::cannot;
 
 pub const EXAMPLES: &str = "\
@@ -53,21 +54,27 @@ pub fn run(options: &Options) -> Result<ExitCode> {
 }
 
 fn collect(options: &Options) -> Result<(Vec<Finding>, ExitStatus)> {
-    let file = tempfile::NamedTempFile::with_prefix("heddle-check-")
-        .map_err(cannot("write in", &std::env::temp_dir()))?;
-    let on = OsStr::new("1");
-    let mut variables =
-        vec![("HEDDLE_CHECK", on), ("HEDDLE_CHECK_REPORT", file.path().as_os_str())];
+    let (report, profile, on) = (Journal::new()?, Journal::new()?, OsStr::new("1"));
+    let mut variables = vec![
+        ("HEDDLE_CHECK", on),
+        ("HEDDLE_CHECK_REPORT", report.path()),
+        ("HEDDLE_PROFILE", profile.path()),
+    ];
     variables.extend(options.same_value.then_some(("HEDDLE_CHECK_SAME_VALUE", on)));
     let status = options.guest.run(&variables)?;
     let mut findings: Vec<Finding> = Vec::new();
-    for line in BufReader::new(file).lines().map_while(std::io::Result::ok) {
+    for line in report.lines() {
         // A process that was killed may have left half a line.
         let Ok(finding) = serde_json::from_str::<Finding>(&line) else { continue };
         match findings.iter_mut().find(|earlier| finding.repeats(earlier)) {
             Some(earlier) => earlier.count += finding.count,
             None => findings.push(finding),
         }
+    }
+    let is_launch = |line: String| matches!(Record::parse(&line), Some(Record::Launch { .. }));
+    if status.success() && findings.is_empty() && !profile.lines().any(is_launch) {
+        // Silence would pass for a clean result.
+        let _ = writeln!(std::io::stderr(), "heddle: no kernel ran, so nothing was checked");
     }
     Ok((findings, status))
 }

@@ -12,6 +12,8 @@ use heddle::timing::{geometric_mean, measure};
 use heddle::workloads::{self, Picture};
 use heddle_compiler::Settings;
 
+use crate::output::cannot;
+
 const BUDGET: Duration = Duration::from_millis(50);
 const MATERIALS_IN_A_ROW: usize = 5;
 
@@ -34,8 +36,7 @@ pub fn run(options: &Options) -> Result<ExitCode> {
         let names: Vec<_> = workloads::all().iter().map(|entry| entry.name).collect();
         return Err(format!("no kernel matches; there are {}", names.join(", ")).into());
     }
-    std::fs::create_dir_all(&options.out)
-        .map_err(|error| format!("cannot create {}: {error}", options.out.display()))?;
+    std::fs::create_dir_all(&options.out).map_err(cannot("create", &options.out))?;
 
     let vector = Platform::linked()?.context()?;
     let scalar = Context::with_settings(Settings {

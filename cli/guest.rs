@@ -2,12 +2,13 @@
 #![allow(unsafe_code)]
 
 use std::ffi::{OsStr, OsString, c_int, c_void};
-use std::io;
+use std::io::{self, BufRead, BufReader};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, ExitCode, ExitStatus};
 use std::sync::atomic::{AtomicI32, Ordering};
 
 use heddle::Result;
+use tempfile::NamedTempFile;
 
 use crate::output::cannot;
 use crate::settings::CodeFlags;
@@ -95,6 +96,27 @@ impl Guest {
         let code = if error.kind() == io::ErrorKind::NotFound { 127 } else { 126 };
         eprintln!("heddle: {}", cannot("run", self.command[0].as_ref())(error));
         code
+    }
+}
+
+/// A temporary file to which the program's processes append lines.
+pub struct Journal(NamedTempFile);
+
+impl Journal {
+    pub fn new() -> Result<Self> {
+        let folder = std::path::absolute(std::env::temp_dir())?;
+        Ok(Self(
+            NamedTempFile::with_prefix_in("heddle-", &folder)
+                .map_err(cannot("write in", &folder))?,
+        ))
+    }
+
+    pub fn path(&self) -> &OsStr {
+        self.0.path().as_os_str()
+    }
+
+    pub fn lines(self) -> impl Iterator<Item = String> {
+        BufReader::new(self.0).lines().map_while(io::Result::ok)
     }
 }
 

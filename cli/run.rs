@@ -1,14 +1,13 @@
 //! `heddle run`, and its table of kernels.
 
 use std::collections::BTreeMap;
-use std::io::{BufRead, BufReader, Write};
+use std::io::Write;
 use std::process::ExitCode;
 
 use heddle::Result;
 use heddle_compiler::profile::Record;
 
-use crate::guest::{Guest, end_like};
-use crate::output::cannot;
+use crate::guest::{Guest, Journal, end_like};
 
 pub const EXAMPLES: &str = "\
 Examples:
@@ -29,11 +28,10 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     if !options.profile {
         return options.guest.exec();
     }
-    let file = tempfile::NamedTempFile::with_prefix("heddle-profile-")
-        .map_err(cannot("write in", &std::env::temp_dir()))?;
-    let status = options.guest.run(&[("HEDDLE_PROFILE", file.path().as_os_str())])?;
+    let journal = Journal::new()?;
+    let status = options.guest.run(&[("HEDDLE_PROFILE", journal.path())])?;
     let mut profile = Profile::default();
-    for line in BufReader::new(file).lines().map_while(std::io::Result::ok) {
+    for line in journal.lines() {
         Record::parse(&line).inspect(|&record| profile.add(record));
     }
     // The program's status matters more than a closed stderr.

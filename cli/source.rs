@@ -28,6 +28,8 @@ pub struct Input {
     after_w: Vec<String>,
     #[arg(short = 'w', hide = true)]
     no_warnings: bool,
+    #[arg(short = 'g', hide = true)]
+    debug: bool,
 }
 
 impl Input {
@@ -46,7 +48,8 @@ impl Input {
             format!("{flag}\"{}\"{backslashes}\t", body.replace('"', "\\\""))
         };
         let words = lists.iter().flat_map(|(flag, list)| list.iter().map(|it| quoted(flag, it)));
-        words.chain(self.no_warnings.then(|| "-w".to_owned())).collect()
+        let switches = [self.no_warnings.then_some("-w "), self.debug.then_some("-g ")];
+        words.chain(switches.into_iter().flatten().map(str::to_owned)).collect()
     }
 
     /// Makes an executable, and shows its diagnostics on stderr.

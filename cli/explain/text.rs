@@ -55,9 +55,15 @@ impl<'a> Text<'a> {
         let file = self.module.files.iter().find(|it| it.name == *name && !it.text.is_empty());
         let lines: Vec<&str> = file.map(|file| file.text.lines().collect()).unwrap_or_default();
         let mut shown: BTreeSet<u32> = notes.iter().map(|note| note.line).collect();
+        // The context stays out of the neighbouring functions.
+        let ends_function =
+            |line: u32| lines.get(line as usize - 1).is_some_and(|it| it.starts_with('}'));
         for line in shown.clone() {
+            let above = (line.saturating_sub(CONTEXT).max(1)..line).rev();
+            shown.extend(above.take_while(|&line| !ends_function(line)));
             let last = line.saturating_add(CONTEXT).min(lines.len() as u32);
-            shown.extend(line.saturating_sub(CONTEXT).max(1)..=last);
+            let below = (line.max(1)..last).take_while(|&line| !ends_function(line));
+            shown.extend(below.map(|line| line + 1));
         }
         let room = shown.last().map_or(0, |last| last.to_string().len()) + 2;
         writeln!(f, "\n{}", self.paint(BOLD, name))?;

@@ -30,6 +30,7 @@ fn bad_input_gets_one_line() {
     }
     let unwritable = sandbox.fails("build scale.cl --emit ir -o scale.cl/out");
     assert_eq!(unwritable, "cannot write scale.cl/out: not a directory");
+    assert_eq!(sandbox.fails("demo -o scale.cl/x"), "cannot create scale.cl/x: not a directory");
     assert!(sandbox.fails("build scale.cl --emit ir -o ./scale.cl").contains("is the input"));
     assert_eq!(std::fs::read_to_string(sandbox.path("scale.cl")).unwrap(), SCALE);
 }
@@ -45,7 +46,7 @@ fn options_reach_the_front_end() {
          _Static_assert(FOUND && SUM == 3 && sizeof(TEXT) == 4 && __FAST_RELAXED_MATH__, \"\");\n\
          _Static_assert(__OPENCL_C_VERSION__ == 300, \"\");\n",
     );
-    let mut build = sandbox.heddle("build -cl-std=CL3.0 a.cl -cl-fast-relaxed-math -Werror");
+    let mut build = sandbox.heddle("build -cl-std=CL3.0 a.cl -cl-fast-relaxed-math -Werror -w -g");
     assert_eq!(stdout(build.args(["-I", "my headers", "-DSUM=1 + 2", "-D", "TEXT=\"a b\""])), "");
 }
 
@@ -64,7 +65,8 @@ fn each_stage_is_written() {
     let sandbox = Sandbox::new();
     // As a Windows editor saves it, and as a dump of a C string ends.
     sandbox.write("scale.cl", format!("\u{feff}{}\0", SCALE.replace('\n', "\r\n")));
-    sandbox.write("SCALE.IR", sandbox.succeeds("build scale.cl --emit ir").replace('\n', "\r"));
+    sandbox
+        .write("SCALE.IR", sandbox.succeeds("build scale.cl --emit ir -o -").replace('\n', "\r"));
     sandbox.succeeds("build SCALE.IR --emit binary -o scale.bin");
     let binary = std::fs::read(sandbox.path("scale.bin")).unwrap();
     assert!(Program::from_binary(&binary).unwrap().kernel("scale").is_some());

@@ -107,3 +107,13 @@ fn a_spin_lock_explains_its_single_lane() {
     assert_eq!(region["plan"]["lanes"], 1);
     assert!(region["reason"].as_str().unwrap().contains("wait for another work-item"));
 }
+
+#[test]
+fn neighbouring_kernels_are_left_out() {
+    let sandbox = Sandbox::new();
+    let kernel = |name| format!("kernel void {name}(global int *a) {{\n    *a = 1;\n}}\n");
+    sandbox.write("a.cl", ["first", "second", "third"].map(kernel).concat());
+    let report = sandbox.succeeds("explain a.cl --kernel second");
+    assert!(report.contains("4 | kernel void second") && report.contains("6 | }\n"), "{report}");
+    assert!(!report.contains("first") && !report.contains("third"), "{report}");
+}

@@ -1,6 +1,7 @@
 //! The `heddle` command, as a user runs it.
 
 mod build;
+mod check;
 mod explain;
 mod install;
 mod run;
@@ -79,7 +80,7 @@ fn stdout(command: &mut Command) -> String {
 fn help_version_and_completions() {
     let sandbox = Sandbox::new();
     assert_eq!(sandbox.succeeds("--version"), format!("heddle {}\n", env!("CARGO_PKG_VERSION")));
-    for command in ["", "run ", "install ", "build ", "explain "] {
+    for command in ["", "run ", "check ", "install ", "build ", "explain "] {
         assert!(sandbox.succeeds(&format!("{command}--help")).contains("Examples:\n  heddle "));
     }
     for shell in ["bash", "zsh", "fish"] {
