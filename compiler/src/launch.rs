@@ -195,9 +195,13 @@ impl Launch {
 
     /// The number of independent pieces.
     pub fn tasks(&self) -> u64 {
+        if self.session.is_some() { 1 } else { self.own_tasks() }
+    }
+
+    /// Those of the code, which check mode runs as one.
+    fn own_tasks(&self) -> u64 {
         match &self.code {
             Code::Interpreted(..) => self.range.groups().iter().product(),
-            Code::Compiled(_) if self.session.is_some() => 1,
             Code::Compiled(code) => code.tasks(),
         }
     }
@@ -242,11 +246,12 @@ impl Launch {
     /// `arena` points to [`Self::arena_bytes`] that only this thread uses, aligned to 128 or more.
     /// The memory of the arguments is alive, and the kernel's accesses are valid.
     pub unsafe fn run(&self, arena: *mut u8, tasks: Range<u64>) -> Result<(), LaunchError> {
+        let tasks = match &self.session {
+            // SAFETY: only one thread gets the one task.
+            Some(session) => unsafe { session.start() }.map(|()| 0..self.own_tasks())?,
+            None => tasks,
+        };
         match &self.code {
-            Code::Compiled(code) if let Some(session) = &self.session => {
-                // SAFETY: the caller's promise, and only one thread gets the one task.
-                unsafe { session.start().map(|()| code.run(arena, 0..code.tasks())) }
-            }
             Code::Compiled(code) => {
                 // SAFETY: the caller's promise.
                 unsafe { code.run(arena, tasks) };

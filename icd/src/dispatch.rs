@@ -8,7 +8,7 @@ use opencl_sys::cl_icd::cl_icd_dispatch;
 
 use crate::api::{
     buffer_commands, context, device, device_info, event, image, image_commands, kernel, launch,
-    memory, platform, program, program_info, queue, sampler, svm,
+    memory, platform, program, program_info, queue, sampler, sub_group, svm,
 };
 use crate::ffi::{create, enqueue, plain, query, refuse, refuse_creation, release, retain, status};
 
@@ -34,6 +34,7 @@ pub(crate) fn extension_function(name: &[u8]) -> Option<*mut c_void> {
             DISPATCH.clCreateCommandQueueWithProperties? as _
         }
         b"clGetKernelSuggestedLocalWorkSizeKHR" => SUGGEST? as _,
+        b"clGetKernelSubGroupInfoKHR" => DISPATCH.clGetKernelSubGroupInfoKHR? as _,
         _ => return None,
     })
 }
@@ -160,8 +161,8 @@ pub static DISPATCH: Dispatch = Dispatch(cl_icd_dispatch {
     clGetKernelInfo: query(kernel::get_info),
     clGetKernelArgInfo: query(kernel::get_arg_info),
     clGetKernelWorkGroupInfo: query(kernel::get_group_info),
-    clGetKernelSubGroupInfo: query(kernel::get_sub_group_info),
-    clGetKernelSubGroupInfoKHR: query(kernel::get_sub_group_info),
+    clGetKernelSubGroupInfo: status(sub_group::get_info),
+    clGetKernelSubGroupInfoKHR: status(sub_group::get_info),
     clEnqueueNDRangeKernel: enqueue(launch::nd_range),
     clEnqueueTask: enqueue(launch::task),
     clEnqueueNativeKernel: enqueue(launch::native),

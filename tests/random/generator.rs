@@ -131,7 +131,7 @@ impl Generator {
         let record = "typedef struct { uint a; short b; uchar c, d; int e[2]; } Record;";
         Program {
             ranges: self.launches.ranges.iter().map(|range| self.launches.text(range)).collect(),
-            options: match self.launches.ragged {
+            options: match self.launches.modern {
                 true => "-cl-std=CL3.0",
                 false if self.rng.percent(2) => "-cl-opt-disable",
                 false => "",
@@ -139,6 +139,8 @@ impl Generator {
             .to_owned(),
             globals: vec![
                 ("Record".to_owned(), record.to_owned()),
+                ("half".to_owned(), "#pragma OPENCL EXTENSION cl_khr_fp16 : enable".to_owned()),
+                ("weights".to_owned(), "global uint weights[4] = {3, 1, 4, 15};".to_owned()),
                 ("table".to_owned(), format!("constant uint table[16] = {{{table}}};")),
             ],
             params: self.params(),

@@ -34,6 +34,8 @@ pub struct Launches {
     pub far: bool,
     /// The last groups may be smaller than the others.
     pub ragged: bool,
+    /// The kernel is OpenCL C 3.0, with every extension.
+    pub modern: bool,
     /// There are thousands of work-items, so each must do little.
     pub large: bool,
     pub ranges: Vec<Range>,
@@ -46,7 +48,8 @@ impl Launches {
         let dims = if style == Style::Solo { 1 } else { rng.pick(&[1, 1, 1, 2, 2, 3]) };
         let (far, ragged) = (rng.percent(5), rng.percent(8) && !portable && style != Style::Solo);
         let large = rng.percent(20) && style != Style::Solo;
-        let mut launches = Self { style, dims, far, ragged, large, ranges: Vec::new() };
+        let modern = ragged || rng.percent(15) && !portable;
+        let mut launches = Self { style, dims, far, ragged, modern, large, ranges: Vec::new() };
         for _ in 0..rng.pick(&[1, 1, 1, 2, 2, 3]) {
             let again = launches.ranges.last().filter(|_| rng.percent(50)).cloned();
             let range = again.unwrap_or_else(|| launches.range(rng));

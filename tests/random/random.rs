@@ -6,6 +6,7 @@ mod generator;
 mod idiom;
 mod index;
 mod launch;
+mod modern;
 mod program;
 mod shared;
 mod stmt;

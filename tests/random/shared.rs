@@ -30,7 +30,7 @@ impl Generator {
     }
 
     /// Memory of the group that is not in use: its declaration as `name`, its type and its barrier.
-    fn claim(&mut self, name: &str) -> Option<(String, Ty, &'static str)> {
+    pub fn claim(&mut self, name: &str) -> Option<(String, Ty, &'static str)> {
         self.barrier().and(self.may_nest(1))?;
         let commons = format!("commons + group * {}", self.launches.largest_group());
         let (space, memory, ty) = match (self.scope.views.len(), self.rng.below(3)) {

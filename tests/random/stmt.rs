@@ -12,7 +12,7 @@ use crate::types::{FLOAT, Ty, UINT};
 pub type Maker = fn(&mut Generator) -> Option<Node>;
 
 /// Each kind of statement, with its weight.
-pub const KINDS: [(usize, Maker); 25] = [
+pub const KINDS: [(usize, Maker); 29] = [
     (10, Generator::assign),
     (6, Generator::store),
     (7, Generator::branch),
@@ -38,6 +38,10 @@ pub const KINDS: [(usize, Maker); 25] = [
     (1, Generator::signal),
     (8, Generator::sweep),
     (2, Generator::recurrence),
+    (8, Generator::collective),
+    (5, Generator::sub_group_flow),
+    (2, Generator::sub_group_exchange),
+    (6, Generator::extension),
 ];
 
 /// The most times that a work-item runs one statement.

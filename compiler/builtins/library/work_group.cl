@@ -31,7 +31,7 @@ int work_group_$F(int predicate) {
     return predicate;
 }
 
-@for T in int uint long ulong
+@for T in integers
 $T __hd_combine_add($T x, $T y) { return x + y; }
 @for O in min max
 $T __hd_combine_$O($T x, $T y) { return __ir_${T.s}$O(x, y); }
@@ -43,6 +43,11 @@ $T __hd_combine_$O($T x, $T y) { return f$O(x, y); }
 @with float  min=-INFINITY max=INFINITY
 @with double min=-INFINITY max=INFINITY
 @with half   min=-INFINITY max=INFINITY
+
+@for T in scalars
+$T __hd_identity_add($T like) { return ($T)0; }
+$T __hd_identity_min($T like) { return ($T)${T.max}; }
+$T __hd_identity_max($T like) { return ($T)${T.min}; }
 
 // Returns the exclusive scan, and stores the reduction. The first work-item does the sums in order,
 // for 512 work-items at a time, which bounds the local memory whatever the size of the group.
@@ -74,10 +79,6 @@ $T __hd_scan_$O($T x, private $T *total) {
     }
     return before;
 }
-
-$T __hd_identity_add($T like) { return ($T)0; }
-$T __hd_identity_min($T like) { return ($T)${T.max}; }
-$T __hd_identity_max($T like) { return ($T)${T.min}; }
 
 $T work_group_reduce_$O($T x) {
     $T total;

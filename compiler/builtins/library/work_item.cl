@@ -43,5 +43,5 @@ void $F(cl_mem_fence_flags flags) {
 }
 
 void atomic_work_item_fence(cl_mem_fence_flags flags, memory_order order, memory_scope scope) {
-    if (scope != memory_scope_work_item && scope != memory_scope_work_group) mem_fence(flags);
+    if (scope == memory_scope_device || scope == memory_scope_all_devices) mem_fence(flags);
 }

@@ -16,6 +16,9 @@ impl NdRange {
     }
 }
 
+/// A sub-group is this many work-items with consecutive linear local ids, or the rest of its group.
+pub const SUB_GROUP_SIZE: u8 = 8;
+
 /// What an image argument points to. Sizes that the image's kind lacks are 1.
 ///
 /// A kernel is compiled for the channel order and type of its arguments, so code that branches on

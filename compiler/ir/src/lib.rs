@@ -29,6 +29,10 @@ pub use function::{
     Value, Var,
 };
 pub use kernel::{AccessQualifier, ImageKind, Kernel, Param, ParamKind, TypeQualifiers};
-pub use module::{FuncId, Global, GlobalId, Loc, Module, Position, Relocation, SourceFile};
-pub use op::{Access, AtomicOp, BinaryOp, CastOp, CompareOp, Effect, Op, Query, UnaryOp};
+pub use module::{
+    FuncId, Global, GlobalId, Loc, Module, Position, Relocation, SourceFile, SubGroupUse,
+};
+pub use op::{
+    Access, AtomicOp, BinaryOp, CastOp, CompareOp, Effect, Op, Query, SubGroupOp, UnaryOp,
+};
 pub use types::{Scalar, Space, Type};

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use cranelift_entity::{PrimaryMap, entity_impl};
+use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 
 use crate::function::handle;
-use crate::{Function, Kernel, Space};
+use crate::{Function, Kernel, Op, Query, Space};
 
 handle!(FuncId, "fn");
 handle!(GlobalId, "global");
@@ -59,6 +59,17 @@ pub struct Global {
     pub loc: Loc,
 }
 
+/// How much code knows of sub-groups.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum SubGroupUse {
+    #[default]
+    None,
+    /// It tells them apart, so one may wait for another.
+    Ids,
+    /// It has [`Op::SubGroup`], so the work-items of each keep step.
+    LockStep,
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Module {
     /// No function calls itself, directly or through others.
@@ -72,5 +83,24 @@ pub struct Module {
 impl Module {
     pub fn position(&self, loc: Loc) -> Option<Position> {
         self.positions.get(loc.0 as usize).copied()
+    }
+
+    /// For a function and all that it calls.
+    pub fn sub_group_use(&self, root: &Function) -> SubGroupUse {
+        let mut seen: SecondaryMap<FuncId, bool> = SecondaryMap::new();
+        let (mut work, mut found) = (vec![root], SubGroupUse::None);
+        while let Some(func) = work.pop() {
+            for inst in func.values.values() {
+                match inst.op {
+                    Op::SubGroup(_) => return SubGroupUse::LockStep,
+                    Op::Query(Query::SubGroupId, _) => found = SubGroupUse::Ids,
+                    Op::Call(id) if !std::mem::replace(&mut seen[id], true) => {
+                        work.push(&self.functions[id]);
+                    }
+                    _ => {}
+                }
+            }
+        }
+        found
     }
 }

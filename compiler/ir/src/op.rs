@@ -155,6 +155,22 @@ named_enum! {
         EnqueuedLocalSize = "enqueued_local_size",
         NumGroups = "num_groups",
         GlobalOffset = "global_offset",
+        /// The linear local id over the size of a sub-group. Ignores its dimension.
+        SubGroupId = "sub_group_id",
+    }
+}
+
+named_enum! {
+    /// Joins the *active* work-items of a sub-group: those that reach it on the same trip of every
+    /// loop around it.
+    SubGroupOp {
+        /// (`i1`): an `i32` with a bit for each active work-item whose operand is true.
+        Ballot = "ballot",
+        /// (`i32` value, `i32` place): the value of the work-item at that place in the sub-group,
+        /// modulo its full size. Unspecified if that one is not active.
+        Shuffle = "shuffle",
+        /// (`i32` fence flags). The whole sub-group must be active.
+        Barrier = "barrier",
     }
 }
 
@@ -223,6 +239,7 @@ pub enum Op {
     Query(Query, u8),
     /// (`i32` fence flags).
     Barrier,
+    SubGroup(SubGroupOp),
     /// (format, address of cells, `i32` count): an `i32`. Each scalar to print is one 8-byte cell:
     /// an integer extended by its sign, a `double`, or a pointer.
     Printf,
@@ -238,6 +255,9 @@ pub enum Op {
     /// (a, b): lane `i` is lane `pattern[i]` of `a` followed by `b`. All three have one type,
     /// which is no mask.
     Shuffle(Lanes),
+    /// (a, indices): lane `i` is lane `indices[i]` of `a`, modulo the lanes. All three are `i32`s,
+    /// as many as a sub-group has.
+    Permute,
     /// (mask): an `i1` that tells whether some lane is set.
     Any,
     /// (mask): an `i1` that tells whether every lane is set.
@@ -264,11 +284,13 @@ pub enum Op {
     /// (`i64` address, up to six integers or pointers): calls a C function, for an `i64`.
     CallHost,
 
-    // Only between passes, until SSA form is rebuilt.
+    // Only between passes.
     /// The variable's current value, or `Undef` before any `Set`.
     Get(Var),
     /// (value).
     Set(Var),
+    /// Lets the other work-items of the group run.
+    Yield,
 }
 
 /// What an operation does beyond computing a value from its operands.
@@ -297,6 +319,8 @@ impl Op {
             | Op::Fence
             | Op::Call(_)
             | Op::Barrier
+            | Op::SubGroup(_)
+            | Op::Yield
             | Op::Printf
             | Op::Annotation(_)
             | Op::MaskedStore

@@ -1,6 +1,6 @@
 //! What passes may assume about the world around a function.
 
-use heddle_ir::{FuncId, Function, Global, GlobalId, Op, PrimaryMap, Space, Value};
+use heddle_ir::{FuncId, Function, Global, GlobalId, Op, PrimaryMap, Space, SubGroupUse, Value};
 use rustc_hash::FxHashSet;
 
 use crate::analysis::range::Range;
@@ -55,6 +55,7 @@ pub struct Env<'m> {
     pub pure: FxHashSet<FuncId>,
     /// No object has more bytes than this.
     pub reach: u64,
+    pub sub_groups: SubGroupUse,
 }
 
 impl<'m> Env<'m> {

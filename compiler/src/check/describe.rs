@@ -135,6 +135,20 @@ impl State {
     }
 
     #[cold]
+    pub(super) fn report_absence(&mut self, absent: u64, site: usize) {
+        self.report(Kind::BarrierDivergence, [site, 0, 0], |this| {
+            let missing = this.event("not reached", 0, this.group.member(absent));
+            let message =
+                "only a part of the sub-group reaches a function that all of it must".into();
+            this.finding(
+                Kind::BarrierDivergence,
+                message,
+                vec![this.own_event("reached", site), missing],
+            )
+        });
+    }
+
+    #[cold]
     pub(super) fn report_annotation(&mut self, site: usize, annotation: Annotation) {
         let (kind, message) = match annotation {
             Annotation::Requires => (Kind::Precondition, "a precondition fails"),

@@ -30,6 +30,9 @@ pub struct Group {
     id: Option<u64>,
     pub item: u64,
     members: Vec<u64>,
+    /// The members of each sub-group, in order, if the kernel tells sub-groups apart.
+    sub_groups: Vec<Vec<u64>>,
+    sub_group: usize,
     sorted: bool,
     arrived: usize,
     first: Arrival,
@@ -54,6 +57,8 @@ impl Group {
             id: None,
             item: 0,
             members: Vec::new(),
+            sub_groups: Vec::new(),
+            sub_group: 0,
             sorted: false,
             arrived: 0,
             first: Arrival::default(),
@@ -82,6 +87,7 @@ impl Group {
     fn start_group(&mut self, group: u64) {
         (self.id, self.arrived, self.diverged, self.sorted) = (Some(group), 0, false, false);
         self.members.clear();
+        self.sub_groups.clear();
         self.clock.start_group();
         let phase = self.clock.phase();
         if let Some(run) = self.runs.last_mut()
@@ -117,10 +123,30 @@ impl Group {
     pub fn resume(&mut self, item: u64) {
         if self.arrived >= self.members.len() {
             self.arrived = 0;
-            let fenced = |flag: u32| self.fences & u64::from(flag) != 0;
-            self.clock.pass_barrier([fence::LOCAL, fence::GLOBAL].map(fenced));
+            self.clock.pass_barrier(fenced(self.fences));
         }
         self.turn_to(item);
+    }
+
+    pub fn turn_within(&mut self, item: u64, sub_group: usize) {
+        self.sub_groups.resize(self.sub_groups.len().max(sub_group + 1), Vec::new());
+        if !self.sub_groups[sub_group].contains(&item) {
+            self.sub_groups[sub_group].push(item);
+        }
+        self.sub_group = sub_group;
+        self.turn_to(item);
+    }
+
+    /// A barrier of the sub-group. Gives a member that is not `active`, once for each group.
+    pub fn meet(&mut self, fences: u64, active: u64) -> Option<u64> {
+        let members = &self.sub_groups[self.sub_group];
+        if let Some(&absent) = members.get(active.trailing_ones() as usize) {
+            return (!std::mem::replace(&mut self.diverged, true)).then_some(absent);
+        }
+        if fences != 0 && members[0] == self.item {
+            self.clock.pass_sub_group_barrier(members, fenced(fences));
+        }
+        None
     }
 
     pub fn publish(&mut self, index: usize, value: Option<u64>) {
@@ -182,4 +208,9 @@ impl Group {
             [global, item, group].map(|id: [u64; 3]| id[..dims as usize].to_vec());
         WorkItem { global_id, local_id, group_id }
     }
+}
+
+/// Whether a barrier's flags order local memory, and global memory.
+fn fenced(flags: u64) -> [bool; 2] {
+    [fence::LOCAL, fence::GLOBAL].map(|flag| flags & u64::from(flag) != 0)
 }

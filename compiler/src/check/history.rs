@@ -57,13 +57,27 @@ pub struct Clock {
     group_start: Record,
     /// When the last barriers with a local and with a global fence ended.
     fences: [Record; 2],
+    /// By work-item, the first of its sub-group, and the same for that sub-group's own barriers.
+    /// Empty until there is one.
+    sub_groups: Vec<(u64, [Record; 2])>,
+    /// When the last barrier of any sub-group ended.
+    last_meeting: Record,
 }
 
 impl Clock {
     pub fn new(group_size: u64) -> Self {
         let (item_bits, none) = (group_size.next_power_of_two().ilog2(), Record::default());
         let item_mask = ((1 << item_bits) - 1) << TIME_SHIFT;
-        Self { item_bits, item_mask, phase: 0, now: none, group_start: none, fences: [none; 2] }
+        Self {
+            item_bits,
+            item_mask,
+            phase: 0,
+            now: none,
+            group_start: none,
+            fences: [none; 2],
+            sub_groups: Vec::new(),
+            last_meeting: none,
+        }
     }
 
     pub fn phase(&self) -> u64 {
@@ -88,6 +102,19 @@ impl Clock {
         }
     }
 
+    pub fn pass_sub_group_barrier(&mut self, members: &[u64], fences: [bool; 2]) {
+        self.pass_barrier([false; 2]);
+        self.last_meeting = self.now;
+        self.sub_groups.resize(1 << self.item_bits, Default::default());
+        for &member in members {
+            let (first, times) = &mut self.sub_groups[member as usize];
+            *first = members[0];
+            for (time, _) in times.iter_mut().zip(fences).filter(|&(_, fenced)| fenced) {
+                *time = self.now;
+            }
+        }
+    }
+
     pub fn turn_to(&mut self, item: u64) {
         self.now.0 = self.now.0 & !self.item_mask | item << TIME_SHIFT;
     }
@@ -104,6 +131,16 @@ impl Clock {
 
     fn same_item(&self, a: Record, b: Record) -> bool {
         (a.0 ^ b.0) & self.item_mask == 0
+    }
+
+    /// Whether an access since the group's last barrier is ordered before the present.
+    fn precedes(&self, record: Record, global: bool) -> bool {
+        let of = |record: Record| self.sub_groups[self.phase_and_item(record).1 as usize];
+        let has_met = || {
+            let ((first, times), (own, own_times)) = (of(record), of(self.now));
+            first == own && record < times[usize::from(global)].min(own_times[usize::from(global)])
+        };
+        self.same_item(record, self.now) || record < self.last_meeting && has_met()
     }
 }
 
@@ -156,7 +193,8 @@ impl History {
             let weaker = weaker.filter(|weaker| weaker.granule == granule);
             if reads {
                 // Two readers are enough to race with any writer.
-                let is_read = |record: Record| record >= fence && record.kind() == Kind::Read;
+                let recent = fence.max(clock.last_meeting);
+                let is_read = |record: Record| record >= recent && record.kind() == Kind::Read;
                 let is_shared = || weaker.is_some_and(|weaker| is_read(weaker.records[0]));
                 return is_own && old.kind() == Kind::Write
                     || is_read(old) && (is_own || is_shared());
@@ -190,8 +228,9 @@ impl History {
             return None;
         }
         let is_foreign = |record: Record| global && record.0 != 0 && record < clock.group_start;
-        let is_unordered =
-            |record: Record| is_foreign(record) || record >= fence && !clock.same_item(record, new);
+        let is_unordered = |record: Record| {
+            is_foreign(record) || record >= fence && !clock.precedes(record, global)
+        };
         let races =
             |record: &Record| record.kind().conflicts_with(new.kind()) && is_unordered(*record);
         let stays = old.kind() > new.kind() || old.kind() == new.kind() && is_unordered(old);
@@ -223,13 +262,18 @@ impl History {
         }
         let (index, fence) =
             (granule & (self.weaker.len() - 1), clock.fences[usize::from(self.global)]);
+        let (global, is_present) = (self.global, new >= clock.now);
         let weaker = &mut self.weaker[index];
         if weaker.granule != granule {
             *weaker = Weaker { granule, ..Weaker::default() };
         }
         let is_covered = |record: &Record| {
             let is_alike = record.kind() == new.kind();
-            record.0 == 0 || is_alike && (*record < fence || clock.same_item(*record, new))
+            record.0 == 0
+                || is_alike
+                    && (*record < fence
+                        || clock.same_item(*record, new)
+                        || is_present && clock.precedes(*record, global))
         };
         let records = &mut weaker.records;
         let spare = records.iter().position(is_covered);

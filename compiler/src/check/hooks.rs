@@ -19,6 +19,8 @@ pub fn table() -> Hooks {
         start: address!(start),
         arrive: address!(arrive),
         resume: address!(resume),
+        turn: address!(turn),
+        meet: address!(meet),
         declare: address!(declare),
         load: [address!(load::<1>), address!(load::<2>), address!(load::<4>), address!(load::<8>)],
         store: [
@@ -53,6 +55,17 @@ extern "C" fn arrive(state: &mut State, site: usize, fences: u64, iteration: u64
 
 extern "C" fn resume(state: &mut State, item: u64) {
     state.group.resume(item);
+    state.watch_clock();
+}
+
+extern "C" fn turn(state: &mut State, item: u64, sub_group: usize) {
+    state.group.turn_within(item, sub_group);
+}
+
+extern "C" fn meet(state: &mut State, site: usize, fences: u64, active: u64) {
+    if let Some(absent) = state.group.meet(fences, active) {
+        state.report_absence(absent, site);
+    }
     state.watch_clock();
 }
 

@@ -19,6 +19,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 pub use definedness::Definedness;
+use heddle_ir::SubGroupUse;
 use heddle_ir::abi::NdRange;
 use heddle_opt::check::{self, Instrumented, Object, Site};
 
@@ -116,9 +117,17 @@ impl Session {
 
     /// The instrumented kernel, its arguments, and the settings to compile it with.
     pub fn plan(&mut self, settings: &Settings) -> (Kernel, &[Argument], Settings) {
-        let backend = settings.backend.filter(|&backend| backend != Backend::Interpreter);
+        let kernel = self.state.get_mut().checked.kernel.clone();
+        let (module, function) = (kernel.module(), kernel.info().function);
+        // Only the interpreter can stop one work-item for the rest of its sub-group.
+        let backend = match module.sub_group_use(&module.functions[function]) {
+            SubGroupUse::None => {
+                settings.backend.filter(|&backend| backend != Backend::Interpreter)
+            }
+            _ => Some(Backend::Interpreter),
+        };
         let settings = Settings { backend, lanes: Some(1), tune: false, ..settings.clone() };
-        (self.state.get_mut().checked.kernel.clone(), &self.arguments, settings)
+        (kernel, &self.arguments, settings)
     }
 
     /// Takes the shadow memory.

@@ -48,7 +48,7 @@ pub fn opaque(module: &Module, id: FuncId) -> Option<Opaque> {
 /// For a function without pointer parameters.
 fn is_pure(module: &Module, func: &Function) -> bool {
     func.values.values().all(|inst| match inst.op {
-        Op::Query(..) | Op::Barrier | Op::Annotation(_) => false,
+        Op::Query(..) | Op::Barrier | Op::SubGroup(_) | Op::Annotation(_) => false,
         Op::Global(id) => module.globals[id].space == Space::Constant,
         Op::Call(id) => is_pure(module, &module.functions[id]),
         _ => true,

@@ -115,6 +115,8 @@ fn execution(name: cl::cl_device_info) -> Option<Info> {
         cl::CL_DEVICE_MAX_WORK_GROUP_SIZE => limits::GROUP_SIZE.into(),
         cl::CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => PREFERRED_GROUP_MULTIPLE.into(),
         cl::CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT => true.into(),
+        cl::CL_DEVICE_MAX_NUM_SUB_GROUPS => (super::sub_group::MAX_COUNT as u32).into(),
+        cl::CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS => true.into(),
         cl::CL_DEVICE_MAX_PARAMETER_SIZE => 4096_usize.into(),
         cl::CL_DEVICE_EXECUTION_CAPABILITIES => {
             (cl::CL_EXEC_KERNEL | cl::CL_EXEC_NATIVE_KERNEL).into()
@@ -260,11 +262,8 @@ fn absent(name: cl::cl_device_info) -> Option<Info> {
         cl::CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION | cl::CL_DEVICE_ILS_WITH_VERSION => {
             Info::named_versions([])
         }
-        cl::CL_DEVICE_PIPE_SUPPORT | cl::CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS => {
-            false.into()
-        }
-        cl::CL_DEVICE_MAX_NUM_SUB_GROUPS
-        | cl::CL_DEVICE_MAX_PIPE_ARGS
+        cl::CL_DEVICE_PIPE_SUPPORT => false.into(),
+        cl::CL_DEVICE_MAX_PIPE_ARGS
         | cl::CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS
         | cl::CL_DEVICE_PIPE_MAX_PACKET_SIZE
         | cl::CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE

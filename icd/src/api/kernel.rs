@@ -73,7 +73,7 @@ impl Kernel {
     }
 
     /// Null is allowed if there is only one device.
-    fn check_device(&self, device: cl::cl_device_id) -> ClResult {
+    pub fn check_device(&self, device: cl::cl_device_id) -> ClResult {
         if device.is_null() && self.program.devices.len() == 1 {
             return Ok(());
         }
@@ -233,17 +233,6 @@ pub(crate) fn get_group_info(
         cl::CL_KERNEL_PRIVATE_MEM_SIZE => kernel.compiled.private_bytes().into(),
         _ => return Err(cl::CL_INVALID_VALUE.into()),
     })
-}
-
-pub(crate) fn get_sub_group_info(
-    kernel: cl::cl_kernel,
-    device: cl::cl_device_id,
-    _name: cl::cl_kernel_sub_group_info,
-    _input_size: usize,
-    _input: In<c_void>,
-) -> ClResult<Info> {
-    Kernel::get(kernel)?.check_device(device)?;
-    Err(cl::CL_INVALID_OPERATION.into())
 }
 
 pub(crate) fn get_arg_info(

@@ -15,6 +15,7 @@ pub(crate) mod program;
 pub(crate) mod program_info;
 pub(crate) mod queue;
 pub(crate) mod sampler;
+pub(crate) mod sub_group;
 pub(crate) mod svm;
 
 /// Declares a type to be a [`Kind`](crate::ffi::Kind) of object.

@@ -154,3 +154,31 @@ fn printf_is_whole_and_flushed_when_the_command_ends() {
     lines.sort_by_key(|line| line.1);
     assert!(lines.iter().map(|line| line.1).eq((0..2000).map(|i| format!("{i:4} of many a,b"))));
 }
+
+#[test]
+fn sub_group_queries_agree_with_the_kernel() {
+    let client = Client::new();
+    let kernel = client.kernel("a[0] = get_max_sub_group_size();");
+    let ask = |name: u32, given: &[usize], dims: usize| {
+        let mut answer = vec![usize::MAX; dims];
+        let (room, to) = (8 * dims, output(&mut answer[..]));
+        let code = cl!(clGetKernelSubGroupInfo(
+            kernel,
+            device(),
+            name,
+            size_of_val(given),
+            input(given),
+            room,
+            to,
+            null_mut()
+        ));
+        if code == CL_SUCCESS { Ok(answer) } else { Err(code) }
+    };
+    let size = client.run(kernel, &[0])[0] as usize;
+    assert_eq!(ask(CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE, &[64], 1), Ok(vec![size]));
+    assert_eq!(ask(CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE, &[7, 3], 1), Ok(vec![3]));
+    assert_eq!(ask(CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT, &[3], 2), Ok(vec![24, 1]));
+    assert_eq!(ask(CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT, &[1 << 20], 3), Ok(vec![0; 3]));
+    assert_eq!(ask(CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE, &[], 1), Err(CL_INVALID_VALUE));
+    assert_eq!(ask(CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE, &[1; 4], 1), Err(CL_INVALID_VALUE));
+}

@@ -177,6 +177,27 @@ impl Legalizer<'_> {
         })
     }
 
+    /// Takes eight words, which are one register or two.
+    pub(super) fn permute_lanes(&mut self, args: &[ir::Value]) -> Values {
+        if let ir::Op::ConstLanes(list) = self.source.op(args[1]) {
+            let pattern: Vec<u64> = self.source.lanes[list].iter().map(|pick| pick % 8).collect();
+            return self.shuffle(&[args[0]; 2], &pattern);
+        }
+        let (words, ty) = (self.parts(args[0]), Ty::I32S);
+        self.map(&args[1..], |Self { b, .. }, [indices]| {
+            let [low, high] = words[..] else {
+                return b.pure(Op::PermuteWords, ty, &[words[0], indices]);
+            };
+            let within = b.imm(BinaryOp::And, ty, indices, 3);
+            let firsts = b.imm(BinaryOp::Mul, ty, within, 0x0404_0404);
+            let bytes = b.imm(BinaryOp::Add, ty, firsts, 0x0302_0100);
+            let [low, high] = [low, high].map(|half| b.pure(Op::PermuteBytes, ty, &[half, bytes]));
+            let half = b.imm(BinaryOp::Shl, ty, indices, 29);
+            let is_high = b.imm(BinaryOp::AShr, ty, half, 31);
+            b.select(ty, is_high, high, low)
+        })
+    }
+
     pub(super) fn splat(&mut self, value: ir::Value) -> Values {
         let (ty, scalar) = (self.source.ty(value), self.scalar(self.source.args(value)[0]));
         let splat = match scalar {

@@ -11,8 +11,14 @@ use crate::{Version, counted};
 
 /// Built-ins that came after OpenCL C 1.2. An older program that declares one means its own.
 fn is_modern(name: &str) -> bool {
-    let families =
-        ["work_group_", "sub_group_", "atomic_fetch_", "atomic_compare_", "atomic_flag_"];
+    let families = [
+        "work_group_",
+        "sub_group_",
+        "get_sub_group_",
+        "atomic_fetch_",
+        "atomic_compare_",
+        "atomic_flag_",
+    ];
     let names = ["ctz", "get_global_linear_id", "get_local_linear_id", "get_enqueued_local_size"];
     families.iter().any(|family| name.starts_with(family)) || names.contains(&name)
 }

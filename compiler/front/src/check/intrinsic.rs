@@ -2,7 +2,7 @@
 //! `__builtin_` and `__ir_` names.
 
 use heddle_ir::abi::fence;
-use heddle_ir::{AtomicOp, BinaryOp, CastOp, Op, Query, Space, UnaryOp};
+use heddle_ir::{AtomicOp, BinaryOp, CastOp, Op, Query, Space, SubGroupOp, UnaryOp};
 
 use super::Checker;
 use crate::ast::{ExprId, ExprKind};
@@ -249,6 +249,9 @@ impl Checker<'_> {
                 "tohalf" => (Op::Cast(CastOp::ToHalf), Type::Num(Num::UShort)),
                 "barrier" => (Op::Barrier, Type::Void),
                 "fence" => (Op::Fence, Type::Void),
+                "sub_group_barrier" => (Op::SubGroup(SubGroupOp::Barrier), Type::Void),
+                "sub_group_shuffle" => (Op::SubGroup(SubGroupOp::Shuffle), Type::UINT),
+                "sub_group_ballot" => (Op::SubGroup(SubGroupOp::Ballot), Type::UINT),
                 _ => (
                     UnaryOp::from_name(name)
                         .map(Op::Unary)

@@ -95,7 +95,8 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn intrinsic(&mut self, op: Op, args: &[ExprId], ty: Type) -> Args {
-        let tests = op == Op::Select || matches!(op, Op::Annotation(it) if it.ends_statement());
+        let tests = matches!(op, Op::Select | Op::SubGroup(ir::SubGroupOp::Ballot))
+            || matches!(op, Op::Annotation(it) if it.ends_statement());
         let operand = |(index, &arg)| {
             if tests && index == 0 { self.truth(arg) } else { self.scalar(arg) }
         };

@@ -7,6 +7,7 @@ use cranelift_entity::EntityRef;
 use super::memory::{self, Arena};
 use super::translate::{Action, Register, Seed, Step};
 use super::{Error, Launch, Program};
+use crate::abi::SUB_GROUP_SIZE;
 use crate::{BinaryOp, Op, Query, Type, eval};
 
 /// What the work-items of a group share.
@@ -32,12 +33,18 @@ impl Environment<'_> {
             Query::EnqueuedLocalSize => range.local[dim],
             Query::NumGroups => range.groups()[dim],
             Query::GlobalOffset => range.offset[dim],
+            Query::SubGroupId => {
+                ((id[2] * self.size[1] + id[1]) * self.size[0] + id[0]) / u64::from(SUB_GROUP_SIZE)
+            }
         }
     }
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Stop {
     Barrier,
+    /// For the rest of its sub-group. The step that it has just passed is yet to be done.
+    SubGroup,
     Return,
 }
 
@@ -79,6 +86,15 @@ impl WorkItem {
 
     pub fn read(&self, register: Register) -> u64 {
         self.registers[register as usize]
+    }
+
+    pub fn write(&mut self, register: Register, bits: u64) {
+        self.registers[register as usize] = bits;
+    }
+
+    /// The step that comes next in each function that is running, from the outermost.
+    pub fn place(&self) -> impl Iterator<Item = usize> {
+        self.returns.iter().copied().chain([self.next])
     }
 
     /// # Safety
@@ -148,6 +164,10 @@ impl WorkItem {
                 Action::Barrier => {
                     self.next = next;
                     return Stop::Barrier;
+                }
+                Action::SubGroup(_) | Action::TripEnd => {
+                    self.next = next;
+                    return Stop::SubGroup;
                 }
             };
             registers[*to as usize] = result;

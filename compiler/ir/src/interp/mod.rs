@@ -4,12 +4,15 @@
 //! A [`Program`] is the reachable IR flattened to one-lane steps over numbered registers. Nothing
 //! recurses, so each value and each slot has one fixed place per work-item, and the call stack
 //! holds return points alone. A work-item that has returned is left out of later barriers, and
-//! those that wait all go on, whichever barrier each has reached.
+//! those that wait all go on, whichever barrier each has reached. A program with [sub-groups](sub_group)
+//! also stops wherever their work-items meet.
 
 #![allow(unsafe_code)]
 
+mod layout;
 mod machine;
 mod memory;
+mod sub_group;
 mod translate;
 
 use std::ops::Range;
@@ -17,8 +20,8 @@ use std::ops::Range;
 use self::machine::{Environment, Stop, WorkItem};
 use self::memory::{Arena, Layout};
 use self::translate::{Register, Seed, Step};
-use crate::abi::NdRange;
-use crate::{Function, Kernel, Module, ParamKind, Space};
+use crate::abi::{NdRange, SUB_GROUP_SIZE};
+use crate::{Function, Kernel, Module, ParamKind, Space, SubGroupUse};
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
@@ -55,6 +58,7 @@ pub struct Program {
     local_params: Vec<usize>,
     private: Layout,
     local: Layout,
+    sub_groups: SubGroupUse,
 }
 
 impl Program {
@@ -90,21 +94,31 @@ impl Program {
             let group = coordinates(index, launch.range.groups());
             let size = std::array::from_fn(|d| size[d].min(global[d] - group[d] * size[d]));
             let environment = Environment { launch, group, size };
-            let advance = |mut item: WorkItem, idle: &mut Vec<WorkItem>| {
-                // SAFETY: the caller vouches for the kernel's accesses.
-                match unsafe { item.resume(self, &environment) } {
-                    Stop::Barrier => Some(item),
-                    Stop::Return => {
-                        idle.push(item);
-                        None
-                    }
-                }
-            };
-            for id in 0..size.iter().product() {
+            let start = |id: u64, idle: &mut Vec<WorkItem>| {
                 let new = || WorkItem::new(self, &args, launch.globals, local.address());
                 let mut item = idle.pop().map_or_else(new, Ok)?;
                 item.restart(coordinates(id, size));
-                waiting.extend(advance(item, &mut idle));
+                Ok(item)
+            };
+            if self.sub_groups != SubGroupUse::None {
+                let items = (0..size.iter().product()).map(|id| start(id, &mut idle));
+                let items = items.collect::<Result<Vec<WorkItem>, Error>>()?;
+                let in_step = self.sub_groups == SubGroupUse::LockStep;
+                let width = if in_step { SUB_GROUP_SIZE.into() } else { 1 };
+                // SAFETY: the caller vouches for the kernel's accesses.
+                idle.extend(unsafe { sub_group::run(self, &environment, items, width) });
+                continue;
+            }
+            let advance = |mut item: WorkItem, idle: &mut Vec<WorkItem>| {
+                // SAFETY: the caller vouches for the kernel's accesses.
+                if unsafe { item.resume(self, &environment) } == Stop::Barrier {
+                    return Some(item);
+                }
+                idle.push(item);
+                None
+            };
+            for id in 0..size.iter().product() {
+                waiting.extend(advance(start(id, &mut idle)?, &mut idle));
             }
             while !waiting.is_empty() {
                 waiting = waiting.into_iter().filter_map(|item| advance(item, &mut idle)).collect();

@@ -3,11 +3,12 @@
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
+use super::layout::{self, Stretch};
 use super::{Error, Program};
 use crate::cfg::Cfg;
 use crate::{
     AtomicOp, BinaryOp, Block, CastOp, CompareOp, Edge, FuncId, Function, GlobalId, Module, Op,
-    Query, Space, Terminator, Type, UnaryOp, Value, Var,
+    Query, Space, SubGroupOp, SubGroupUse, Terminator, Type, UnaryOp, Value, Var,
 };
 
 pub(super) type Register = u32;
@@ -56,6 +57,8 @@ pub(super) enum Action {
     Call,
     Return,
     Barrier,
+    SubGroup(SubGroupOp),
+    TripEnd,
 }
 
 pub(super) struct Step {
@@ -73,7 +76,7 @@ struct Signature {
 pub(super) fn translate(module: &Module, root: &Function) -> Result<Program, Error> {
     let mut linker = Linker {
         module,
-        program: Program::default(),
+        program: Program { sub_groups: module.sub_group_use(root), ..Program::default() },
         seeds: FxHashMap::default(),
         locals: SecondaryMap::new(),
         signatures: SecondaryMap::new(),
@@ -180,15 +183,34 @@ impl Translator<'_, '_> {
             self.homes[param] = Some(signature.params[lane]);
             lane += self.lanes(param) as usize;
         }
-        let order = Cfg::new(func).order;
+        let cfg = Cfg::new(func);
+        let order = match self.linker.program.sub_groups {
+            SubGroupUse::None => cfg.order.iter().copied().map(Stretch::Block).collect(),
+            _ => layout::with_trip_ends(func, &cfg),
+        };
         let mut starts: SecondaryMap<Block, u32> = SecondaryMap::new();
-        for (index, &block) in order.iter().enumerate() {
-            starts[block] = self.here() as u32;
-            func.blocks[block].insts.iter().for_each(|&value| self.inst(value));
-            self.terminator(&func.blocks[block].term, order.get(index + 1).copied(), signature);
+        let mut trip_ends: SecondaryMap<Block, Option<u32>> = SecondaryMap::new();
+        for (index, &stretch) in order.iter().enumerate() {
+            match stretch {
+                Stretch::Block(block) => {
+                    starts[block] = self.here() as u32;
+                    func.blocks[block].insts.iter().for_each(|&value| self.inst(value));
+                    let following = match order.get(index + 1) {
+                        Some(&Stretch::Block(following)) => Some(following),
+                        _ => None,
+                    };
+                    self.terminator(&func.blocks[block].term, following, signature);
+                }
+                Stretch::TripEnd(header) => {
+                    trip_ends[header] = Some(self.here() as u32);
+                    self.emit(Action::TripEnd, 0, &[]);
+                    self.emit(Action::JumpUnless, starts[header], &[ZERO]);
+                }
+            }
         }
         for &(step, block) in &self.jumps {
-            self.linker.program.steps[step].to = starts[block];
+            let trip_end = trip_ends[block].filter(|_| step as u32 >= starts[block]);
+            self.linker.program.steps[step].to = trip_end.unwrap_or(starts[block]);
         }
     }
 
@@ -314,6 +336,7 @@ impl Translator<'_, '_> {
             (Op::Query(query, dim), _) => Action::Query(query, dim),
             (Op::Fence, _) => Action::Fence,
             (Op::Barrier, _) => Action::Barrier,
+            (Op::SubGroup(op), _) => Action::SubGroup(op),
             (Op::Printf, _) => Action::Printf,
             _ => return None,
         })
@@ -383,6 +406,10 @@ impl Translator<'_, '_> {
             Op::Shuffle(pattern) => {
                 self.func.lanes[pattern].iter().map(|&pick| lanes[pick as usize]).collect()
             }
+            Op::Permute => {
+                let (values, indices) = lanes.split_at(lanes.len() / 2);
+                indices.iter().map(|&index| self.picked(values, index)).collect()
+            }
             Op::Any | Op::All | Op::MaskBits => {
                 let join = if op == Op::All { BinaryOp::And } else { BinaryOp::Or };
                 let joined = lanes.into_iter().rev().reduce(|mut high, low| {
@@ -395,6 +422,18 @@ impl Translator<'_, '_> {
             }
             _ => unreachable!("{op:?} stands in no block"),
         }
+    }
+
+    /// One of a power of two of values, by the low bits of an index.
+    fn picked(&mut self, values: &[Register], index: Register) -> Register {
+        if let [only] = *values {
+            return only;
+        }
+        let (low, high) = values.split_at(values.len() / 2);
+        let bit = self.bits(low.len() as u64);
+        let is_high = self.temporary(Action::Binary32(BinaryOp::And), &[index, bit]);
+        let (high, low) = (self.picked(high, index), self.picked(low, index));
+        self.temporary(Action::Select, &[is_high, high, low])
     }
 
     /// Moves one lane to or from `address + offset`, if `enabled`.

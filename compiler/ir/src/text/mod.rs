@@ -8,7 +8,9 @@ mod print;
 pub use parse::parse;
 pub(crate) use print::Printer;
 
-use crate::{AtomicOp, BinaryOp, CastOp, CompareOp, Op, Query, Scalar, Space, Type, UnaryOp};
+use crate::{
+    AtomicOp, BinaryOp, CastOp, CompareOp, Op, Query, Scalar, Space, SubGroupOp, Type, UnaryOp,
+};
 
 /// Why a text is not IR. Lines and columns count from 1.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -31,7 +33,7 @@ const SCALARS: [(&str, Scalar); 8] = [
 ];
 
 /// The operations that are written as one word.
-const PLAIN_OPS: [(&str, Op); 14] = [
+const PLAIN_OPS: [(&str, Op); 16] = [
     ("fma", Op::Fma),
     ("mad", Op::Mad),
     ("select", Op::Select),
@@ -46,6 +48,8 @@ const PLAIN_OPS: [(&str, Op); 14] = [
     ("masked_load", Op::MaskedLoad),
     ("masked_store", Op::MaskedStore),
     ("callhost", Op::CallHost),
+    ("permute", Op::Permute),
+    ("yield", Op::Yield),
 ];
 
 fn type_named(name: &str) -> Option<Type> {
@@ -69,6 +73,7 @@ fn op_named(name: &str) -> Option<Op> {
         .or_else(|| CompareOp::from_name(name).map(Op::Compare))
         .or_else(|| CastOp::from_name(name).map(Op::Cast))
         .or_else(|| atomic().map(Op::Atomic))
+        .or_else(|| SubGroupOp::from_name(name.strip_prefix("sub_group.")?).map(Op::SubGroup))
         .or_else(|| (name == Query::WorkDim.name()).then_some(Op::Query(Query::WorkDim, 0)))
 }
 
@@ -76,6 +81,7 @@ fn op_named(name: &str) -> Option<Op> {
 fn typed_operand(op: Op) -> Option<usize> {
     match op {
         Op::Compare(_) | Op::Set(_) | Op::Barrier | Op::Any | Op::All | Op::MaskBits => Some(0),
+        Op::SubGroup(SubGroupOp::Ballot | SubGroupOp::Barrier) => Some(0),
         Op::Store(_) | Op::MaskedStore => Some(1),
         Op::Scatter { .. } => Some(3),
         _ => None,
@@ -88,6 +94,7 @@ fn result_type(op: Op, written: Type) -> Type {
         Op::Compare(_) => Type::I1.with_lanes(written.lanes),
         Op::Any | Op::All => Type::I1,
         Op::MaskBits => Type::I64,
+        Op::SubGroup(SubGroupOp::Ballot) => Type::I32,
         Op::Gather { .. } => Type::VOID,
         _ if typed_operand(op).is_some() => Type::VOID,
         _ => written,

@@ -300,6 +300,7 @@ impl<'a> Printer<'a> {
             Op::Compare(op) => op.name().to_owned(),
             Op::Cast(op) => op.name().to_owned(),
             Op::Atomic(op) => format!("atomic.{}", op.name()),
+            Op::SubGroup(op) => format!("sub_group.{}", op.name()),
             Op::Annotation(kind) => format!("annotation.{}", kind.name()),
             Op::Load(_) => "load".to_owned(),
             Op::Store(_) => "store".to_owned(),

@@ -137,6 +137,7 @@ fn scalar(func: &Function) -> Result<(), Error> {
                 | Op::MaskedLoad
                 | Op::MaskedStore
                 | Op::CallHost
+                | Op::Yield
                 | Op::Gather { .. }
                 | Op::Scatter { .. }
         );

@@ -3,8 +3,10 @@
 use smallvec::SmallVec;
 
 use super::{Checked, is_value, require};
+use crate::abi::SUB_GROUP_SIZE;
 use crate::{
-    AtomicOp, BinaryOp, CastOp, CompareOp, Function, Op, Scalar, Space, Type, UnaryOp, Value,
+    AtomicOp, BinaryOp, CastOp, CompareOp, Function, Op, Scalar, Space, SubGroupOp, Type, UnaryOp,
+    Value,
 };
 
 /// Checks that the values have exactly these types.
@@ -105,7 +107,10 @@ fn fits(func: &Function, op: Op, ty: Type, args: &[Type]) -> bool {
         (Op::Atomic(op), &[address, ref values @ ..]) => {
             is_address(address) && atomic(op, ty, values)
         }
-        (Op::Fence, []) | (Op::Call(_), _) | (Op::Barrier, [Type::I32]) => void,
+        (Op::Fence | Op::Yield, []) | (Op::Call(_), _) => void,
+        (Op::Barrier | Op::SubGroup(SubGroupOp::Barrier), [Type::I32]) => void,
+        (Op::SubGroup(SubGroupOp::Ballot), [Type::I1])
+        | (Op::SubGroup(SubGroupOp::Shuffle), [Type::I32, Type::I32]) => ty == Type::I32,
         (Op::Annotation(kind), _) => !kind.ends_statement() || args.first() == Some(&Type::I1),
         (Op::Query(_, dim), []) => dim < 3 && ty == Type::I64,
         (Op::Printf, &[format, cells, Type::I32]) => {
@@ -132,6 +137,7 @@ fn fits_group(func: &Function, op: Op, ty: Type, args: &[Type]) -> bool {
                 pattern.len() as u64 == lanes && pattern.iter().all(|&pick| pick < 2 * lanes);
             picks && ty.is_vector() && !ty.is_bool() && args == [ty, ty]
         }
+        (Op::Permute, _) => ty == Type::I32.with_lanes(SUB_GROUP_SIZE) && args == [ty, ty],
         (Op::Any | Op::All, &[mask]) => mask.is_bool() && ty == Type::I1,
         (Op::MaskBits, &[mask]) => mask.is_bool() && ty == Type::I64,
         (Op::MaskedLoad, &[address, mask]) => {

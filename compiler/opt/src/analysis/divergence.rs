@@ -6,7 +6,7 @@
 
 use std::collections::BTreeMap;
 
-use heddle_ir::{Block, Function, Op, SecondaryMap, Terminator, Value};
+use heddle_ir::{Block, Function, Op, SecondaryMap, SubGroupOp, Terminator, Value};
 
 use super::loops::Flow;
 use super::shape::Shape;
@@ -17,7 +17,7 @@ pub struct Divergence {
     shapes: SecondaryMap<Value, Option<Shape>>,
     /// The shape of a value that differs in every direction that is in use.
     divergent: Shape,
-    private_slots: bool,
+    whole_group: bool,
     branches: SecondaryMap<Block, bool>,
     joins: SecondaryMap<Block, bool>,
     controlled: SecondaryMap<Block, bool>,
@@ -25,13 +25,13 @@ pub struct Divergence {
 
 impl Divergence {
     /// `params` gives the shapes of the leading parameters; the others are uniform. With
-    /// `private_slots`, each work-item has slots of its own.
+    /// `whole_group`, the work-items have slots of their own and are of several sub-groups.
     pub fn new(
         func: &Function,
         flow: &Flow,
         env: &Env,
         params: &[Shape],
-        private_slots: bool,
+        whole_group: bool,
     ) -> Self {
         let in_use = |d: usize| d == 0 || params.iter().any(|shape| shape.strides[d] != Some(0));
         let divergent =
@@ -39,7 +39,7 @@ impl Divergence {
         let mut analysis = Self {
             shapes: SecondaryMap::with_capacity(func.values.len()),
             divergent,
-            private_slots,
+            whole_group,
             branches: SecondaryMap::new(),
             joins: SecondaryMap::new(),
             controlled: SecondaryMap::new(),
@@ -76,6 +76,13 @@ impl Divergence {
                     self.divergent
                 }
                 Op::Load(access) if access.volatile => self.divergent,
+                Op::SubGroup(_) if self.whole_group => self.divergent,
+                Op::SubGroup(SubGroupOp::Shuffle)
+                    if !func.args(value).iter().any(|&arg| self.shape(func, arg).is_uniform()) =>
+                {
+                    self.divergent
+                }
+                Op::SubGroup(_) => Shape::UNIFORM,
                 _ => Shape::of_inst(func, value, |arg| self.shape(func, arg)),
             };
             self.widen(value, shape);
@@ -134,7 +141,7 @@ impl Divergence {
 
     pub fn shape(&self, func: &Function, value: Value) -> Shape {
         match func.op(value) {
-            Op::Slot(_) if self.private_slots => self.divergent,
+            Op::Slot(_) if self.whole_group => self.divergent,
             op if op.is_floating() => Shape::of_floating(func, value),
             _ => self.shapes[value].unwrap_or(Shape::UNIFORM),
         }

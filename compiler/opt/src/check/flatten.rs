@@ -145,7 +145,7 @@ impl Flattener<'_> {
         let module = self.module;
         let waits = module.functions[id].values.values().any(|inst| match inst.op {
             Op::Call(callee) => with_stack(|| self.may_wait(callee)),
-            op => op == Op::Barrier,
+            op => matches!(op, Op::Barrier | Op::SubGroup(_)),
         });
         *self.waits[id].insert(waits)
     }

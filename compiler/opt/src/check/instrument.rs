@@ -2,7 +2,7 @@
 
 use heddle_ir::{
     Annotation, Args, BinaryOp, Block, Builder, Function, Op, Query, SecondaryMap, Space,
-    Terminator, Type, Value,
+    SubGroupUse, Terminator, Type, Value,
 };
 
 use super::memory::Whole;
@@ -27,6 +27,8 @@ pub struct Pass<'a> {
     pub open_statements: u32,
     /// The header of the loop that evaluates the open barrier invariant.
     pub partner_loop: Option<Block>,
+    /// In a kernel with sub-groups, the operands of the `turn` hook.
+    pub ids: Option<[Value; 2]>,
     sites: &'a mut Vec<Site>,
     /// The parameters that each block had.
     params: SecondaryMap<Block, Vec<Value>>,
@@ -42,6 +44,7 @@ pub fn run(
     mut counters: SecondaryMap<Block, Vec<Value>>,
     hooks: &Hooks,
     sites: &mut Vec<Site>,
+    sub_groups: SubGroupUse,
 ) -> Vec<Object> {
     let order = survey.order.clone();
     let waits = |op: Op| matches!(op, Op::Barrier | Op::Annotation(Annotation::Other));
@@ -59,6 +62,7 @@ pub fn run(
         wholes: [None; 2],
         open_statements: 0,
         partner_loop: None,
+        ids: None,
         sites,
         params: SecondaryMap::new(),
         has_barriers,
@@ -73,7 +77,11 @@ pub fn run(
         pass.counters = std::mem::take(&mut counters[block]);
         if block == pass.b.func.entry {
             pass.start(local, names_every_object);
+            pass.ids = (sub_groups != SubGroupUse::None).then(|| {
+                [pass.local_id(), pass.b.inst(Op::Query(Query::SubGroupId, 0), Type::I64, &[])]
+            });
         }
+        pass.take_turn();
         insts.into_iter().for_each(|value| pass.inst(value));
         pass.terminate(term);
     }
@@ -189,12 +197,16 @@ impl Pass<'_> {
         match inst.op {
             Op::Load(_) | Op::Store(_) | Op::Atomic(_) => self.access(value),
             Op::Barrier => self.barrier(inst.args[0]),
+            Op::SubGroup(op) => self.sub_group(value, op),
             Op::Annotation(kind) => self.annotation(value, kind),
             _ if flatten::birth(self.b.func, value).is_some() => self.declare(inst.args[0]),
             _ => {
                 self.track_undefined(value);
                 self.track_provenance(value);
                 self.keep(value);
+                if matches!(self.b.func.op(value), Op::Call(_)) {
+                    self.take_turn();
+                }
             }
         }
     }

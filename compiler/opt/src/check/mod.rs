@@ -9,13 +9,15 @@
 //! - A value has a mask of its undefined bits, and an *origin*: the [`Site`] that they came from,
 //!   shifted left by [`ORIGIN_SHIFT`].
 //!
-//! The result is right only if one thread runs it, one work-item at a time.
+//! The result is right only if one thread runs it, one work-item at a time. With sub-groups, that
+//! takes the interpreter.
 
 mod annotations;
 mod flatten;
 mod instrument;
 mod iterations;
 mod memory;
+mod sub_group;
 mod survey;
 mod undefined;
 
@@ -41,6 +43,10 @@ pub struct Hooks {
     pub arrive: u64,
     /// (linear local id): it goes on after a barrier.
     pub resume: u64,
+    /// (linear local id, sub-group id): it may be another work-item's turn.
+    pub turn: u64,
+    /// (site, fence flags, a bit for each active work-item): it reaches a sub-group's barrier.
+    pub meet: u64,
     /// (tag): a private variable comes to life, or a local one gives its address.
     pub declare: u64,
     /// (site, tag, address), for 1, 2, 4 and 8 bytes.
@@ -154,7 +160,8 @@ pub fn instrument(module: &Module, kernel: &Kernel, hooks: &Hooks) -> Result<Ins
     if survey.objects.len() >> (u64::BITS - TAG_SHIFT) != 0 {
         return Err(Error::InlinedSize);
     }
-    let objects = instrument::run(&mut func, survey, counters, hooks, &mut sites);
+    let sub_groups = module.sub_group_use(&func);
+    let objects = instrument::run(&mut func, survey, counters, hooks, &mut sites, sub_groups);
     crate::scalar::check(&func, "after instrumenting");
 
     let mut module = module.clone();

@@ -1,14 +1,15 @@
 //! Makes a kernel into an optimized [item function](super::item) for the facts of a launch.
 
+use heddle_ir::abi::SUB_GROUP_SIZE;
 use heddle_ir::cfg::Cfg;
 use heddle_ir::{
     Args, BinaryOp, Builder, CastOp, Function, GlobalId, Kernel, Module, Op, ParamKind, Query,
-    Space, Type, Value,
+    Space, SubGroupUse, Type, Value,
 };
 
 use super::callees::Variants;
 use super::inline::{Inliner, loads_pointers};
-use super::item::{Arena, FIXED_PARAMS, GROUP_IDS, IDS, LANE, ROW};
+use super::item::{self, Arena, FIXED_PARAMS, GROUP_IDS, IDS, LANE, ROW};
 use super::{ArgumentFact, BlockLayout, Error, Facts};
 use crate::analysis::linear::split_offset;
 use crate::analysis::range::Range;
@@ -36,7 +37,8 @@ pub fn run<'m>(
     facts: &Facts,
     register_lanes: u8,
 ) -> Result<(Bound<'m>, Variants<'m>), Error> {
-    let mut env = Env { reach: facts.reach.max(INDEX_LIMIT), ..Env::default() };
+    let sub_groups = module.sub_group_use(&module.functions[kernel.function]);
+    let mut env = Env { reach: facts.reach.max(INDEX_LIMIT), sub_groups, ..Env::default() };
     add_variables(&mut env, module, addresses);
     let layout = BlockLayout::new(kernel);
     let block = env.add_object(Space::Constant, Home::InBlock(0));
@@ -63,6 +65,7 @@ pub fn run<'m>(
     let (has_barriers, alone) = (ops().any(|op| op == Op::Barrier), facts.local == [1; 3]);
     let grouped = place_local_memory(&func, &mut env, module, &mut arena)
         || !facts.even
+        || sub_groups != SubGroupUse::None
         || has_barriers && !alone;
     let global = |query| {
         matches!(query, Query::WorkDim | Query::GlobalId | Query::GlobalSize | Query::GlobalOffset)
@@ -210,6 +213,10 @@ impl Binder<'_> {
             Query::LocalId => {
                 let start = group_start(b);
                 b.binary(BinaryOp::Sub, id, start)
+            }
+            Query::SubGroupId => {
+                let linear = item::linear_id(b, facts.local);
+                b.binary_imm(BinaryOp::UDiv, linear, SUB_GROUP_SIZE.into())
             }
             Query::GlobalId => {
                 let offset = self.query(b, Query::GlobalOffset, dim, grouped);

@@ -2,7 +2,9 @@
 //! in the order that their barriers give.
 
 use heddle_ir::cfg::Cfg;
-use heddle_ir::{Args, Block, Builder, CompareOp, Function, Loc, Op, SlotData, Space, Type, Value};
+use heddle_ir::{
+    Args, Block, Builder, CompareOp, Function, Loc, Op, SlotData, Space, SubGroupUse, Type, Value,
+};
 
 use super::bind::Bound;
 use super::callees::Variants;
@@ -13,7 +15,7 @@ use super::prepare::Preparer;
 use super::regions::{DONE, Split};
 use super::sweep::{Span, Sweep, counted};
 use super::unswitch::{self, Leaf, Step};
-use super::{Compiled, Geometry, Observer, Summary};
+use super::{Compiled, Geometry, Observer, Summary, private, waits};
 use crate::edit::{self, Substitution};
 use crate::env::{Env, Home};
 use crate::scalar::{self, counters, divide, licm, reducible, sroa};
@@ -187,19 +189,30 @@ impl Assembler<'_, '_> {
     ) -> Plan {
         let Bound { env, extent, arena, grouped, .. } = &mut self.bound;
         let arrays = self.keeper.map_or(&[][..], |keeper| &keeper.arrays);
+        let mut arena = *arena;
+        let mut yielding = (env.sub_groups != SubGroupUse::None).then(|| item.clone());
+        yielding.take_if(|item| !waits::add_yields(item));
+        if let Some(item) = &mut yielding {
+            let local = extent.map(|size| size.expect("the local size is known"));
+            private::lay_out_for_group(item, |_| true, local, env, &mut arena);
+        }
+        let item = yielding.as_ref().unwrap_or(item);
         let mut preparer = Preparer {
             env,
             item,
             extent: *extent,
             grouped: *grouped,
-            arena: *arena,
+            arena,
             arrays,
             known: Vec::new(),
         };
         let decision = plan::decide(&mut preparer, self.request, self.decisions.len(), site);
         let plan = decision.chosen.plan;
-        let sweep =
+        let mut sweep =
             Sweep::new(&mut preparer, plan, self.request.machine.register_lanes, self.callees);
+        if yielding.is_some() {
+            sweep.take_turns(&mut preparer, plan.order);
+        }
         let (zero, extent) = (b.int(Type::I64, 0), preparer.extent(plan.order));
         let spans = std::array::from_fn(|dim| match (spans, extent[dim]) {
             (None, Some(size)) | (_, Some(size @ 1)) => [zero, b.func.constant(Type::I64, size)],

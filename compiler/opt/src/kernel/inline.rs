@@ -196,8 +196,10 @@ pub fn loads_pointers(func: &Function) -> bool {
 
 fn needs_kernel(func: &Function, order: &[heddle_ir::Block], env: &Env) -> bool {
     // The planner has to see any loop that may be waiting for another work-item.
-    let special =
-        |op: Op| matches!(op, Op::Query(..) | Op::Barrier | Op::Printf) || orders_memory(op);
+    let special = |op: Op| {
+        matches!(op, Op::Query(..) | Op::Barrier | Op::SubGroup(_) | Op::Printf)
+            || orders_memory(op)
+    };
     let mut slots = rustc_hash::FxHashSet::default();
     let mut private = 0_u64;
     let elsewhere = |value: Value| match func.op(value) {

@@ -202,7 +202,7 @@ fn is_cheap(func: &Function, sources: &Sources, value: Value, budget: &mut u32) 
 }
 
 /// For each of the blocks, the values that live into it, parameters of the function apart.
-fn live_values(func: &Function, flow: &Flow, resumes: &[Block]) -> Vec<Vec<Value>> {
+pub fn live_values(func: &Function, flow: &Flow, resumes: &[Block]) -> Vec<Vec<Value>> {
     let defs = edit::def_blocks(func, &flow.cfg.order);
     let mut users: SecondaryMap<Value, Vec<Block>> = SecondaryMap::new();
     for &block in &flow.cfg.order {

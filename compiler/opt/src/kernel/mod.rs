@@ -18,6 +18,7 @@ mod prepare;
 mod private;
 mod regions;
 mod sweep;
+mod turns;
 mod unswitch;
 mod waits;
 

@@ -3,6 +3,9 @@
 
 use std::rc::Rc;
 
+use heddle_ir::Op;
+use heddle_ir::abi::SUB_GROUP_SIZE;
+
 use super::cost::{self, Estimate};
 use super::prepare::{Prepared, Preparer, walking_loops};
 use super::private::Survey;
@@ -161,7 +164,11 @@ pub fn decide(preparer: &mut Preparer, request: &Request, number: usize, site: S
         forced,
         found: Vec::new(),
     };
-    planner.search();
+    if planner.preparer.joins_lanes() {
+        planner.in_lock_step();
+    } else {
+        planner.search();
+    }
     let mut candidates = planner.found;
     candidates.sort_by(|a, b| a.cycles.total_cmp(&b.cycles));
     let total = |candidate: &&Candidate| candidate.cycles + COMPILE_CYCLES * candidate.code / items;
@@ -198,6 +205,24 @@ impl Planner<'_, '_, '_> {
         }
         if y > 1 && (x < self.register.lanes.into() || cost::has_gathers(&general)) {
             self.in_order(Order::Columns);
+        }
+    }
+
+    /// The plans in which each tile is a sub-group.
+    fn in_lock_step(&mut self) {
+        let [x, y, z] = self.preparer.extent.map(|size| size.expect("the local size is known"));
+        let tile = Tile { lanes: SUB_GROUP_SIZE, rows: 1 };
+        let in_rows = x.is_multiple_of(tile.items()) || y * z == 1;
+        let order = if in_rows { Order::Rows } else { Order::Linear };
+        let plain = Plan { order, tile, split: false, loops: Loops::Plain };
+        let general = self.preparer.prepare(plain);
+        let fallback = self.estimate(plain, &general, &[]);
+        self.found.push(fallback);
+        let yields = self.preparer.has(|op| op == Op::Yield);
+        if !yields && x * y * z >= tile.items() && self.is_worthwhile() {
+            let split = Plan { split: true, ..plain };
+            let regular = self.preparer.prepare(split);
+            self.add_split(split, &regular, fallback);
         }
     }
 

@@ -3,7 +3,8 @@
 use std::cell::OnceCell;
 use std::rc::Rc;
 
-use heddle_ir::{Args, BinaryOp, Builder, Function, GlobalId, Op, Space, Type, Value};
+use heddle_ir::cfg::Cfg;
+use heddle_ir::{Args, BinaryOp, Builder, Function, GlobalId, Op, Space, SubGroupUse, Type, Value};
 
 use super::item::{self, Arena, IDS, LANE, ROW};
 use super::plan::{Loops, Order, Plan};
@@ -107,10 +108,19 @@ impl Preparer<'_, '_> {
         })
     }
 
+    /// Whether the item function has operations that join the work-items of a sub-group.
+    pub fn joins_lanes(&self) -> bool {
+        self.env.sub_groups == SubGroupUse::LockStep && self.has(|op| matches!(op, Op::SubGroup(_)))
+    }
+
+    pub fn has(&self, test: impl Fn(Op) -> bool) -> bool {
+        edit::insts(self.item, &Cfg::new(self.item).order).any(|value| test(self.item.op(value)))
+    }
+
     /// Whether the item function has arithmetic on ids that a regular tile could restate.
     pub fn may_restate(&self) -> bool {
         let (func, sources) = (self.item, item::Sources::new(self.item));
-        let order = heddle_ir::cfg::Cfg::new(func).order;
+        let order = Cfg::new(func).order;
         edit::insts(func, &order).any(|value| {
             sources.of(func, value) == item::Source::Item && speculate::may_restate(func.op(value))
         })

@@ -5,10 +5,13 @@
 //! Keeps: the control-flow graph.
 
 use heddle_ir::cfg::Cfg;
-use heddle_ir::{BinaryOp, Builder, Function, Op, SecondaryMap, Slot, SlotData, Type, Value};
+use heddle_ir::{
+    BinaryOp, Builder, Function, Op, SecondaryMap, Slot, SlotData, Space, Type, Value,
+};
 
-use super::item;
+use super::item::{self, Arena};
 use crate::edit::{self, Rewrite, Substitution};
+use crate::env::{Env, Home};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Usage {
@@ -128,4 +131,19 @@ pub fn lay_out(
         }
     });
     substitution.apply(func);
+}
+
+/// Gives each work-item of a group of this size its own copy of the chosen slots.
+pub fn lay_out_for_group(
+    func: &mut Function,
+    chosen: impl Fn(Slot) -> bool,
+    local: [u64; 3],
+    env: &mut Env,
+    arena: &mut Arena,
+) {
+    let allocate = |func: &mut Function, data: SlotData| {
+        let object = env.add_object(Space::Private, Home::Arena(arena.take(data.size, data.align)));
+        env.address(func, object)
+    };
+    lay_out(func, chosen, local.iter().product(), |b| item::linear_id(b, local), allocate);
 }

@@ -9,8 +9,8 @@
 
 use heddle_ir::cfg::Cfg;
 use heddle_ir::{
-    Block, Builder, CompareOp, Function, GlobalId, Op, SecondaryMap, Slot, Space, Terminator, Type,
-    Value, Var,
+    Block, Builder, CompareOp, Function, GlobalId, Op, SecondaryMap, Slot, Terminator, Type, Value,
+    Var,
 };
 
 use super::bind::Bound;
@@ -21,7 +21,7 @@ use crate::analysis::divergence::Divergence;
 use crate::analysis::loops::Flow;
 use crate::analysis::shape::Shape;
 use crate::edit::{self, Importer};
-use crate::env::Home;
+
 use crate::scalar::{self, canonical, ssa};
 
 /// The number of the region that follows the last.
@@ -40,24 +40,14 @@ pub struct Split {
 
 pub fn split(bound: &mut Bound) -> Split {
     let mut func = bound.func.clone();
-    let resumes = end_blocks_at_barriers(&mut func);
+    let resumes = end_blocks_at(&mut func, Op::Barrier);
     if resumes.is_empty() {
         return Split { regions: vec![func], keeper: None, uneven: false, depths: vec![0] };
     }
     let local = bound.extent.map(|size| size.expect("the local size is known"));
     let Bound { env, arena, .. } = bound;
     let crossing = crossing_slots(&func, &resumes);
-    private::lay_out(
-        &mut func,
-        |slot| crossing[slot],
-        local.iter().product(),
-        |b| item::linear_id(b, local),
-        |func, data| {
-            let object =
-                env.add_object(Space::Private, Home::Arena(arena.take(data.size, data.align)));
-            env.address(func, object)
-        },
-    );
+    private::lay_out_for_group(&mut func, |slot| crossing[slot], local, env, arena);
     let flow = canonical::run(&mut func);
     let ids: Vec<Shape> = item::IDS.map(|dim| Shape::id(dim, 0)).collect();
     let divergence = Divergence::new(&func, &flow, env, &ids, true);
@@ -78,13 +68,11 @@ pub fn split(bound: &mut Bound) -> Split {
     Split { regions, keeper: Some(keeper), uneven, depths }
 }
 
-/// Replaces each barrier by a jump to a new block, and gives those blocks.
-fn end_blocks_at_barriers(func: &mut Function) -> Vec<Block> {
+/// Replaces each instruction of this kind by a jump to a new block, and gives those blocks.
+pub fn end_blocks_at(func: &mut Function, op: Op) -> Vec<Block> {
     let mut resumes = Vec::new();
     for mut block in Cfg::new(func).order {
-        while let Some(at) =
-            func.blocks[block].insts.iter().position(|&v| func.op(v) == Op::Barrier)
-        {
+        while let Some(at) = func.blocks[block].insts.iter().position(|&v| func.op(v) == op) {
             let resume = func.add_block();
             func.blocks[resume].insts = func.blocks[block].insts.drain(at..).skip(1).collect();
             let jump = Terminator::Jump(resume.into());

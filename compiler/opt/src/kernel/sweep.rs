@@ -5,9 +5,10 @@ use heddle_ir::{Args, Builder, CastOp, CompareOp, Edge, Function, Op, Type, Valu
 
 use super::bounds;
 use super::callees::Variants;
-use super::item::{ROW, VARYING};
-use super::plan::{Loops, Plan};
+use super::item::{Arena, ROW, VARYING};
+use super::plan::{Loops, Order, Plan};
 use super::prepare::Preparer;
+use super::turns::Rounds;
 use crate::analysis::linear::Linear;
 use crate::edit;
 use crate::vectorize::{self, Tile};
@@ -27,6 +28,7 @@ pub struct Sweep {
     /// Runs the tiles that `body` cannot.
     fallback: Option<Box<Sweep>>,
     bounds: Option<Function>,
+    rounds: Option<Rounds>,
     pub arena_bytes: u64,
 }
 
@@ -39,12 +41,9 @@ impl Sweep {
     ) -> Self {
         let mut sweep = Self::tiles(preparer, plan, callees);
         if plan.split && (sweep.guard.is_some() || sweep.ragged.contains(&true)) {
-            let narrow = Plan {
-                tile: Tile { lanes: register_lanes, rows: 1 },
-                split: false,
-                loops: Loops::Plain,
-                ..plan
-            };
+            let lanes = if preparer.joins_lanes() { plan.tile.lanes } else { register_lanes };
+            let narrow =
+                Plan { tile: Tile { lanes, rows: 1 }, split: false, loops: Loops::Plain, ..plan };
             let fallback = Self::tiles(preparer, narrow, callees);
             sweep.arena_bytes = sweep.arena_bytes.max(fallback.arena_bytes);
             sweep.fallback = Some(Box::new(fallback));
@@ -53,6 +52,22 @@ impl Sweep {
         sweep.bounds =
             preparer.in_order(plan.order, |preparer| bounds::find(&ordered, preparer.env));
         sweep
+    }
+
+    /// For a region that yields. Its plan has one row, and no tiles apart.
+    pub fn take_turns(&mut self, preparer: &mut Preparer, order: Order) {
+        let extent = preparer.extent(order).map(|size| size.expect("the local size is known"));
+        let mut arena = Arena { used: self.arena_bytes };
+        let after_args = preparer.item.params().len();
+        self.rounds = Some(Rounds::new(
+            &mut self.body,
+            after_args,
+            self.tile.lanes,
+            extent,
+            preparer.env,
+            &mut arena,
+        ));
+        self.arena_bytes = arena.used;
     }
 
     fn tiles(preparer: &mut Preparer, plan: Plan, callees: &mut Variants) -> Self {
@@ -95,6 +110,7 @@ impl Sweep {
             guard,
             fallback: None,
             bounds: None,
+            rounds: None,
             arena_bytes: arena.used,
         }
     }
@@ -124,7 +140,12 @@ impl Sweep {
                 }
             }
         }
-        self.loops(b, spans, [whole[0][1], whole[1][1]], args);
+        let edges = [whole[0][1], whole[1][1]];
+        match self.rounds {
+            Some(rounds) => rounds
+                .emit(b, |b, is_first| self.loops(b, spans, edges, &[args, &[is_first]].concat())),
+            None => self.loops(b, spans, edges, args),
+        }
         b.jump(after);
         b.block = after;
     }

@@ -1,15 +1,30 @@
 //! Finds loops that may wait for another work-item. In lock-step, a lane could wait forever for one
 //! that stands still.
 
-use heddle_ir::{BinaryOp, Block, Function, Op, SecondaryMap, Terminator, Value};
+use heddle_ir::{BinaryOp, Block, Builder, Function, Op, SecondaryMap, Terminator, Type, Value};
 
 use crate::analysis::alias::orders_memory;
 use crate::analysis::loops::{Flow, Loop};
+use crate::edit;
 
-/// Whether a loop has a branch that depends on what other work-items write, and could go on for as
-/// long as that branch likes.
 pub fn may_wait(func: &Function) -> bool {
+    !waiting_loops(func, &Flow::new(func)).is_empty()
+}
+
+/// Puts a `yield` on each back edge of those loops. Tells whether there are any.
+pub fn add_yields(func: &mut Function) -> bool {
     let flow = Flow::new(func);
+    let loops = waiting_loops(func, &flow);
+    for data in &loops {
+        let latch = edit::funnel(func, &data.latches, data.header);
+        Builder::at(func, latch).inst(Op::Yield, Type::VOID, &[]);
+    }
+    !loops.is_empty()
+}
+
+/// The loops that have a branch that depends on what other work-items write, and could go on for as
+/// long as that branch likes.
+fn waiting_loops<'f>(func: &Function, flow: &'f Flow) -> Vec<&'f Loop> {
     let mut tainted: SecondaryMap<Value, bool> = SecondaryMap::new();
     for data in flow.loops.iter().filter(|data| data.parent.is_none()) {
         for &block in data.blocks.iter().chain(&data.blocks) {
@@ -24,8 +39,8 @@ pub fn may_wait(func: &Function) -> bool {
         }
     }
     let is_tainted = |block: &Block| matches!(func.blocks[*block].term, Terminator::Branch(condition, _) if tainted[condition]);
-    let mut suspects = flow.loops.iter().filter(|data| data.blocks.iter().any(is_tainted));
-    suspects.any(|data| !ends_by_count(func, data, &tainted))
+    let suspects = flow.loops.iter().filter(|data| data.blocks.iter().any(is_tainted));
+    suspects.filter(|data| !ends_by_count(func, data, &tainted)).collect()
 }
 
 /// Whether a loop is only left by a test that each trip makes, of a counter against a bound that no

@@ -10,17 +10,18 @@
 
 use heddle_ir::cfg::Cfg;
 use heddle_ir::{
-    Args, BinaryOp, Block, Builder, Edge, Effect, Function, Op, SecondaryMap, Terminator, UnaryOp,
-    Value,
+    Args, BinaryOp, Block, Builder, Edge, Effect, Function, Op, SecondaryMap, SubGroupUse,
+    Terminator, UnaryOp, Value,
 };
 
 use crate::edit::{self, Substitution};
+use crate::env::Env;
 
 /// The most work that may be made unconditional on each side of a branch.
 const SPECULATION: usize = 8;
 
 /// Tells whether anything changed.
-pub fn run(func: &mut Function) -> bool {
+pub fn run(func: &mut Function, env: &Env) -> bool {
     let cfg = Cfg::new(func);
     let mut pass = Pass {
         uses: edit::use_counts(func, &cfg.order),
@@ -28,6 +29,7 @@ pub fn run(func: &mut Function) -> bool {
         edges_in: SecondaryMap::new(),
         headers: SecondaryMap::new(),
         substitution: Substitution::default(),
+        keeps_loops: env.sub_groups == SubGroupUse::LockStep,
     };
     for &block in &cfg.order {
         pass.edges_in[block] = cfg.preds[block].len() as u32;
@@ -56,6 +58,9 @@ struct Pass<'f> {
     edges_in: SecondaryMap<Block, u32>,
     headers: SecondaryMap<Block, bool>,
     substitution: Substitution,
+    /// A block that was sent past a loop's test would leave the loop, and so would meet work-items
+    /// from other trips.
+    keeps_loops: bool,
 }
 
 impl Pass<'_> {
@@ -119,6 +124,7 @@ impl Pass<'_> {
         };
         let next = match &data.term {
             Terminator::Jump(next) => next,
+            Terminator::Branch(..) if self.keeps_loops => return None,
             Terminator::Branch(condition, edges) => {
                 &edges[usize::from(self.func.as_const(passed(*condition))? == 0)]
             }

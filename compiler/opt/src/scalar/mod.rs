@@ -32,7 +32,7 @@ pub fn clean(func: &mut Function, env: &Env) {
     for _ in 0..3 {
         simplify::run(func, env);
         dce::run(func, env);
-        if !flow::run(func) {
+        if !flow::run(func, env) {
             break;
         }
     }

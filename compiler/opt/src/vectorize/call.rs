@@ -70,16 +70,17 @@ impl Emitter<'_> {
     }
 }
 
-fn in_memory(ty: Type) -> Type {
+/// The type that [`store`] writes, and [`load`] reads, for a value that may be a mask.
+pub fn in_memory(ty: Type) -> Type {
     if ty.is_bool() { Type::I32.with_lanes(ty.lanes) } else { ty }
 }
 
-fn store(b: &mut Builder, address: Value, value: Value) {
+pub fn store(b: &mut Builder, address: Value, value: Value) {
     let value = if b.ty(value).is_bool() { b.cast(CastOp::SExt, Type::I32, value) } else { value };
     b.store(address, value);
 }
 
-fn load(b: &mut Builder, address: Value, ty: Type) -> Value {
+pub fn load(b: &mut Builder, address: Value, ty: Type) -> Value {
     let value = b.load(in_memory(ty), address);
     if ty.is_bool() { b.compare_imm(CompareOp::SLt, value, 0) } else { value }
 }

@@ -14,9 +14,11 @@ pub mod loops;
 mod packed;
 mod per_lane;
 pub mod speculate;
+mod sub_group;
 mod widen;
 
 pub use access::rows_are_fields;
+pub use call::{in_memory, load, store};
 pub use emit::form_count;
 pub use per_lane::unlock_local_atomics;
 pub use widen::{Callees, widen};

@@ -310,6 +310,7 @@ impl Emitter<'_> {
             Op::Store(_) => self.store(value),
             Op::Atomic(_) | Op::CallHost => self.per_lane(value),
             Op::Call(callee) => self.call(value, callee, cold),
+            Op::SubGroup(op) => self.sub_group(value, op),
             Op::Result(index) => {
                 let rows = &self.returned[&self.source.args(value)[0]];
                 self.forms[value] =

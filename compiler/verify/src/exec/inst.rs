@@ -66,6 +66,7 @@ impl Exec<'_> {
                 }));
             }
             Op::Cast(CastOp::Bitcast) => return Ok(Some(self.reinterpret(args[0], ty))),
+            Op::SubGroup(_) => return Err(self.unsupported("a sub-group function")),
             Op::Query(query, dim) => return Ok(Some(self.query(query, dim.into()).into())),
             Op::Unary(_) | Op::Binary(_) | Op::Compare(_) | Op::Cast(_) | Op::Fma | Op::Mad => {
                 return Ok(Some(self.arithmetic(op, ty, &args).into()));
@@ -113,6 +114,16 @@ impl Exec<'_> {
             Query::LocalId => return local,
             Query::GroupId => return group,
             Query::GlobalId => return self.terms.sum(64, 0, &[(group, size), (local, 1)]),
+            Query::SubGroupId => {
+                let ([x, y, z], [width, height, _]) = (self.ids.local, launch.local_size);
+                let linear = self.terms.sum(64, 0, &[(x, 1), (y, width), (z, width * height)]);
+                let size = self.terms.constant(64, heddle_ir::abi::SUB_GROUP_SIZE.into());
+                return self.arithmetic(
+                    Op::Binary(BinaryOp::UDiv),
+                    Type::I64,
+                    &[linear.into(), size.into()],
+                );
+            }
             Query::WorkDim => launch.dimensions as u64,
             Query::GlobalSize => size * groups,
             Query::LocalSize | Query::EnqueuedLocalSize => size,
