@@ -145,3 +145,14 @@ pub fn end_like(status: ExitStatus) -> ExitCode {
     }
     ExitCode::from(128 + signal as u8)
 }
+
+/// Has the system end a helper process if this one is killed.
+pub fn end_with_this_process(command: &mut Command) {
+    // SAFETY: between `fork` and `exec`, the closure makes one system call on plain numbers.
+    unsafe {
+        command.pre_exec(|| {
+            libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL as libc::c_ulong);
+            Ok(())
+        })
+    };
+}

@@ -6,9 +6,10 @@ use std::time::Duration;
 
 use heddle::Result;
 use heddle_compiler::front::{self, Linkage, Source};
-use heddle_verify::{Launch, Verdict};
+use heddle_verify::{Error, Launch, Verdict};
 use serde_json::{Value, json};
 
+use crate::guest::end_with_this_process;
 use crate::output::cannot;
 use crate::source::{Input, show};
 
@@ -52,6 +53,9 @@ pub struct Options {
     /// Also prove that accesses stay within arrays of known size
     #[arg(long)]
     check_array_bounds: bool,
+    /// These two parameters are given the same buffer
+    #[arg(long, value_name = "NAME=NAME", value_parser = names)]
+    alias: Vec<[String; 2]>,
     /// Print the results as JSON
     #[arg(long)]
     json: bool,
@@ -65,6 +69,10 @@ fn sizes(text: &str) -> std::result::Result<Sizes, &'static str> {
     let numbers = list.split(',').map(|it| it.trim().parse::<u64>().ok().filter(|&size| size > 0));
     let numbers = numbers.collect::<Option<Vec<u64>>>().filter(|list| list.len() <= 3);
     numbers.map(Sizes).ok_or("expected N, [X,Y] or [X,Y,Z], with positive numbers")
+}
+
+fn names(text: &str) -> std::result::Result<[String; 2], &'static str> {
+    text.split_once('=').map(|(a, b)| [a.into(), b.into()]).ok_or("expected NAME=NAME")
 }
 
 fn seconds(text: &str) -> std::result::Result<Duration, &'static str> {
@@ -115,20 +123,34 @@ fn verify(options: &Options) -> Result<u8> {
     let mut kernels: Vec<_> = compiled.module.kernels.iter().collect();
     kernels.retain(|kernel| options.kernel.as_ref().is_none_or(|wanted| *wanted == kernel.name));
     if kernels.is_empty() {
-        let wanted = options.kernel.as_ref().map_or(String::new(), |it| format!(" '{it}'"));
-        return Err(format!("{name} has no kernel{wanted}").into());
+        let names: Vec<&str> = compiled.module.kernels.iter().map(|it| &*it.name).collect();
+        let wanted = options.kernel.as_ref().filter(|_| !names.is_empty());
+        let rest = wanted.map(|it| format!(" '{it}'; it has {}", names.join(", ")));
+        return Err(format!("{name} has no kernel{}", rest.unwrap_or_default()).into());
     }
     let settings = heddle_verify::Options {
         launch,
         timeout: options.timeout,
         same_value_races: options.same_value,
         bounds: options.check_array_bounds,
+        aliases: options.alias.clone(),
+        prepare_solver: end_with_this_process,
     };
     let (mut results, mut statuses) = (Vec::new(), Vec::new());
     for kernel in kernels {
-        let verdict = heddle_verify::verify(&compiled.module, kernel, &settings)?;
+        let verdict = match heddle_verify::verify(&compiled.module, kernel, &settings) {
+            Ok(verdict) => verdict,
+            Err(error @ Error::NoSolver) => return Err(error.into()),
+            Err(error) => {
+                eprintln!("heddle: {error}");
+                let message = error.to_string();
+                results.push(json!({ "name": kernel.name, "result": "error", "message": message }));
+                statuses.push(BAD_INPUT);
+                continue;
+            }
+        };
         statuses.push(match verdict {
-            Verdict::Verified { .. } => 0,
+            Verdict::Verified => 0,
             Verdict::PossibleFault(_) => POSSIBLE_FAULT,
             Verdict::TimedOut | Verdict::Unsupported { .. } => UNDECIDED,
         });
@@ -140,14 +162,15 @@ fn verify(options: &Options) -> Result<u8> {
     if options.json {
         writeln!(io::stdout(), "{:#}", json!({ "kernels": results }))?;
     }
-    Ok([POSSIBLE_FAULT, UNDECIDED].into_iter().find(|it| statuses.contains(it)).unwrap_or(0))
+    Ok([BAD_INPUT, POSSIBLE_FAULT, UNDECIDED]
+        .into_iter()
+        .find(|it| statuses.contains(it))
+        .unwrap_or(0))
 }
 
 fn to_json(name: &str, verdict: &Verdict) -> Value {
     match verdict {
-        Verdict::Verified { ignored } => {
-            json!({ "name": name, "result": "verified", "unchecked_invariants": ignored })
-        }
+        Verdict::Verified => json!({ "name": name, "result": "verified" }),
         Verdict::PossibleFault(finding) => {
             json!({ "name": name, "result": "possible-fault", "findings": [finding] })
         }
@@ -160,10 +183,7 @@ fn to_json(name: &str, verdict: &Verdict) -> Value {
 
 fn print(name: &str, verdict: &Verdict) -> io::Result<()> {
     let result = match verdict {
-        Verdict::Verified { ignored: 0 } => "verified".into(),
-        Verdict::Verified { ignored } => {
-            format!("verified, without using or checking its invariants about accesses ({ignored})")
-        }
+        Verdict::Verified => "verified".into(),
         Verdict::PossibleFault(finding) => {
             eprint!("{finding}");
             "possible fault".into()

@@ -15,6 +15,8 @@ named_enum! {
         Assume = "assume",
         Assert = "assert",
         Invariant = "invariant",
+        /// An invariant that speaks of all accesses so far, whatever barriers followed them.
+        FunctionWide = "function_wide_invariant",
         /// An invariant that need not hold.
         Candidate = "candidate",
         /// (condition, `i64` local ids): holds at the next barrier.
@@ -29,7 +31,8 @@ named_enum! {
         Enabled = "enabled",
         /// (pointer): its `i64` distance from the start of its object.
         Offset = "offset",
-        /// Something about the accesses so far, as `__read` and `__write_offset_bytes` give.
+        /// (pointer, `i32` that is 0 for reads and 1 for writes): picks one such access to that
+        /// object so far, or none. An `i32` tells whether it has, and an `i64` is the offset.
         Accesses = "accesses",
     }
 }

@@ -154,6 +154,7 @@ impl State {
             Annotation::Requires => (Kind::Precondition, "a precondition fails"),
             Annotation::Assert => (Kind::Assertion, "an assertion fails"),
             Annotation::Invariant => (Kind::Invariant, "a loop invariant fails"),
+            Annotation::FunctionWide => (Kind::Invariant, "an invariant fails"),
             _ => (Kind::BarrierInvariant, "a barrier invariant fails"),
         };
         self.report(kind, [site, 0, 0], |this| {

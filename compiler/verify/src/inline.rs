@@ -48,10 +48,12 @@ pub fn opaque(module: &Module, id: FuncId) -> Option<Opaque> {
 /// For a function without pointer parameters.
 fn is_pure(module: &Module, func: &Function) -> bool {
     func.values.values().all(|inst| match inst.op {
-        Op::Query(..) | Op::Barrier | Op::SubGroup(_) | Op::Annotation(_) => false,
+        Op::Const(_) | Op::Undef | Op::Slot(_) | Op::Param | Op::Result(_) => true,
+        Op::Unary(_) | Op::Binary(_) | Op::Compare(_) | Op::Cast(_) | Op::Fma | Op::Mad => true,
+        Op::Select | Op::PtrAdd | Op::Load(_) | Op::Store(_) | Op::Get(_) | Op::Set(_) => true,
         Op::Global(id) => module.globals[id].space == Space::Constant,
         Op::Call(id) => is_pure(module, &module.functions[id]),
-        _ => true,
+        _ => false,
     })
 }
 

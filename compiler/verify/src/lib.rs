@@ -13,9 +13,10 @@ mod solver;
 mod term;
 mod trace;
 
+use std::process::Command;
 use std::time::{Duration, Instant};
 
-use heddle_ir::{Kernel, Module};
+use heddle_ir::{Kernel, Module, Space};
 use heddle_report::{Finding, Place};
 
 use crate::exec::{Subject, Unrolling};
@@ -47,7 +48,7 @@ impl Launch {
     }
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct Options {
     pub launch: Launch,
     pub timeout: Duration,
@@ -55,14 +56,15 @@ pub struct Options {
     pub same_value_races: bool,
     /// Accesses must be shown to stay within variables of known size.
     pub bounds: bool,
+    /// Pairs of parameters that are given the same buffer.
+    pub aliases: Vec<[String; 2]>,
+    /// Sees the solver's command before it starts.
+    pub prepare_solver: fn(&mut Command),
 }
 
 #[derive(Clone, Debug)]
 pub enum Verdict {
-    /// With the number of invariants about accesses, which were neither needed nor checked.
-    Verified {
-        ignored: usize,
-    },
+    Verified,
     /// It may also be one that no input causes, if an invariant is missing.
     PossibleFault(Box<Finding>),
     TimedOut,
@@ -78,6 +80,8 @@ pub enum Error {
     Sizes,
     #[error("kernel '{0}' requires the local size {1:?}")]
     RequiredSize(String, [u64; 3]),
+    #[error("kernel '{0}' has no parameter '{1}' that points to global memory")]
+    NoBuffer(String, String),
     #[error("no launch of this size meets the preconditions of kernel '{0}'")]
     Vacuous(String),
     #[error("z3 is not on PATH; get it with `apt install z3`, or from your system's packages")]
@@ -113,12 +117,31 @@ pub fn verify(module: &Module, kernel: &Kernel, options: &Options) -> Result<Ver
     }
 }
 
+/// For each parameter, the first one that is given the same buffer.
+fn buffers(module: &Module, kernel: &Kernel, aliases: &[[String; 2]]) -> Result<Vec<usize>, Error> {
+    let func = &module.functions[kernel.function];
+    let mut buffers: Vec<usize> = (0..kernel.params.len()).collect();
+    for [a, b] in aliases {
+        let find = |name: &String| {
+            let index = kernel.params.iter().position(|param| param.name == *name);
+            let index =
+                index.filter(|&it| func.ty(func.params()[it]).space() == Some(Space::Global));
+            index.ok_or_else(|| Error::NoBuffer(kernel.name.clone(), name.clone()))
+        };
+        let (a, b) = (buffers[find(a)?], buffers[find(b)?]);
+        buffers.iter_mut().filter(|it| **it == a.max(b)).for_each(|it| *it = a.min(b));
+    }
+    Ok(buffers)
+}
+
 fn attempts(module: &Module, kernel: &Kernel, options: &Options) -> Result<Verdict, Stop> {
     let deadline = Instant::now() + options.timeout.min(Duration::from_secs(1 << 30));
-    let subject = Subject::new(module, kernel, options.launch, inline::kernel(module, kernel)?);
-    let (mut solver, mut verdict) = (Solver::default(), Verdict::TimedOut);
+    let buffers = buffers(module, kernel, &options.aliases).map_err(Stop::Error)?;
+    let subject =
+        Subject::new(module, kernel, options.launch, buffers, inline::kernel(module, kernel)?);
+    let (mut solver, mut verdict) = (Solver::new(options.prepare_solver), Verdict::TimedOut);
     // The size of the last trace with a fault. Another of that size has unrolled nothing more.
-    let mut refuted = None;
+    let (mut refuted, mut is_race_free) = (None, false);
     let attempts = &ATTEMPTS[subject.has_barrier_invariants().into()..];
     for (index, &unrolling) in attempts.iter().enumerate() {
         let Some((terms, trace)) = exec::run(&subject, unrolling, deadline)? else { break };
@@ -129,8 +152,8 @@ fn attempts(module: &Module, kernel: &Kernel, options: &Options) -> Result<Verdi
         let left = deadline.saturating_duration_since(Instant::now());
         let is_last = loops == 0 || index + 1 == attempts.len();
         let until = if is_last { deadline } else { deadline - left / 2 };
-        match prove::run(&subject, terms, &trace, options, &mut solver, until) {
-            Ok(()) => return Ok(Verdict::Verified { ignored: trace.ignored.len() }),
+        match prove::run(&subject, terms, &trace, options, &mut solver, until, &mut is_race_free) {
+            Ok(()) => return Ok(Verdict::Verified),
             Err(Stop::Verdict(Verdict::TimedOut)) => {}
             Err(Stop::Verdict(fault)) => {
                 (verdict, refuted) = (fault, Some((loops, trace.accesses.len())))

@@ -45,7 +45,7 @@ pub struct Guess {
 /// The copies of loops that enclose a point, outermost first.
 pub type Nest = Vec<Trip>;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Trip {
     /// An index into [`Trace::loops`].
     pub of: usize,
@@ -73,8 +73,9 @@ pub struct Barrier {
 }
 
 /// A loop that was not unrolled.
-#[derive(Default)]
 pub struct Loop {
+    /// The number of trips before the arbitrary one.
+    pub count: Term,
     /// The symbols that arose in it.
     pub symbols: Range<u32>,
     /// Holds if every trip passes a barrier with this fence. `None` if none does.
@@ -125,6 +126,25 @@ pub struct Obligation {
     pub loc: Loc,
 }
 
+/// Any one of the reads, or of the writes, that a work-item has made of an object; or none.
+#[derive(Clone, Copy)]
+pub struct Pick {
+    pub object: usize,
+    pub writes: bool,
+    /// Variables: whether there is one, and where it was.
+    pub happened: Term,
+    pub offset: Term,
+}
+
+/// An obligation about the accesses so far, which must hold however they are picked.
+pub struct History {
+    pub obligation: Obligation,
+    pub picks: Vec<Pick>,
+    pub nest: Nest,
+    /// `None` if barriers do not clear the record.
+    pub phases: Option<[Phase; FENCES]>,
+}
+
 #[derive(Clone, Copy)]
 pub struct Ids {
     pub local: [Term; 3],
@@ -141,8 +161,7 @@ pub struct Trace {
     pub accesses: Vec<Access>,
     pub obligations: Vec<Obligation>,
     pub preconditions: Vec<Term>,
-    /// The invariants about accesses.
-    pub ignored: Vec<Loc>,
+    pub histories: Vec<History>,
     /// The value of each scalar parameter, by its position.
     pub arguments: Vec<(usize, Term)>,
     pub ids: Option<Ids>,

@@ -1,4 +1,5 @@
-//! Runs the verifier, and so z3, on `cases.txt` and on the kernels in `kernels/verified`.
+//! Runs the verifier, and so z3, on `cases.txt`, on the kernels in `kernels/verified`, and on
+//! check mode's pairs.
 
 use std::time::Duration;
 
@@ -7,6 +8,7 @@ use heddle_verify::{Launch, Options, Verdict};
 use libtest_mimic::{Arguments, Failed, Trial};
 
 const KERNELS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../kernels/verified");
+const PAIRS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/check");
 
 /// A kernel, a local size, and changes to its source that must each be refused as this kind.
 type Proof = (&'static str, u64, &'static [[&'static str; 3]]);
@@ -56,31 +58,70 @@ const PROOFS: [Proof; 5] = [
     ),
 ];
 
-fn expect(
-    source: &str,
-    define: &str,
-    [local, groups]: [u64; 2],
-    wanted: &str,
-) -> Result<(), Failed> {
-    let mut build = heddle_front::Options::parse(define)?;
-    (build.annotations, build.include_dirs) = (true, vec![KERNELS.into()]);
-    let source = Source { name: "k.cl", bytes: source.as_bytes() };
-    let module = heddle_front::compile(source, &build, &[], Linkage::WholeProgram)?.module;
-    let launch = Launch::new(&[local], &[groups])?;
-    let options = Options {
-        launch,
+fn options(local: &[u64], groups: &[u64]) -> Options {
+    Options {
+        launch: Launch::new(local, groups).unwrap(),
         timeout: Duration::from_secs(300),
         same_value_races: false,
         bounds: true,
-    };
-    let verdict = heddle_verify::verify(&module, &module.kernels[0], &options)?;
-    let got = match &verdict {
-        Verdict::Verified { .. } => "verified",
+        aliases: vec![],
+        prepare_solver: |_| {},
+    }
+}
+
+/// The verdict on the last kernel, or the kind of its fault.
+fn verdict(source: &str, flags: &str, options: &Options) -> Result<&'static str, Failed> {
+    let mut build = heddle_front::Options::parse(flags)?;
+    (build.annotations, build.include_dirs) = (true, vec![KERNELS.into()]);
+    let source = Source { name: "k.cl", bytes: source.as_bytes() };
+    let module = heddle_front::compile(source, &build, &[], Linkage::WholeProgram)?.module;
+    Ok(match heddle_verify::verify(&module, module.kernels.last().unwrap(), options)? {
+        Verdict::Verified => "verified",
         Verdict::PossibleFault(finding) => finding.kind.name(),
         Verdict::TimedOut => "time-out",
         Verdict::Unsupported { .. } => "unsupported",
+    })
+}
+
+fn expect(
+    source: &str,
+    flags: &str,
+    [local, groups]: [u64; 2],
+    wanted: &str,
+) -> Result<(), Failed> {
+    let got = verdict(source, flags, &options(&[local], &[groups]))?;
+    if got == wanted {
+        Ok(())
+    } else {
+        Err(format!("{flags}: expected {wanted}, got {got}").into())
+    }
+}
+
+/// The faulty kernel of a pair must be refused as check mode's kind, at the pair's first launch.
+/// Groups are made whole.
+fn refuses_pair(source: &str) -> Result<(), Failed> {
+    let line = |key: &str| source.lines().find_map(|line| line.strip_prefix(key));
+    let run = || line("// RUN: ").unwrap().split(' ').filter_map(|word| word.split_once('='));
+    let [global, local] = ["global", "local"].map(|key| {
+        let sizes = run().find(|it| it.0 == key).unwrap().1;
+        sizes.split('x').map(|size| size.parse().unwrap()).collect::<Vec<u64>>()
+    });
+    let groups: Vec<_> = global.iter().zip(&local).map(|(all, one)| all.div_ceil(*one)).collect();
+    let aliases = run().filter_map(|(a, b)| Some([a.into(), b.strip_prefix('@')?.into()]));
+    let options = Options {
+        same_value_races: line("// SAME-VALUE").is_some(),
+        bounds: false,
+        aliases: aliases.collect(),
+        ..options(&local, &groups)
     };
-    if got == wanted { Ok(()) } else { Err(format!("expected {wanted}, got {verdict:?}").into()) }
+    let flags = format!("-DFAULT {}", line("// OPTIONS: ").unwrap_or_default());
+    let wanted = match line("// FINDS: ").unwrap().split(':').next().unwrap() {
+        _ if source.contains("async_work_group") => "unsupported",
+        "same-value-race" => "data-race",
+        kind => kind,
+    };
+    assert_eq!(verdict(source, &flags, &options)?, wanted);
+    Ok(())
 }
 
 fn main() {
@@ -111,6 +152,13 @@ fn main() {
                 expect(&source.replacen(old, new, 1), "", [size, 1], kind)
             })
         }));
+    }
+    for entry in std::fs::read_dir(PAIRS).unwrap().map(Result::unwrap) {
+        let name = entry.file_name().into_string().unwrap();
+        if name.starts_with("race-") || name.starts_with("divergence-") {
+            let source = std::fs::read_to_string(entry.path()).unwrap();
+            trials.push(Trial::test(name, move || refuses_pair(&source)));
+        }
     }
     libtest_mimic::run(&Arguments::from_args(), trials).exit();
 }

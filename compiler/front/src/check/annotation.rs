@@ -3,7 +3,7 @@
 //! A statement such as `__assert` is always checked, but is lowered only with
 //! [`Options::annotations`](crate::Options::annotations).
 
-use heddle_ir::{Annotation, Op};
+use heddle_ir::{Annotation, Op, Query};
 
 use super::Checker;
 use crate::ast::{ExprId, ExprKind};
@@ -23,12 +23,20 @@ enum Form {
     Other(Num),
     /// Compares a value with that of the other work-item.
     Relation(Num, Kind),
-    /// Takes this many operands.
-    Accesses(Type, usize),
+    /// Asks about a write, or else about a read.
+    Access(Question, bool),
     /// Gives the result, and assumes that it fits the type.
     Exact(Num, Kind),
     /// Whether the sum of unsigned values fits the type of the first.
     SumFits,
+}
+
+#[derive(Clone, Copy)]
+enum Question {
+    Happened,
+    Never,
+    Implies,
+    Offset,
 }
 
 fn number(name: &str) -> Option<Num> {
@@ -47,21 +55,24 @@ fn number(name: &str) -> Option<Num> {
 fn form(name: &str) -> Option<Form> {
     let name = name.strip_prefix("__")?;
     let statement = |annotation: Annotation| Form::Statement(annotation, 0);
+    let access = |question: Question| Form::Access(question, name.contains("write"));
     Some(match name {
         "requires" | "global_requires" => statement(Annotation::Requires),
         "assume" => statement(Annotation::Assume),
         "assert" | "global_assert" => statement(Annotation::Assert),
-        "invariant" | "global_invariant" | "function_wide_invariant" => {
-            statement(Annotation::Invariant)
-        }
-        "candidate_invariant" | "candidate_global_invariant" => statement(Annotation::Candidate),
+        "invariant" | "global_invariant" => statement(Annotation::Invariant),
+        "function_wide_invariant" => statement(Annotation::FunctionWide),
+        "candidate_invariant"
+        | "candidate_global_invariant"
+        | "function_wide_candidate_invariant" => statement(Annotation::Candidate),
         "implies" => Form::Implies,
         "ite" => Form::Ite,
         "enabled" | "dominator_enabled" => Form::Enabled,
         "ptr_offset_bytes" => Form::Offset,
-        "read" | "write" | "no_read" | "no_write" => Form::Accesses(Type::INT, 1),
-        "read_implies" | "write_implies" => Form::Accesses(Type::INT, 2),
-        "read_offset_bytes" | "write_offset_bytes" => Form::Accesses(Type::SIZE, 1),
+        "read" | "write" => access(Question::Happened),
+        "no_read" | "no_write" => access(Question::Never),
+        "read_implies" | "write_implies" => access(Question::Implies),
+        "read_offset_bytes" | "write_offset_bytes" => access(Question::Offset),
         "add_noovfl" => Form::SumFits,
         _ => {
             let typed = |prefix: &str| name.strip_prefix(prefix).and_then(number);
@@ -101,10 +112,7 @@ impl Checker<'_> {
                 }
                 self.annotation_statement(kind, *condition, ids, pos)
             }
-            (Form::Implies, &[premise, conclusion]) => {
-                let denied = self.unary(Kind::Bang, premise, pos)?;
-                self.binary(Kind::PipePipe, denied, conclusion, pos)
-            }
+            (Form::Implies, &[premise, conclusion]) => self.implies(premise, conclusion, pos),
             (Form::Ite, &[condition, yes, no]) => self.conditional(condition, yes, no, pos),
             (Form::Enabled, []) => Ok(self.marker(Annotation::Enabled, &[], Type::INT, pos)),
             (Form::Offset, &[pointer]) if matches!(self.ty(pointer), Type::Pointer(_)) => {
@@ -115,8 +123,18 @@ impl Checker<'_> {
                 let [own, other] = self.both(num, value, pos)?;
                 self.binary(operator, own, other, pos)
             }
-            (Form::Accesses(ty, count), _) if args.len() == count => {
-                Ok(self.marker(Annotation::Accesses, &[], ty, pos))
+            (Form::Access(question, writes), &[array, ref rest @ ..])
+                if matches!(self.ty(array), Type::Pointer(_) | Type::Image(..))
+                    && rest.len() == usize::from(matches!(question, Question::Implies)) =>
+            {
+                let operands = [array, self.constant(Type::INT, writes.into(), pos)];
+                let ty = if let Question::Offset = question { Type::SIZE } else { Type::INT };
+                let answer = self.marker(Annotation::Accesses, &operands, ty, pos);
+                match question {
+                    Question::Happened | Question::Offset => Ok(answer),
+                    Question::Never => self.unary(Kind::Bang, answer, pos),
+                    Question::Implies => self.implies(answer, rest[0], pos),
+                }
             }
             (Form::Exact(num, operator), &[a, b]) => self.exact(num, operator, [a, b], pos),
             (Form::SumFits, &[head, ..]) => match self.ty(head) {
@@ -127,6 +145,24 @@ impl Checker<'_> {
             },
             _ => Err(self.bad_call("matches no overload", name, &args, pos)),
         }
+    }
+
+    fn implies(&mut self, premise: ExprId, conclusion: ExprId, pos: Pos) -> Result<ExprId> {
+        let denied = self.unary(Kind::Bang, premise, pos)?;
+        self.binary(Kind::PipePipe, denied, conclusion, pos)
+    }
+
+    /// The value of `__same_group`: whether the other work-item is in this one's group.
+    pub fn same_group(&mut self, pos: Pos) -> Result<ExprId> {
+        let mut all = self.constant(Type::INT, 1, pos);
+        for dim in 0..3 {
+            let id = ExprKind::Intrinsic(Op::Query(Query::GroupId, dim), [].into());
+            let id = self.node(id, Type::SIZE, pos);
+            let [own, other] = self.both(Num::ULong, id, pos)?;
+            let same = self.binary(Kind::EqEq, own, other, pos)?;
+            all = self.binary(Kind::Amp, all, same, pos)?;
+        }
+        Ok(all)
     }
 
     /// Whether a node from number `first` on changes anything but a temporary.

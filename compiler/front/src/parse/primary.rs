@@ -108,6 +108,9 @@ impl Parser<'_, '_> {
                     let function = self.check.name(self.check.unit.functions[body.function].name);
                     return Ok(self.check.string(function.into(), pos));
                 }
+                if text == "__same_group" {
+                    return self.check.same_group(pos);
+                }
                 if !self.check.is_builtin(name) {
                     let message = if self.is(Kind::OpenParen) {
                         "function {} is not declared"

@@ -6,10 +6,14 @@
 use heddle_ir::{Annotation, Loc, Type};
 use heddle_report::Kind;
 
+use super::memory::NULL;
 use super::{Exec, Val};
 use crate::Stop;
 use crate::term::{self, OTHER, Scope, Symbol, TRUE, Term};
-use crate::trace::{Action, Claim, Fact};
+use crate::trace::{Action, Claim, Fact, Goal, History, Obligation, Pick};
+
+/// Each takes a side of the symbols.
+const MAX_PICKS: usize = 100;
 
 #[derive(Clone)]
 pub struct Statement {
@@ -20,7 +24,14 @@ pub struct Statement {
     ids: Vec<Term>,
     /// The address, size and path of each load.
     pub reads: Vec<(Val, u32, Term)>,
-    is_about_accesses: bool,
+    picks: Vec<Pick>,
+    /// The statement in whose operands it stands, as the assumption of `__add_noovfl_int` may.
+    outer: Option<Box<Statement>>,
+}
+
+/// Whether in such a statement each of two work-items of a group does the loads that its ids address.
+fn delegates(kind: Annotation) -> bool {
+    matches!(kind, Annotation::BarrierPair | Annotation::Invariant | Annotation::Candidate)
 }
 
 impl Exec<'_> {
@@ -32,68 +43,79 @@ impl Exec<'_> {
     ) -> Result<Option<Val>, Stop> {
         let (path, loc) = (self.path, self.loc);
         let term = match (kind, &mut self.statement) {
-            (Annotation::Begin, None) => {
-                let (ids, reads) = (vec![], vec![]);
-                self.statement = Some(Statement {
-                    kind,
-                    path,
-                    loc,
-                    condition: TRUE,
-                    ids,
-                    reads,
-                    is_about_accesses: false,
-                });
+            (Annotation::Begin, statement) => {
+                let (ids, reads, picks) = Default::default();
+                let (condition, outer) = (TRUE, statement.take().map(Box::new));
+                *statement =
+                    Some(Statement { kind, path, loc, condition, ids, reads, picks, outer });
                 return Ok(None);
             }
-            (Annotation::Begin, _) => return Err(self.unsupported("an annotation within another")),
             (_, None) => return Err(self.unsupported("this function outside an annotation")),
-            (Annotation::Accesses, Some(statement)) => {
-                statement.is_about_accesses = true;
-                self.anything(ty).term
-            }
+            (Annotation::Accesses, _) => self.pick(args[0], args[1].term, ty)?,
             (Annotation::Enabled, Some(statement)) => self.terms.resize(statement.path, 32, false),
             (Annotation::Offset, _) => args[0].term,
             (Annotation::Other, _) => self.other(args[0].term),
             (_, statement) => {
                 let ids = args[1..].iter().map(|id| id.term).collect();
-                let begun = statement.take().expect("it has begun");
+                let mut begun = statement.take().expect("it has begun");
+                let outer = begun.outer.take();
                 self.path = begun.path;
-                return self
-                    .finish(Statement { kind, condition: args[0].term, ids, ..begun })
-                    .map(|()| None);
+                self.finish(Statement { kind, condition: args[0].term, ids, ..begun })?;
+                self.statement = outer.map(|it| *it);
+                return Ok(None);
             }
         };
         Ok(Some(term.into()))
     }
 
+    /// Whether the statement's pick among these accesses has happened, or as an `i64` its offset.
+    fn pick(&mut self, array: Val, writes: Term, ty: Type) -> Result<Term, Stop> {
+        let writes = self.terms.as_const(writes) == Some(1);
+        let mut answer = self.terms.constant(ty.bits(), 0);
+        for (object, condition) in self.targets(array).into_iter().filter(|it| it.0 != NULL) {
+            if self.trace.objects[object].fence.is_none() {
+                return Err(self.unsupported("__read or __write of memory that is not shared"));
+            }
+            self.survey.watched.insert(object);
+            let picks = &mut self.statement.as_mut().expect("it has begun").picks;
+            let known = picks.iter().position(|it| (it.object, it.writes) == (object, writes));
+            let index = known.unwrap_or_else(|| {
+                let [happened, offset] = [1, 64].map(|width| self.terms.fresh(Scope::Item, width));
+                picks.push(Pick { object, writes, happened, offset });
+                picks.len() - 1
+            });
+            let own = if ty == Type::I64 { picks[index].offset } else { picks[index].happened };
+            let own = self.terms.resize(own, ty.bits(), false);
+            answer = self.terms.ite(condition, own, answer);
+        }
+        Ok(answer)
+    }
+
     fn finish(&mut self, statement: Statement) -> Result<(), Stop> {
         use Annotation::*;
+        let is_about_accesses = !statement.picks.is_empty();
         match statement.kind {
-            Invariant | Candidate if statement.is_about_accesses => {
-                if !self.trace.ignored.contains(&self.loc) {
-                    self.trace.ignored.push(self.loc);
-                }
-                return Ok(());
-            }
-            _ if statement.is_about_accesses => {
-                return Err(
-                    self.unsupported("__read, __write or their like outside a loop invariant")
-                );
+            // No proof needs these.
+            Requires | Assume | Candidate if is_about_accesses => return Ok(()),
+            Barrier | BarrierPair if is_about_accesses => {
+                return Err(self.unsupported("__read or __write in a barrier invariant"));
             }
             Barrier | BarrierPair => {
                 self.waiting.push(statement);
                 return Ok(());
             }
-            Assert => self.log_reads(&statement),
-            _ => {}
+            // The first is about memory as the launch finds it, and the second need not hold.
+            Requires | Candidate => {}
+            _ => self.log_reads(&statement),
         }
-        let condition = self.resolve(statement.condition, false);
+        let condition = self.resolve(statement.condition, statement.kind);
         let condition = self.for_any_other(condition);
         let goal = self.goal(self.path, condition);
         match statement.kind {
+            _ if is_about_accesses => return self.require_of_history(statement, goal),
             Requires if self.path == TRUE => self.precondition(condition),
             Assert => self.require(Claim::Holds(Kind::Assertion), goal.term, true),
-            Invariant | Candidate => {
+            Invariant | FunctionWide | Candidate => {
                 self.invariants.push(goal);
                 if statement.kind == Candidate {
                     return Ok(());
@@ -107,6 +129,27 @@ impl Exec<'_> {
             _ => {}
         }
         self.learn(goal.term);
+        Ok(())
+    }
+
+    fn require_of_history(&mut self, statement: Statement, goal: Goal) -> Result<(), Stop> {
+        let Statement { kind, picks, .. } = statement;
+        if picks.len() > MAX_PICKS {
+            return Err(self.unsupported("an annotation about this many arrays"));
+        }
+        if goal.term != TRUE && !self.nest.iter().any(|trip| trip.is_previous) {
+            let claim = Claim::Holds(if kind == Annotation::Assert {
+                Kind::Assertion
+            } else {
+                Kind::Invariant
+            });
+            self.trace.histories.push(History {
+                obligation: Obligation { claim, goal, in_step: false, loc: self.loc },
+                picks,
+                nest: self.nest.clone(),
+                phases: (kind != Annotation::FunctionWide).then(|| self.phases.clone()),
+            });
+        }
         Ok(())
     }
 
@@ -155,18 +198,46 @@ impl Exec<'_> {
         !ids.is_empty() && ids.iter().all(|id| id.side == OTHER)
     }
 
-    /// Replaces the peeks by what memory holds now. In an invariant of a `pair`, each work-item
-    /// does the loads that its ids address.
-    fn resolve(&mut self, root: Term, pair: bool) -> Term {
+    /// Replaces the peeks of a statement of this kind by what memory holds now.
+    fn resolve(&mut self, root: Term, kind: Annotation) -> Term {
+        let pair = kind == Annotation::BarrierPair;
         self.replace_peeks(root, |this, object, side, offset, ty| {
             let events = this.memory[object].len();
-            if side == 0 && !(pair && this.is_of_other(offset)) {
-                return this.contents(object, events, this.path, offset, ty).term;
+            let written =
+                if side == OTHER { this.terms.swap(offset, Scope::Group) } else { offset };
+            let is_delegated = delegates(kind) && this.is_of_other(written);
+            let together = this.terms.same_ids(&this.ids.group, OTHER);
+            let [near, far] = match (side == OTHER, is_delegated) {
+                (false, false) => [None, None],
+                (false, true) => [Some(Scope::Group), None],
+                (true, false) => [Some(Scope::Group), Some(Scope::Launch)],
+                (true, true) => [None, Some(Scope::Launch)],
+            };
+            let mut view = |other: Option<Scope>| match other {
+                Some(shared) => this.others_contents(object, events, offset, ty, shared),
+                None => this.contents(object, events, this.path, offset, ty).term,
+            };
+            let within = view(near);
+            if pair || near == far {
+                return within;
             }
-            let offset = this.terms.swap(offset, Scope::Group);
-            let value = this.contents(object, events, TRUE, offset, ty).term;
-            if pair { this.terms.swap(value, Scope::Group) } else { this.other(value) }
+            let beyond = view(far);
+            this.terms.ite(together, within, beyond)
         })
+    }
+
+    /// `contents` for the other work-item, which agrees with this one on what has scope `shared`.
+    pub(super) fn others_contents(
+        &mut self,
+        object: usize,
+        events: usize,
+        offset: Term,
+        ty: Type,
+        shared: Scope,
+    ) -> Term {
+        let offset = self.terms.swap(offset, shared);
+        let value = self.contents(object, events, TRUE, offset, ty).term;
+        self.terms.swap(value, shared)
     }
 
     fn replace_peeks(
@@ -203,17 +274,22 @@ impl Exec<'_> {
         let is_others = |it: &Symbol| it.side == OTHER && self.peeked(*it).is_some();
         // The other work-item then loads under a condition that this one evaluates.
         let unguarded = self.terms.symbols_of(&[statement.condition]).iter().any(is_others);
-        let together = if pair { self.terms.same_ids(&self.ids.group, OTHER) } else { TRUE };
-        let same = self.terms.same_ids(&[self.ids.local, self.ids.group].concat(), OTHER);
-        let premise = if pair { self.terms.unless(together, same) } else { TRUE };
+        let together = self.terms.same_ids(&self.ids.group, OTHER);
+        let same = self.terms.same_ids(&self.ids.local, OTHER);
+        let neighbour = self.terms.unless(together, same);
         for &(pointer, size, path) in &statement.reads {
-            let path = self.terms.and(&[if unguarded { statement.path } else { path }, premise]);
-            let [mut offset, mut base, mut path] =
+            let path = if unguarded { statement.path } else { path };
+            let [offset, base, mut path] =
                 [pointer.term, pointer.base.expect("it is a pointer"), path]
-                    .map(|it| self.resolve(it, pair));
-            if pair && self.is_of_other(offset) {
-                [offset, base, path] =
-                    [offset, base, path].map(|it| self.terms.swap(it, Scope::Group));
+                    .map(|it| self.resolve(it, statement.kind));
+            if pair {
+                path = self.terms.and(&[path, neighbour]);
+            }
+            if delegates(statement.kind) && self.is_of_other(offset) {
+                let theirs = [offset, base, self.terms.and(&[path, neighbour])];
+                let [term, base, guard] = theirs.map(|it| self.terms.swap(it, Scope::Group));
+                self.access(Val { term, base: Some(base) }, size, Action::Read, guard);
+                path = self.terms.unless(path, together);
             }
             self.access(Val { term: offset, base: Some(base) }, size, Action::Read, path);
         }
@@ -247,7 +323,7 @@ impl Exec<'_> {
             }
             self.log_reads(statement);
             let pair = statement.kind == Annotation::BarrierPair;
-            let condition = self.resolve(statement.condition, pair);
+            let condition = self.resolve(statement.condition, statement.kind);
             let condition = self.for_any_other(condition);
             let together = if pair { self.terms.same_ids(&self.ids.group, OTHER) } else { TRUE };
             let premise = self.terms.and(&[self.path, together]);

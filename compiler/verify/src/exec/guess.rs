@@ -5,7 +5,7 @@
 use super::loops::{Entry, Outcome};
 use super::shape::Header;
 use super::{Exec, Val};
-use crate::term::{Binary, FALSE, Kind, OTHER, Symbol, TRUE, Term, signed};
+use crate::term::{Binary, FALSE, Kind, OTHER, Scope, Symbol, TRUE, Term, signed};
 use crate::trace::{Fact, Goal, Guess, Time};
 
 impl Exec<'_> {
@@ -41,7 +41,12 @@ impl Exec<'_> {
         self.guess_for_pointers(&header.args, &mut guesses);
         guesses.sort_unstable();
         guesses.dedup();
+        let keeps_pace = self.keeps_pace(entry, count, *back);
         for guess in guesses {
+            let is_others = |it: &Symbol| it.side == OTHER && is_own(self, it.index);
+            if !keeps_pace && self.terms.symbols_of(&[guess]).iter().any(is_others) {
+                continue;
+            }
             let (mut about, term) = (self.links(guess), self.terms.implies(entry.path, guess));
             // What arose during the trip has no meaning at its start.
             if term == TRUE
@@ -66,6 +71,18 @@ impl Exec<'_> {
             self.trace.guesses.push(Guess { on_entry, after_trip });
         }
         self.learn_from_earlier_trips(entry.path, header, start, *back);
+    }
+
+    /// Whether all work-items of the launch make the same trips, so that the other one can be taken
+    /// to be on this one.
+    fn keeps_pace(&self, entry: Entry, count: Term, back: Term) -> bool {
+        let symbols = self.terms.symbols_of(&[entry.path, back]);
+        let is_alone = self.subject.launch.num_groups == [1; 3];
+        symbols.into_iter().all(|symbol| match self.terms.data(symbol).scope {
+            Scope::Launch => true,
+            Scope::Group => is_alone || Some(symbol) == self.terms.as_symbol(count),
+            Scope::Item => false,
+        }) && self.trip_scope(entry.id) == Scope::Group
     }
 
     /// The value of each of the header's symbols on trip `count`, which starts with `args`.
@@ -114,14 +131,13 @@ impl Exec<'_> {
                 return values.iter().find(|it| it.0 == symbol).map(|it| it.1);
             };
             let events = if on_entry { before } else { this.memory[object].len() };
-            Some(
-                if symbol.side == 0 {
-                    this.contents(object, events, path, args[0], ty)
-                } else {
-                    this.anything(ty)
-                }
-                .term,
-            )
+            if symbol.side == 0 {
+                return Some(this.contents(object, events, path, args[0], ty).term);
+            }
+            let together = this.terms.same_ids(&this.ids.group, OTHER);
+            let [near, far] = [Scope::Group, Scope::Launch]
+                .map(|shared| this.others_contents(object, events, args[0], ty, shared));
+            Some(this.terms.ite(together, near, far))
         });
         self.terms.implies(path, term)
     }

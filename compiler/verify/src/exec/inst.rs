@@ -4,7 +4,7 @@ use heddle_ir::{
     BinaryOp, CastOp, CompareOp, EntityRef, FuncId, Inst, Op, Query, Type, UnaryOp, Value, eval,
 };
 
-use super::memory::{NULL, UNKNOWN};
+use super::memory::{NULL, UNKNOWN, scope_of};
 use super::{Exec, Val};
 use crate::Stop;
 use crate::inline::{Opaque, opaque};
@@ -136,7 +136,13 @@ impl Exec<'_> {
     /// A pointer as an integer, or any other value as it is.
     pub(super) fn bits(&mut self, value: Val) -> Term {
         let Some(base) = value.base else { return value.term };
-        let start = self.uninterpreted(Op::PtrAdd, 0, 64, &[base]);
+        let starts = self.targets(value).into_iter().map(|(object, condition)| {
+            let symbol = self.addresses[scope_of(self.trace.objects[object].space) as usize];
+            (condition, self.terms.apply(symbol, 64, &[base]))
+        });
+        let starts: Vec<(Term, Term)> = starts.collect();
+        let start =
+            starts[1..].iter().fold(starts[0].1, |rest, it| self.terms.ite(it.0, it.1, rest));
         let address = self.terms.add(start, value.term);
         let [null, unknown] = [NULL, UNKNOWN].map(|object| self.is_object(base, object));
         let any = self.terms.fresh(Scope::Item, 64);

@@ -94,8 +94,9 @@ impl Exec<'_> {
 
     fn cut(&mut self, entry: Entry) -> Result<Vec<Arrival>, Stop> {
         let (of, first_symbol) = (self.trace.loops.len(), self.terms.next_symbol());
-        self.trace.loops.push(Loop::default());
         let (count, has_barrier) = (self.trip_count(entry.id), self.shapes[entry.id].has_barrier);
+        let (always_fenced, fences) = Default::default();
+        self.trace.loops.push(Loop { count, symbols: 0..0, always_fenced, fences });
         let loc = self.loop_loc(entry.id);
         let mut previous = None;
         if has_barrier {
@@ -143,6 +144,14 @@ impl Exec<'_> {
         self.invariants.clear();
         let outcome = self.trip(entry.id, entry.path, &header.args)?;
         self.nest.pop();
+        // The probe knows other things of memory than this run, and so may have seen other objects.
+        for (now, next) in header.args.iter().zip(&outcome.1) {
+            if let Some((now, next)) = now.base.zip(next.base)
+                && !self.objects_of(next).is_subset(&self.objects_of(now))
+            {
+                return Err(self.unsupported("a pointer whose object is not known"));
+            }
+        }
         self.guess_invariants(entry, header, start, &outcome);
         Ok(outcome)
     }

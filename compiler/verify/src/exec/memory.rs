@@ -18,6 +18,8 @@ pub const UNKNOWN: usize = 1;
 const FIRST_PARAM: usize = 2;
 /// How many stores a load may depend on before its value counts as arbitrary.
 const MAX_STORES: usize = 64;
+/// How many elements a constant may have for a load at a variable offset to know them.
+const MAX_TABLE: u64 = 64;
 
 #[derive(Clone, Copy)]
 pub enum Event {
@@ -31,6 +33,15 @@ pub enum Event {
         guard: Term,
         contents: Symbol,
     },
+}
+
+/// Who shares an object in this space.
+pub fn scope_of(space: Space) -> Scope {
+    match space {
+        Space::Global | Space::Constant => Scope::Launch,
+        Space::Local => Scope::Group,
+        Space::Private | Space::Generic => Scope::Item,
+    }
 }
 
 impl Terms {
@@ -64,12 +75,12 @@ impl Exec<'_> {
     }
 
     fn declare_object(&mut self, name: &str, space: Space, is_image: bool) {
-        let (fence, scope) = match space {
-            Space::Local => (Some(0), Scope::Group),
-            Space::Global => (Some(1 + usize::from(is_image)), Scope::Launch),
-            Space::Constant => (None, Scope::Launch),
-            Space::Private | Space::Generic => (None, Scope::Item),
+        let fence = match space {
+            Space::Local => Some(0),
+            Space::Global => Some(1 + usize::from(is_image)),
+            _ => None,
         };
+        let scope = scope_of(space);
         let name = name.split('.').next().unwrap_or_default().into();
         self.trace.objects.push(Object { name, space, fence });
         self.memory.push(vec![Event::Reset { guard: TRUE, contents: self.terms.symbol(scope) }]);
@@ -85,7 +96,7 @@ impl Exec<'_> {
             let space = if is_image { Some(Space::Global) } else { ty.space() };
             self.declare_object(&param.name, space.unwrap_or(Space::Constant), is_image);
             if ty.is_ptr() {
-                args.push(self.pointer(FIRST_PARAM + index));
+                args.push(self.pointer(FIRST_PARAM + self.subject.buffers[index]));
                 continue;
             }
             let term = match self.survey.fixed.get(&index) {
@@ -134,7 +145,7 @@ impl Exec<'_> {
     }
 
     /// Each object that a pointer may point into, with the condition for that.
-    fn targets(&mut self, pointer: Val) -> Vec<(usize, Term)> {
+    pub(super) fn targets(&mut self, pointer: Val) -> Vec<(usize, Term)> {
         let base = pointer.base.expect("it is a pointer");
         self.objects_of(base).into_iter().map(|it| (it, self.is_object(base, it))).collect()
     }
@@ -171,7 +182,8 @@ impl Exec<'_> {
             if action != Action::Read {
                 self.survey.written.insert(object);
             }
-            if self.survey.written.contains(&object) && !self.probing {
+            let matters = [&self.survey.written, &self.survey.watched];
+            if matters.iter().any(|it| it.contains(&object)) && !self.probing {
                 let (phase, nest) = (self.phases[fence].clone(), self.nest.clone());
                 let (offset, time, loc) = (pointer.term, self.tick(), self.loc);
                 self.trace.accesses.push(Access {
@@ -190,8 +202,16 @@ impl Exec<'_> {
         targets
     }
 
+    /// A load through such a pointer reads the descriptor, which nothing writes.
+    fn is_image(&self, pointer: Val) -> bool {
+        let objects = self.objects_of(pointer.base.expect("it is a pointer"));
+        objects.into_iter().all(|it| self.trace.objects[it].fence == Some(2))
+    }
+
     pub(super) fn load(&mut self, pointer: Val, ty: Type) -> Val {
+        let is_image = self.is_image(pointer);
         match &mut self.statement {
+            _ if is_image => {}
             Some(statement) => statement.reads.push((pointer, ty.bytes(), self.path)),
             None => _ = self.access(pointer, ty.bytes(), Action::Read, self.path),
         }
@@ -219,8 +239,8 @@ impl Exec<'_> {
         offset: Term,
         ty: Type,
     ) -> Val {
-        if let Some(bits) = self.initial_value(object, offset, ty) {
-            return self.terms.constant(ty.bits(), bits).into();
+        if let Some(value) = self.table(object, offset, ty) {
+            return value.into();
         }
         let mut cases: Vec<(Term, Val)> = Vec::new();
         for index in (0..events).rev() {
@@ -254,15 +274,30 @@ impl Exec<'_> {
         self.anything(ty)
     }
 
-    fn initial_value(&self, object: usize, offset: Term, ty: Type) -> Option<u64> {
+    /// What a constant variable holds.
+    fn table(&mut self, object: usize, offset: Term, ty: Type) -> Option<Term> {
         let id = heddle_ir::GlobalId::new(object.checked_sub(self.first_global())?);
-        let (global, start) = (self.subject.module.globals.get(id)?, self.terms.as_const(offset)?);
-        let known =
-            global.space == Space::Constant && global.relocations.is_empty() && !ty.is_ptr();
+        let (global, size) = (self.subject.module.globals.get(id)?, u64::from(ty.bytes()));
+        if global.space != Space::Constant || !global.relocations.is_empty() || ty.is_ptr() {
+            return None;
+        }
+        let starts: Vec<u64> = match self.terms.as_const(offset) {
+            Some(start) if start <= global.size.checked_sub(size)? => vec![start],
+            None if global.size / size <= MAX_TABLE && !ty.is_float() => {
+                (0..global.size / size).map(|index| index * size).collect()
+            }
+            _ => return None,
+        };
+        let Event::Reset { contents, .. } = self.memory[object][0] else { return None };
         let byte = |at: u64| u64::from(global.init.get(at as usize).copied().unwrap_or(0));
-        let end =
-            start.checked_add(ty.bytes().into()).filter(|&end| known && end <= global.size)?;
-        Some((start..end).rfold(0, |bits, at| bits << 8 | byte(at)))
+        let elsewhere = self.terms.apply(contents, ty.bits(), &[offset]);
+        Some(starts.into_iter().fold(elsewhere, |rest, start| {
+            let bits = (start..start + size).rfold(0, |bits, at| bits << 8 | byte(at));
+            let [start, value] =
+                [(64, start), (ty.bits(), bits)].map(|it| self.terms.constant(it.0, it.1));
+            let is_here = self.terms.equal(offset, start);
+            self.terms.ite(is_here, value, rest)
+        }))
     }
 
     pub(super) fn store(&mut self, pointer: Val, value: Val) {

@@ -35,6 +35,8 @@ pub struct Subject<'a> {
     pub module: &'a Module,
     pub kernel: &'a Kernel,
     pub launch: Launch,
+    /// For each parameter, the first one that is given the same buffer.
+    buffers: Vec<usize>,
     func: Function,
     flow: Flow,
     /// For each loop, the values that it defines and that are used after it, with their blocks.
@@ -42,7 +44,13 @@ pub struct Subject<'a> {
 }
 
 impl<'a> Subject<'a> {
-    pub fn new(module: &'a Module, kernel: &'a Kernel, launch: Launch, func: Function) -> Self {
+    pub fn new(
+        module: &'a Module,
+        kernel: &'a Kernel,
+        launch: Launch,
+        buffers: Vec<usize>,
+        func: Function,
+    ) -> Self {
         let flow = Flow::new(&func);
         let defs = edit::def_blocks(&func, &flow.cfg.order);
         let mut results = vec![BTreeMap::new(); flow.loops.len()];
@@ -53,7 +61,7 @@ impl<'a> Subject<'a> {
                 }
             }
         }
-        Self { module, kernel, launch, func, flow, results }
+        Self { module, kernel, launch, buffers, func, flow, results }
     }
 
     pub fn has_barrier_invariants(&self) -> bool {
@@ -103,6 +111,8 @@ struct Arrival {
 struct Survey {
     /// The objects that some work-item may write.
     written: BTreeSet<usize>,
+    /// The objects whose accesses an annotation speaks of.
+    watched: BTreeSet<usize>,
     /// The parameters that a precondition fixes.
     fixed: BTreeMap<usize, u64>,
 }
@@ -123,6 +133,8 @@ struct Exec<'a> {
     phases: [Phase; FENCES],
     /// The uninterpreted functions so far.
     functions: FxHashMap<(Op, u16), Symbol>,
+    /// By scope, what gives the address of an object.
+    addresses: [Symbol; 3],
     /// For each object, the symbol of its loads within annotations.
     peeks: BTreeMap<usize, Symbol>,
     /// The annotation that is being evaluated.
@@ -179,9 +191,11 @@ impl<'a> Exec<'a> {
         let local = subject.launch.local_size.map(|size| id(Scope::Item, size));
         let ids =
             Ids { local, group: subject.launch.num_groups.map(|size| id(Scope::Group, size)) };
+        let addresses = [Scope::Launch, Scope::Group, Scope::Item].map(|it| terms.symbol(it));
         Self {
             subject,
             terms,
+            addresses,
             trace: Trace { ids: Some(ids), ..Trace::default() },
             survey,
             ids,

@@ -38,7 +38,7 @@ pub struct Header {
 
 /// What to undo after a trial.
 pub struct Checkpoint {
-    lengths: [usize; 6],
+    lengths: [usize; 7],
     logs: Vec<usize>,
     phases: [Phase; FENCES],
     invariants: usize,
@@ -55,6 +55,7 @@ impl Exec<'_> {
                 t.barriers.len(),
                 t.accesses.len(),
                 t.obligations.len(),
+                t.histories.len(),
             ],
             logs: self.memory.iter().map(Vec::len).collect(),
             phases: self.phases.clone(),
@@ -71,13 +72,15 @@ impl Exec<'_> {
 
     pub(super) fn undo(&mut self, checkpoint: Checkpoint) {
         self.undo_memory(&checkpoint);
-        let [facts, guesses, loops, barriers, accesses, obligations] = checkpoint.lengths;
+        let [facts, guesses, loops, barriers, accesses, obligations, histories] =
+            checkpoint.lengths;
         self.trace.facts.truncate(facts);
         self.trace.guesses.truncate(guesses);
         self.trace.loops.truncate(loops);
         self.trace.barriers.truncate(barriers);
         self.trace.accesses.truncate(accesses);
         self.trace.obligations.truncate(obligations);
+        self.trace.histories.truncate(histories);
         self.invariants.truncate(checkpoint.invariants);
         self.phases = checkpoint.phases;
     }

@@ -1,5 +1,6 @@
-//! Discharges a trace: its obligations, then its races.
+//! Discharges a trace: its obligations, its races, then what it says of its accesses.
 
+mod history;
 mod houdini;
 mod race;
 mod report;
@@ -38,6 +39,7 @@ struct Prover<'a> {
 /// A formula that should have no model, and the terms whose values tell about one.
 type Question = (Term, Vec<Term>);
 
+/// `is_race_free` carries that part of the proof from one trace of a kernel to the next.
 pub fn run(
     subject: &Subject,
     terms: Terms,
@@ -45,6 +47,7 @@ pub fn run(
     options: &Options,
     solver: &mut Solver,
     deadline: Instant,
+    is_race_free: &mut bool,
 ) -> Result<(), Stop> {
     let mut index: FxHashMap<Option<u32>, Vec<usize>> = FxHashMap::default();
     for (number, fact) in trace.facts.iter().enumerate() {
@@ -72,10 +75,18 @@ pub fn run(
         return Err(Stop::Error(Error::Vacuous(subject.kernel.name.clone())));
     }
     trace.obligations.iter().try_for_each(|obligation| prover.discharge(obligation))?;
-    prover.races()
+    if !*is_race_free {
+        prover.races()?;
+        *is_race_free = true;
+    }
+    trace.histories.iter().try_for_each(|history| prover.history(history))
 }
 
 impl Prover<'_> {
+    fn mind_deadline(&self) -> Result<(), Stop> {
+        if Instant::now() < self.deadline { Ok(()) } else { Err(TIMED_OUT) }
+    }
+
     fn check(&mut self, formula: Term, wanted: &[Term], until: Instant) -> Result<Answer, Stop> {
         if self.impossible.contains(&formula) {
             return Ok(Answer::Impossible);
@@ -83,9 +94,7 @@ impl Prover<'_> {
         if formula == crate::term::TRUE && wanted.is_empty() {
             return Ok(Answer::Possible(vec![]));
         }
-        if Instant::now() >= self.deadline {
-            return Err(TIMED_OUT);
-        }
+        self.mind_deadline()?;
         let answer = self.solver.check(&self.terms, formula, wanted, until)?;
         if let Answer::Impossible = answer {
             self.impossible.insert(formula);
@@ -196,7 +205,7 @@ impl Prover<'_> {
                     this.terms.same_ids(&this.ids.group, OTHER),
                     this.terms.swap(known, Scope::Group),
                 );
-                let parts = [this.terms.implies(together, theirs), this.terms.unless(known, term)];
+                let parts = [this.terms.implies(together, theirs), this.failure(obligation.goal)];
                 (this.terms.and(&parts), this.witnesses(OTHER, Scope::Launch))
             }
             _ => (this.failure(obligation.goal), this.witnesses(OTHER, Scope::Launch)),

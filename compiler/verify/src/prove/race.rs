@@ -8,16 +8,16 @@ use heddle_ir::Space;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Prover, Question};
+use crate::Stop;
 use crate::term::{FALSE, PARTNER, Scope, Symbol, SymbolData, TRUE, Term};
-use crate::trace::{Access, Action, Fence, Nest};
-use crate::{Stop, TIMED_OUT};
+use crate::trace::{Access, Action, Fence, Nest, Phase};
 
-/// How many pairs of accesses go into one question.
-const BATCH: usize = 8;
+/// How many accesses, or pairs of them, go into one question.
+pub const BATCH: usize = 8;
 
 /// Accesses can race only if they have one of these in common.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-enum Interval {
+pub enum Interval {
     Start,
     After(usize),
     /// After a barrier on any trip of a loop in which work-items need not keep step.
@@ -62,15 +62,26 @@ impl<'a> Prover<'a> {
     pub(super) fn races(&mut self) -> Result<(), Stop> {
         let mut by_object: BTreeMap<usize, Vec<&Access>> = BTreeMap::new();
         self.trace.accesses.iter().for_each(|it| by_object.entry(it.object).or_default().push(it));
+        by_object.retain(|_, accesses| accesses.iter().any(|it| it.action != Action::Read));
         for (shared, ids) in [(Scope::Group, self.ids.local), (Scope::Launch, self.ids.group)] {
             let same = self.terms.same_ids(&ids, PARTNER);
             for (&object, accesses) in by_object.iter().filter(|_| same != TRUE) {
                 if shared == Scope::Launch && self.trace.objects[object].space == Space::Local {
                     continue;
                 }
-                let mut parties = Vec::new();
+                let (mut parties, mut seen) = (Vec::new(), FxHashSet::default());
                 for access in accesses {
-                    parties.extend(self.party(access, shared)?);
+                    parties.extend(self.party(access, shared)?.filter(|party| {
+                        let Access { action, offset, size, guard, .. } = *party.access;
+                        seen.insert((
+                            action,
+                            offset,
+                            size,
+                            guard,
+                            party.intervals.clone(),
+                            party.loose.clone(),
+                        ))
+                    }));
                 }
                 for batch in self.pairs(&parties, shared, same)?.chunks(BATCH) {
                     self.refute_pairs(batch, shared)?;
@@ -92,7 +103,7 @@ impl<'a> Prover<'a> {
     }
 
     /// The depth of the outermost loop in which work-items need not keep step.
-    fn first_loose(&mut self, nest: &Nest, fence: usize) -> Result<Option<usize>, Stop> {
+    pub(super) fn first_loose(&mut self, nest: &Nest, fence: usize) -> Result<Option<usize>, Stop> {
         for (depth, trip) in nest.iter().enumerate() {
             if !self.keeps_step(trip.of, fence)? {
                 return Ok(Some(depth));
@@ -117,9 +128,21 @@ impl<'a> Prover<'a> {
                 loose: 0..0,
             }));
         }
-        let (mut intervals, mut open, mut seen) = (Vec::new(), access.phase.clone(), Vec::new());
+        let intervals = self.intervals(&access.phase, access.guard, fence)?;
+        let loose = loose.first().map_or(0..0, |trip| self.trace.loops[trip.of].symbols.clone());
+        Ok(Some(Party { access, intervals, loose }))
+    }
+
+    /// Each interval in which a point may lie, with the condition for that.
+    pub(super) fn intervals(
+        &mut self,
+        phase: &Phase,
+        guard: Term,
+        fence: usize,
+    ) -> Result<Vec<(Interval, Term)>, Stop> {
+        let (mut intervals, mut open, mut seen) = (Vec::new(), phase.clone(), Vec::new());
         while let Some((last, when)) = open.pop() {
-            if seen.contains(&(last, when)) || self.terms.and(&[when, access.guard]) == FALSE {
+            if seen.contains(&(last, when)) || self.terms.and(&[when, guard]) == FALSE {
                 continue;
             }
             seen.push((last, when));
@@ -143,8 +166,7 @@ impl<'a> Prover<'a> {
                 }
             }
         }
-        let loose = loose.first().map_or(0..0, |trip| self.trace.loops[trip.of].symbols.clone());
-        Ok(Some(Party { access, intervals, loose }))
+        Ok(intervals)
     }
 
     /// The pairs that arithmetic alone does not settle. `same` says that the work-items are one.
@@ -158,14 +180,12 @@ impl<'a> Prover<'a> {
         let mut renamed: FxHashMap<(Term, Apart), Term> = FxHashMap::default();
         let distinct = self.terms.not(same);
         for (index, first) in parties.iter().enumerate() {
-            if std::time::Instant::now() > self.deadline {
-                return Err(TIMED_OUT);
-            }
             for second in &parties[index..] {
                 let (a, b) = (first.access, second.access);
                 if a.action == b.action && matches!(a.action, Action::Read | Action::Atomic) {
                     continue;
                 }
+                self.mind_deadline()?;
                 let apart = Apart { shared, loose: [first.loose.clone(), second.loose.clone()] };
                 let mut theirs = |this: &mut Self, term: Term| {
                     let entry = renamed.entry((term, apart.clone()));
