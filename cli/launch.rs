@@ -170,9 +170,15 @@ fn dimensions(kernel: &Kernel) -> usize {
     let functions = &kernel.module().functions;
     let (mut reached, mut next, mut highest) = (vec![kernel.info().function], 0, 0);
     while let Some(func) = reached.get(next).map(|&id| &functions[id]) {
+        // SPIR-V asks for all three dimensions, and then uses some.
+        let operands = func.values.values().flat_map(|inst| inst.args.iter().copied());
+        for used in operands.chain(func.blocks.values().flat_map(|block| block.term.uses())) {
+            if let Op::Query(_, dim) = func.op(used) {
+                highest = highest.max(dim.into());
+            }
+        }
         for inst in func.values.values() {
             match inst.op {
-                Op::Query(_, dim) => highest = highest.max(dim.into()),
                 Op::Call(callee) if is_work_item_function(&functions[callee]) => {
                     let dim = inst.args.first().and_then(|&dim| func.as_const(dim));
                     highest = highest.max(dim.filter(|&dim| dim < 3).unwrap_or(0));

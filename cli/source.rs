@@ -1,16 +1,17 @@
 //! A FILE on the command line, with the options to build it.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use heddle::Result;
 use heddle_compiler::front::{Log, Source};
-use heddle_compiler::{BinaryError, BuildError, Kernel, Program};
+use heddle_compiler::ir::{Module, SourceFile};
+use heddle_compiler::{BinaryError, BuildError, Kernel, Program, SpirvInput, spirv};
 
 use crate::output::{cannot, takes_colour};
 
 #[derive(clap::Args)]
 pub struct Input {
-    /// OpenCL C, IR text (*.ir) or a program binary. -cl-*, -w and -Werror work as in clBuildProgram
+    /// OpenCL C, SPIR-V, IR text (*.ir) or a program binary. -cl-*, -w and -Werror work as in clBuildProgram
     pub file: PathBuf,
     /// Define a macro
     #[arg(short = 'D', value_name = "NAME[=VALUE]")]
@@ -75,6 +76,10 @@ impl Input {
     }
 
     fn build(&self, name: &str, bytes: &[u8]) -> Result<std::result::Result<Program, BuildError>> {
+        if self.is_spirv(bytes) {
+            let input = SpirvInput { name: name.into(), bytes: bytes.into(), ..Default::default() };
+            return Ok(Program::build_spirv(input, &self.options()));
+        }
         if bytes.starts_with(b"\xff\xfe") || bytes.starts_with(b"\xfe\xff") {
             return Err(format!("{name} is in UTF-16; save it as UTF-8").into());
         }
@@ -82,7 +87,7 @@ impl Input {
         let end = bytes.iter().rposition(|&byte| byte != 0).map_or(bytes.len(), |last| last + 1);
         let bytes = &bytes[..end];
         if bytes.contains(&0) {
-            return Err(format!("{name} is a binary file, not OpenCL C or IR text").into());
+            return Err(format!("{name} is a binary file, not OpenCL C, SPIR-V or IR text").into());
         }
         if self.file.extension().is_none_or(|extension| !extension.eq_ignore_ascii_case("ir")) {
             return Ok(Program::build(Source { name, bytes }, &self.options()));
@@ -91,6 +96,25 @@ impl Input {
         let text = text.trim_start_matches('\u{feff}');
         heddle_compiler::ir::text::parse(text).map_err(|error| format!("{name}:{error}"))?;
         Ok(Program::build_ir(text))
+    }
+
+    /// Whether the file, which holds these bytes, is meant as SPIR-V.
+    pub fn is_spirv(&self, bytes: &[u8]) -> bool {
+        spirv::is_spirv(bytes)
+            || self.file.extension().is_some_and(|it| it.eq_ignore_ascii_case("spv"))
+    }
+
+    /// The module of an executable. SPIR-V names its source files, whose text is added.
+    pub fn quotable(&self, program: &Program) -> Module {
+        let mut module = program.module().expect("an executable").clone();
+        if std::fs::read(&self.file).is_ok_and(|bytes| self.is_spirv(&bytes)) {
+            let missing =
+                |file: &&mut SourceFile| file.text.is_empty() && Path::new(&file.name).is_file();
+            for file in module.files.iter_mut().filter(missing) {
+                file.text = std::fs::read_to_string(&file.name).unwrap_or_default().into();
+            }
+        }
+        module
     }
 
     /// The kernel of this name, or else all of them. There is at least one.

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use heddle::Result;
 use heddle_compiler::front::{self, Linkage, Source};
+use heddle_compiler::ir::Module;
 use heddle_verify::{Error, Launch, Verdict};
 use serde_json::{Value, json};
 
@@ -26,7 +27,7 @@ const UNDECIDED: u8 = 3;
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("extent").required(true))]
-#[command(mut_arg("file", |arg| arg.help("OpenCL C source")))]
+#[command(mut_arg("file", |arg| arg.help("OpenCL C source or SPIR-V")))]
 pub struct Options {
     #[command(flatten)]
     input: Input,
@@ -106,13 +107,15 @@ pub fn run(options: &Options) -> ExitCode {
     }))
 }
 
-/// Gives the exit status.
-fn verify(options: &Options) -> Result<u8> {
-    let (launch, file) = (options.launch()?, &options.input.file);
+/// OpenCL C keeps its annotations.
+fn read(input: &Input) -> Result<Module> {
+    let file = &input.file;
     let (name, bytes) =
         (file.to_string_lossy(), std::fs::read(file).map_err(cannot("read", file))?);
-    let build =
-        front::Options { annotations: true, ..front::Options::parse(&options.input.options())? };
+    if input.is_spirv(&bytes) {
+        return Ok(input.quotable(&input.load()?));
+    }
+    let build = front::Options { annotations: true, ..front::Options::parse(&input.options())? };
     let compiled =
         front::compile(Source { name: &name, bytes: &bytes }, &build, &[], Linkage::WholeProgram)
             .map_err(|failure| {
@@ -120,10 +123,17 @@ fn verify(options: &Options) -> Result<u8> {
             format!("cannot build {name}")
         })?;
     show(&compiled.log);
-    let mut kernels: Vec<_> = compiled.module.kernels.iter().collect();
+    Ok(compiled.module)
+}
+
+/// Gives the exit status.
+fn verify(options: &Options) -> Result<u8> {
+    let (launch, file) = (options.launch()?, &options.input.file);
+    let (name, module) = (file.to_string_lossy(), read(&options.input)?);
+    let mut kernels: Vec<_> = module.kernels.iter().collect();
     kernels.retain(|kernel| options.kernel.as_ref().is_none_or(|wanted| *wanted == kernel.name));
     if kernels.is_empty() {
-        let names: Vec<&str> = compiled.module.kernels.iter().map(|it| &*it.name).collect();
+        let names: Vec<&str> = module.kernels.iter().map(|it| &*it.name).collect();
         let wanted = options.kernel.as_ref().filter(|_| !names.is_empty());
         let rest = wanted.map(|it| format!(" '{it}'; it has {}", names.join(", ")));
         return Err(format!("{name} has no kernel{}", rest.unwrap_or_default()).into());
@@ -138,7 +148,7 @@ fn verify(options: &Options) -> Result<u8> {
     };
     let (mut results, mut statuses) = (Vec::new(), Vec::new());
     for kernel in kernels {
-        let verdict = match heddle_verify::verify(&compiled.module, kernel, &settings) {
+        let verdict = match heddle_verify::verify(&module, kernel, &settings) {
             Ok(verdict) => verdict,
             Err(error @ Error::NoSolver) => return Err(error.into()),
             Err(error) => {

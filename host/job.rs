@@ -9,6 +9,8 @@ use crate::cl::{self, Context, NdRange};
 #[derive(Clone, Debug, Default)]
 pub struct Job {
     pub source: String,
+    /// Built in place of the source.
+    pub il: Option<Vec<u8>>,
     pub options: String,
     pub buffers: Vec<Buffer>,
     pub launches: Vec<Launch>,
@@ -152,7 +154,10 @@ impl Loaded<'_> {
         let renamed = names.iter().filter(|_| !suffix.is_empty());
         let renames: String =
             renamed.map(|name| format!("#define {name} {name}{suffix}\n")).collect();
-        let program = self.context.build(&(renames + &self.job.source), &self.job.options)?;
+        let program = match &self.job.il {
+            Some(il) => self.context.build_il(il, &self.job.options)?,
+            None => self.context.build(&(renames + &self.job.source), &self.job.options)?,
+        };
         for name in names {
             self.kernels.insert(name, program.kernel(&format!("{name}{suffix}"))?);
         }

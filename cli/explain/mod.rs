@@ -32,11 +32,12 @@ pub struct Options {
 
 pub fn run(Options { input, json, launch }: &Options) -> Result<ExitCode> {
     let program = input.load()?;
+    let module = input.quotable(&program);
     let (mut out, mut kernels) = (std::io::stdout(), Vec::new());
     for launch in launch.launches(input.kernels(&program, launch.kernel.as_deref())?)? {
         let kernel = model::Kernel::new(&launch, launch.compile(Stage::Explanation)?);
         if !json {
-            let text = text::Text::new(&kernel, launch.kernel.module(), takes_colour(&out));
+            let text = text::Text::new(&kernel, &module, takes_colour(&out));
             write!(out, "{}{text}", if kernels.is_empty() { "" } else { "\n" })?;
         }
         kernels.push(kernel);

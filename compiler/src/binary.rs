@@ -9,7 +9,7 @@ use heddle_front::Linkage;
 use serde::{Deserialize, Serialize};
 
 use crate::program::Recipe;
-use crate::{BuildError, ProgramKind};
+use crate::{BuildError, ProgramKind, SpirvInput};
 
 /// For `CL_DRIVER_VERSION`, on which clients key their caches of binaries. Raise the package's
 /// version whenever this format or the preprocessor's output changes.
@@ -47,6 +47,16 @@ enum StoredKind {
 enum StoredUnit<'a> {
     Preprocessed { text: Cow<'a, str>, options: Cow<'a, str>, separate: bool },
     Ir { text: Cow<'a, str> },
+    Spirv(StoredSpirv<'a>),
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredSpirv<'a> {
+    name: Cow<'a, str>,
+    bytes: Cow<'a, [u8]>,
+    specialization: Vec<(u32, u64)>,
+    options: Cow<'a, str>,
+    separate: bool,
 }
 
 pub(crate) fn encode<'a>(kind: ProgramKind, recipes: impl Iterator<Item = &'a Recipe>) -> Vec<u8> {
@@ -62,6 +72,13 @@ pub(crate) fn encode<'a>(kind: ProgramKind, recipes: impl Iterator<Item = &'a Re
             separate: *linkage == Linkage::Separate,
         },
         Recipe::Ir { text } => StoredUnit::Ir { text: text.into() },
+        Recipe::Spirv { input, options, linkage } => StoredUnit::Spirv(StoredSpirv {
+            name: (&input.name).into(),
+            bytes: (&*input.bytes).into(),
+            specialization: input.specialization.iter().map(|(&id, &bits)| (id, bits)).collect(),
+            options: options.into(),
+            separate: *linkage == Linkage::Separate,
+        }),
     });
     let stored = StoredProgram { kind, units: units.collect() };
     let payload = postcard::to_stdvec(&stored).expect("a vector takes any value");
@@ -87,13 +104,23 @@ pub(crate) fn decode(bytes: &[u8]) -> Result<(ProgramKind, Vec<Recipe>), BinaryE
         StoredKind::Library => ProgramKind::Library,
         StoredKind::Executable => ProgramKind::Executable,
     };
+    let linkage = |separate: bool| if separate { Linkage::Separate } else { Linkage::WholeProgram };
     let recipes = stored.units.into_iter().map(|unit| match unit {
         StoredUnit::Preprocessed { text, options, separate } => Recipe::Preprocessed {
             text: text.into(),
             options: options.into(),
-            linkage: if separate { Linkage::Separate } else { Linkage::WholeProgram },
+            linkage: linkage(separate),
         },
         StoredUnit::Ir { text } => Recipe::Ir { text: text.into() },
+        StoredUnit::Spirv(unit) => Recipe::Spirv {
+            input: SpirvInput {
+                name: unit.name.into(),
+                bytes: unit.bytes.into(),
+                specialization: unit.specialization.into_iter().collect(),
+            },
+            options: unit.options.into(),
+            linkage: linkage(unit.separate),
+        },
     });
     Ok((kind, recipes.collect()))
 }

@@ -22,6 +22,7 @@ pub use heddle_front as front;
 pub use heddle_ir as ir;
 pub use heddle_opt as opt;
 pub use heddle_report as report;
+pub use heddle_spirv as spirv;
 
 pub use binary::{BinaryError, DRIVER_VERSION};
 pub use float_state::KernelFloatState;
@@ -29,5 +30,5 @@ pub use jit::{Report, Stage};
 pub use kernel::Kernel;
 pub use launch::{Argument, Launch, LaunchError};
 pub use local_size::MAX_GROUP_SIZE;
-pub use program::{BuildError, Program, ProgramKind};
+pub use program::{BuildError, Program, ProgramKind, SpirvInput};
 pub use settings::{Backend, Settings};

@@ -1,9 +1,11 @@
 //! Joins separately compiled modules into one, resolving declarations by name.
 
+use std::borrow::Cow;
+
 use heddle_ir::{
     EntityRef, FuncId, Function, Global, GlobalId, Loc, Module, Op, Position, SecondaryMap, Type,
 };
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum LinkError {
@@ -22,6 +24,36 @@ pub enum LinkError {
 struct Exports<'a> {
     functions: FxHashMap<&'a str, (FuncId, &'a Function)>,
     globals: FxHashMap<&'a str, (GlobalId, &'a Global)>,
+}
+
+/// Takes each module with the names that it need not be alone in defining. Such a definition
+/// becomes a declaration if there is an ordinary one, or an earlier one of its kind.
+pub(crate) fn keep_one_definition<'a>(units: &[(&'a Module, &[String])]) -> Vec<Cow<'a, Module>> {
+    let mut taken: FxHashSet<&String> = FxHashSet::default();
+    for (module, link_once) in units {
+        let functions = module.functions.values().filter(|it| it.exported).map(|it| &it.name);
+        let globals = module.globals.values().filter(|it| it.exported).map(|it| &it.name);
+        let link_once: FxHashSet<&String> = link_once.iter().collect();
+        taken.extend(functions.chain(globals).filter(|name| !link_once.contains(name)));
+    }
+    let mut modules = Vec::new();
+    for &(module, link_once) in units {
+        let beaten: FxHashSet<&String> = link_once.iter().filter(|&it| !taken.insert(it)).collect();
+        let mut module = Cow::Borrowed(module);
+        if !beaten.is_empty() {
+            let Module { functions, globals, .. } = module.to_mut();
+            for func in functions.values_mut().filter(|it| it.exported && beaten.contains(&it.name))
+            {
+                (func.defined, func.exported) = (false, false);
+            }
+            for global in globals.values_mut().filter(|it| it.exported && beaten.contains(&it.name))
+            {
+                (global.defined, global.exported) = (false, false);
+            }
+        }
+        modules.push(module);
+    }
+    modules
 }
 
 /// Appends the modules to each other. A declaration that has a definition stays in place, unused.

@@ -10,6 +10,7 @@ use crate::binary::{self, BinaryError};
 use crate::kernel::Executable;
 use crate::link::{self, LinkError};
 use crate::profile::{self, Record};
+use crate::spirv::{self, Specialization};
 use crate::{Kernel, KernelFloatState};
 
 #[derive(Clone, Debug, thiserror::Error)]
@@ -54,24 +55,43 @@ pub enum ProgramKind {
 pub(crate) enum Recipe {
     Preprocessed { text: String, options: String, linkage: Linkage },
     Ir { text: String },
+    Spirv { input: SpirvInput, options: String, linkage: Linkage },
+}
+
+/// A SPIR-V module, with the values of its specialization constants.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct SpirvInput {
+    /// What reports call it where it has no line information.
+    pub name: String,
+    pub bytes: Arc<[u8]>,
+    pub specialization: Specialization,
 }
 
 struct Unit {
     recipe: Recipe,
     module: Arc<Module>,
+    /// The exports that give way to another unit's.
+    link_once: Vec<String>,
+    warnings: Vec<String>,
 }
 
 impl Unit {
     fn compile(recipe: Recipe) -> Result<Arc<Self>, BuildError> {
         let (_state, start) = (KernelFloatState::enter(), Instant::now());
+        let (mut link_once, mut warnings) = (Vec::new(), Vec::new());
         let module = match &recipe {
             Recipe::Preprocessed { text, options, linkage } => {
                 front::compile_preprocessed(text, &unit_options(options)?, *linkage)?.module
             }
             Recipe::Ir { text } => read_ir(text)?,
+            Recipe::Spirv { input, options, linkage } => {
+                let translated = read_spirv(input, &Options::parse(options)?, *linkage)?;
+                (link_once, warnings) = (translated.link_once, translated.warnings);
+                translated.module
+            }
         };
         profile::add(|| Record::Program { nanos: start.elapsed().as_nanos() as u64 });
-        Ok(Arc::new(Self { recipe, module: Arc::new(module) }))
+        Ok(Arc::new(Self { recipe, module: Arc::new(module), link_once, warnings }))
     }
 }
 
@@ -83,6 +103,16 @@ fn read_ir(text: &str) -> Result<Module, BuildError> {
     let module = heddle_ir::text::parse(text).map_err(BuildError::message)?;
     heddle_ir::verify::module(&module).map_err(BuildError::message)?;
     Ok(module)
+}
+
+fn read_spirv(
+    SpirvInput { name, bytes, specialization }: &SpirvInput,
+    options: &Options,
+    linkage: Linkage,
+) -> Result<spirv::Translated, BuildError> {
+    let request = spirv::Request { name, options, linkage, specialization };
+    let binary = spirv::Binary::parse(bytes);
+    binary.and_then(|binary| spirv::translate(&binary, request)).map_err(BuildError::message)
 }
 
 /// A compiled object, a library or an executable. Clones share the program's variables.
@@ -116,6 +146,16 @@ impl Program {
             ProgramKind::Object,
             vec![Unit::compile(Recipe::Ir { text: text.into() })?],
         )
+    }
+
+    /// Makes an executable of SPIR-V, with the options of `clBuildProgram`.
+    pub fn build_spirv(input: SpirvInput, options: &str) -> Result<Self, BuildError> {
+        Self::from_spirv(input, options, Linkage::WholeProgram)?.to_executable()
+    }
+
+    /// Makes an object of SPIR-V, with the options of `clCompileProgram`.
+    pub fn compile_spirv(input: SpirvInput, options: &str) -> Result<Self, BuildError> {
+        Self::from_spirv(input, options, Linkage::Separate)
     }
 
     /// Joins objects and libraries, with the options of `clLinkProgram`.
@@ -155,14 +195,31 @@ impl Program {
         let text = compiled.preprocessed.text();
         profile::add(|| Record::Program { nanos: start.elapsed().as_nanos() as u64 });
         let recipe = Recipe::Preprocessed { text, options: options.into(), linkage };
-        let units = vec![Arc::new(Unit { recipe, module: Arc::new(compiled.module) })];
+        let module = Arc::new(compiled.module);
+        let unit = Unit { recipe, module, link_once: Vec::new(), warnings: Vec::new() };
+        let units = vec![Arc::new(unit)];
         Ok(Self { kind: ProgramKind::Object, units, executable: None, log: compiled.log })
+    }
+
+    fn from_spirv(input: SpirvInput, options: &str, linkage: Linkage) -> Result<Self, BuildError> {
+        let unit = Unit::compile(Recipe::Spirv { input, options: options.into(), linkage })?;
+        let diagnostics = unit.warnings.iter().map(|message| Diagnostic {
+            severity: Severity::Warning,
+            message: message.clone(),
+            place: None,
+        });
+        let log = Log { diagnostics: diagnostics.collect() };
+        Ok(Self { kind: ProgramKind::Object, units: vec![unit], executable: None, log })
     }
 
     fn from_units(kind: ProgramKind, units: Vec<Arc<Unit>>) -> Result<Self, BuildError> {
         let module = match &units[..] {
             [only] => only.module.clone(),
-            _ => Arc::new(link::join(&units.iter().map(|unit| &*unit.module).collect::<Vec<_>>())?),
+            _ => {
+                let inputs = units.iter().map(|unit| (&*unit.module, &unit.link_once[..]));
+                let modules = link::keep_one_definition(&inputs.collect::<Vec<_>>());
+                Arc::new(link::join(&modules.iter().map(|it| &**it).collect::<Vec<_>>())?)
+            }
         };
         let executable = (kind == ProgramKind::Executable).then(|| Executable::new(module));
         Ok(Self { kind, units, executable: executable.transpose()?, log: Log::default() })
@@ -198,7 +255,7 @@ impl Program {
             Recipe::Preprocessed { options, .. } => {
                 Options::parse(options).is_ok_and(|options| options.kernel_arg_info)
             }
-            Recipe::Ir { .. } => true,
+            Recipe::Ir { .. } | Recipe::Spirv { .. } => true,
         })
     }
 

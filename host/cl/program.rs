@@ -55,16 +55,32 @@ fn c_string(text: &str) -> CString {
 
 impl Context {
     pub fn build(&self, source: &str, options: &str) -> Result<Program> {
-        let (api, device, options) = (self.api, self.device(), c_string(options));
         let (mut text, len) = (source.as_ptr().cast(), source.len());
-        // SAFETY: the handles are alive, each list has one element, and `info_string` passes valid
-        // pointers.
-        unsafe {
-            let object = create!(
-                api,
+        // SAFETY: the context is alive, and each list has one element.
+        let object = unsafe {
+            create!(
+                self.api,
                 clCreateProgramWithSource(self.raw(), 1, &mut text, &len),
                 clReleaseProgram
-            )?;
+            )
+        };
+        self.build_created(object?, options)
+    }
+
+    pub fn build_il(&self, il: &[u8], options: &str) -> Result<Program> {
+        let (start, len) = (il.as_ptr().cast(), il.len());
+        // SAFETY: the context is alive, and the module is as long as stated.
+        let object = unsafe {
+            create!(self.api, clCreateProgramWithIL(self.raw(), start, len), clReleaseProgram)
+        };
+        self.build_created(object?, options)
+    }
+
+    fn build_created(&self, object: Object, options: &str) -> Result<Program> {
+        let (api, device, options) = (self.api, self.device(), c_string(options));
+        // SAFETY: the handles are alive, the list has one element, and `info_string` passes valid
+        // pointers.
+        unsafe {
             let raw = object.raw;
             let built =
                 call!(api, clBuildProgram(raw, 1, &device, options.as_ptr(), None, null_mut()));

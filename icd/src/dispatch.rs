@@ -33,6 +33,7 @@ pub(crate) fn extension_function(name: &[u8]) -> Option<*mut c_void> {
         b"clCreateCommandQueueWithPropertiesKHR" => {
             DISPATCH.clCreateCommandQueueWithProperties? as _
         }
+        b"clCreateProgramWithILKHR" => DISPATCH.clCreateProgramWithIL? as _,
         b"clGetKernelSuggestedLocalWorkSizeKHR" => SUGGEST? as _,
         b"clGetKernelSubGroupInfoKHR" => DISPATCH.clGetKernelSubGroupInfoKHR? as _,
         _ => return None,

@@ -13,7 +13,7 @@ fn bad_input_gets_one_line() {
     for (arguments, message) in [
         ("missing.cl", "cannot read missing.cl: no such file or directory"),
         ("folder", "cannot read folder: is a directory"),
-        ("picture.png", "picture.png is a binary file, not OpenCL C or IR text"),
+        ("picture.png", "picture.png is a binary file, not OpenCL C, SPIR-V or IR text"),
         ("wide.cl", "wide.cl is in UTF-16; save it as UTF-8"),
         ("bad.ir", "bad.ir:2:1: "),
         ("folder/empty.cl", "folder/empty.cl has no kernel"),

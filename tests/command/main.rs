@@ -5,6 +5,7 @@ mod check;
 mod explain;
 mod install;
 mod run;
+mod spirv;
 mod verify;
 
 use std::path::PathBuf;

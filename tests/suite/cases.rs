@@ -17,25 +17,28 @@ pub fn run(path: &Path, config: Config) -> Result<()> {
 }
 
 pub fn check(source: &str, config: Config) -> Result<()> {
-    let case = Case::parse(source)?;
-    let outputs = case.job.run(&config.context()?)?;
-    for (name, id, want) in &case.expected {
-        let compared = want.number.compare(outputs.bytes(*id), &want.bytes, 0.0);
-        compared.map_err(|difference| format!("{name} {difference}"))?;
-    }
-    Ok(())
+    Case::parse(source)?.check(config)
 }
 
-struct Case {
+pub struct Case {
     /// One launch for each `[test]`.
-    job: Job,
+    pub job: Job,
     expected: Vec<(String, BufferId, Data)>,
 }
 
 type Section<'a> = Vec<(&'a str, &'a str)>;
 
 impl Case {
-    fn parse(source: &str) -> Result<Self> {
+    pub fn check(&self, config: Config) -> Result<()> {
+        let outputs = self.job.run(&config.context()?)?;
+        for (name, id, want) in &self.expected {
+            let compared = want.number.compare(outputs.bytes(*id), &want.bytes, 0.0);
+            compared.map_err(|difference| format!("{name} {difference}"))?;
+        }
+        Ok(())
+    }
+
+    pub fn parse(source: &str) -> Result<Self> {
         let header = source.strip_prefix("/*!").and_then(|rest| rest.split_once("!*/"));
         let header = header.ok_or("there is no /*! ... !*/ header")?.0.replace("\\\n", " ");
         let mut sections: Vec<Section> = Vec::new();

@@ -3,6 +3,7 @@
 mod cases;
 mod checks;
 mod files;
+mod spirv;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
@@ -36,6 +37,16 @@ fn main() -> ExitCode {
     }
     for (name, path) in kernel_files("cases") {
         trials.push(trial(format!("check::{name}"), move || checks::case(&path)));
+    }
+    for (name, path) in kernel_files("spirv") {
+        trials.push(trial(name, move || spirv::stored(&path)));
+    }
+    for (name, path) in ["cases", "files"].into_iter().flat_map(kernel_files) {
+        for level in ["O0", "O2"] {
+            let path = path.clone();
+            let test = move || spirv::through_clang(&path, level);
+            trials.push(trial(format!("clang::{name}::{level}"), test).with_ignored_flag(true));
+        }
     }
     for entry in workloads::all() {
         trials.push(trial(format!("workloads::{}", entry.path()), move || workload(entry)));

@@ -78,7 +78,7 @@ impl Preprocessed {
     fn compile(mut self, options: &Options, linkage: Linkage) -> Result<Compiled, Failure> {
         let mut checker = Checker::new(&mut self.context, options);
         let parsed = parse::Parser::new(&mut checker, &self.tokens).translation_unit();
-        match parsed.and_then(|()| lower::module(&mut checker, linkage)) {
+        match parsed.and_then(|()| lower::module(&mut checker, linkage, &[])) {
             Ok(module) => Ok(Compiled { module, log: self.context.take_log(), preprocessed: self }),
             Err(reported) => Err(self.context.failure(reported)),
         }
@@ -125,6 +125,29 @@ pub fn compile_preprocessed(
         preprocess::run_with(context, source, &mut Macros::default(), options.version)
     };
     limits::on_own_stack(|| Preprocessed::read(options, read)?.compile(options, linkage))
+}
+
+/// One overload of a built-in function.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Signature {
+    pub name: String,
+    /// The library's own names of the types, such as `float4` or `const global int *`.
+    pub params: Vec<String>,
+}
+
+/// A module whose first functions are these distinct overloads, for another front end. The error is
+/// the index of one that the library lacks.
+pub fn builtins(signatures: &[Signature]) -> Result<heddle_ir::Module, usize> {
+    let options = Options { version: Version::V3_0, ..Options::default() };
+    limits::on_own_stack(|| {
+        let mut context = Context::new(&options);
+        let mut checker = Checker::new(&mut context, &options);
+        let wanted = signatures.iter().enumerate();
+        let wanted = wanted.map(|(index, signature)| checker.overload(signature).ok_or(index));
+        let wanted = wanted.collect::<Result<Vec<_>, _>>()?;
+        let module = lower::module(&mut checker, Linkage::WholeProgram, &wanted);
+        Ok(module.unwrap_or_else(|reported| panic!("{}", context.failure(reported))))
+    })
 }
 
 /// Such as "1 argument" or "2 arguments".

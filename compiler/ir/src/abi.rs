@@ -60,3 +60,19 @@ pub mod fence {
     pub const GLOBAL: u32 = 2;
     pub const IMAGE: u32 = 4;
 }
+
+/// The top bits of a generic pointer, in a program that may ask where one points.
+pub mod generic {
+    use crate::Space;
+
+    pub const SHIFT: u64 = 62;
+
+    /// That of a global pointer is zero, so that the host can share it.
+    pub fn tag(space: Option<Space>) -> u64 {
+        match space {
+            Some(Space::Local) => 1,
+            Some(Space::Private) => 2,
+            _ => 0,
+        }
+    }
+}

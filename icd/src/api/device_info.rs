@@ -2,7 +2,7 @@
 
 use std::hash::BuildHasher;
 
-use heddle_runtime::compiler::{DRIVER_VERSION, front, printf};
+use heddle_runtime::compiler::{DRIVER_VERSION, front, printf, spirv};
 use heddle_runtime::{Machine, limits};
 use opencl_sys as cl;
 
@@ -14,11 +14,15 @@ use crate::ffi::{ClResult, Info, Kind};
 /// Kernels are vectorized across work-items, so a group of this many fills the lanes.
 pub(crate) const PREFERRED_GROUP_MULTIPLE: usize = 32;
 
-/// The extensions that concern the host alone.
+/// The extensions that do not concern OpenCL C.
 const API_EXTENSIONS: &[&str] = &[
     "cl_khr_create_command_queue",
     "cl_khr_device_uuid",
+    "cl_khr_expect_assume",
     "cl_khr_extended_versioning",
+    "cl_khr_il_program",
+    "cl_khr_spirv_linkonce_odr",
+    "cl_khr_spirv_no_integer_wrap_decoration",
     "cl_khr_suggested_local_work_size",
 ];
 
@@ -93,6 +97,14 @@ fn identity(name: cl::cl_device_info) -> Option<Info> {
         cl::CL_DEVICE_VERSION => platform::version_text(),
         cl::CL_DEVICE_NUMERIC_VERSION => platform::NUMERIC_VERSION.into(),
         cl::CL_DRIVER_VERSION => Info::text(DRIVER_VERSION),
+        cl::CL_DEVICE_IL_VERSION => {
+            let names =
+                spirv::VERSIONS.iter().map(|(major, minor)| format!("SPIR-V_{major}.{minor}"));
+            Info::text(names.collect::<Vec<_>>().join(" "))
+        }
+        cl::CL_DEVICE_ILS_WITH_VERSION => Info::named_versions(
+            spirv::VERSIONS.iter().map(|&(major, minor)| ("SPIR-V", version(major, minor))),
+        ),
         cl::CL_DEVICE_EXTENSIONS => extensions_text(),
         cl::CL_DEVICE_EXTENSIONS_WITH_VERSION => extensions_with_version(),
         // The form is prescribed, and this date says "none".
@@ -258,10 +270,8 @@ fn language(name: cl::cl_device_info) -> Option<Info> {
 /// The optional features that the device lacks.
 fn absent(name: cl::cl_device_info) -> Option<Info> {
     Some(match name {
-        cl::CL_DEVICE_BUILT_IN_KERNELS | cl::CL_DEVICE_IL_VERSION => Info::text(""),
-        cl::CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION | cl::CL_DEVICE_ILS_WITH_VERSION => {
-            Info::named_versions([])
-        }
+        cl::CL_DEVICE_BUILT_IN_KERNELS => Info::text(""),
+        cl::CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION => Info::named_versions([]),
         cl::CL_DEVICE_PIPE_SUPPORT => false.into(),
         cl::CL_DEVICE_MAX_PIPE_ARGS
         | cl::CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS

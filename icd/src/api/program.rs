@@ -2,13 +2,14 @@
 //!
 //! All devices of a context are one machine, so a program has one build for all of them.
 
+use std::collections::BTreeMap;
 use std::ffi::{c_char, c_void};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use heddle_runtime::compiler::front::{Options, Source};
-use heddle_runtime::compiler::{self, BuildError, ProgramKind};
+use heddle_runtime::compiler::{self, BuildError, ProgramKind, SpirvInput, spirv};
 use opencl_sys as cl;
 
 use super::context::{Callback, Context, find_device};
@@ -18,12 +19,14 @@ use crate::ffi::{ClError, ClResult, In, Kind, Out, Ref, UserData, ensure, locked
 
 /// What diagnostics call a program's own text.
 const SOURCE_NAME: &str = "program.cl";
-const SPIRV_MAGIC: u32 = 0x0723_0203;
+const SPIRV_NAME: &str = "program.spv";
 
 pub(crate) enum Origin {
     Source(Vec<u8>),
     /// IR text, and the object that it makes.
     Il(Vec<u8>, compiler::Program),
+    /// A module, and the size of each of its specialization constants.
+    Spirv(Mutex<SpirvInput>, BTreeMap<u32, usize>),
     Binary(compiler::Program),
     Link,
 }
@@ -168,14 +171,24 @@ pub(crate) fn create_with_il(
 ) -> ClResult<cl::cl_program> {
     let context = Context::get(context)?;
     let il = il.bytes(length).filter(|il| !il.is_empty()).ok_or(cl::CL_INVALID_VALUE)?;
-    // The device lists no binary language, for which the specification gives this code.
-    let text = str::from_utf8(il).ok().filter(|_| !il.starts_with(&SPIRV_MAGIC.to_ne_bytes()));
-    let text = text.ok_or(cl::CL_INVALID_OPERATION)?;
-    let object = compiler::Program::compile_ir(text.trim_end_matches('\0')).map_err(|error| {
-        context.runtime.report(format!("invalid IR text: {error}").trim_end());
+    let origin = read_il(il).map_err(|problem| {
+        context.runtime.report(problem.trim_end());
         cl::CL_INVALID_VALUE
     })?;
-    Ok(Program::new(context, &[], Origin::Il(il.to_vec(), object)).publish())
+    Ok(Program::new(context, &[], origin).publish())
+}
+
+/// What lies within the instructions of SPIR-V is checked by the build, which has a log.
+fn read_il(il: &[u8]) -> Result<Origin, String> {
+    if spirv::is_spirv(il) {
+        let binary =
+            spirv::Binary::parse(il).map_err(|error| format!("invalid SPIR-V: {error}"))?;
+        let input = SpirvInput { name: SPIRV_NAME.into(), bytes: il.into(), ..Default::default() };
+        return Ok(Origin::Spirv(Mutex::new(input), binary.specialization_sizes()));
+    }
+    let text = str::from_utf8(il).or(Err("the module is neither SPIR-V nor IR text"))?;
+    let object = compiler::Program::compile_ir(text.trim_end_matches('\0'));
+    Ok(Origin::Il(il.to_vec(), object.map_err(|error| format!("invalid IR text: {error}"))?))
 }
 
 pub(crate) fn create_with_binary(
@@ -231,6 +244,10 @@ pub(crate) fn build(
         Origin::Source(bytes) => program.run(&BUILD, &options, || {
             compiler::Program::build(Source { name: SOURCE_NAME, bytes }, &options)
         }),
+        Origin::Spirv(input, _) => program.run(&BUILD, &options, || {
+            let input = locked(input).clone();
+            compiler::Program::build_spirv(input, &options)
+        }),
         Origin::Il(_, object) | Origin::Binary(object) => program.run(&BUILD, &options, || {
             Options::parse(&options)?;
             object.to_executable()
@@ -268,6 +285,10 @@ pub(crate) fn compile(
     let outcome = match &program.origin {
         Origin::Source(bytes) => program.run(&COMPILE, &options, || {
             compiler::Program::compile(Source { name: SOURCE_NAME, bytes }, &options, &headers)
+        }),
+        Origin::Spirv(input, _) => program.run(&COMPILE, &options, || {
+            let input = locked(input).clone();
+            compiler::Program::compile_spirv(input, &options)
         }),
         Origin::Il(_, object) => program.run(&COMPILE, &options, || {
             Options::parse(&options)?;
@@ -329,12 +350,22 @@ pub(crate) fn set_release_callback(
     Err(cl::CL_INVALID_OPERATION.into())
 }
 
+/// The value holds for later builds.
 pub(crate) fn set_specialization_constant(
     program: cl::cl_program,
-    _id: cl::cl_uint,
-    _size: usize,
-    _value: In<c_void>,
+    id: cl::cl_uint,
+    size: usize,
+    value: In<c_void>,
 ) -> ClResult {
-    Program::get(program)?;
-    Err(cl::CL_INVALID_OPERATION.into())
+    let program = Program::get(program)?;
+    let (input, sizes) = match &program.origin {
+        Origin::Spirv(input, sizes) => (input, sizes),
+        Origin::Il(..) => return Err(cl::CL_INVALID_SPEC_ID.into()),
+        _ => return Err(cl::CL_INVALID_PROGRAM.into()),
+    };
+    ensure(size == *sizes.get(&id).ok_or(cl::CL_INVALID_SPEC_ID)?, cl::CL_INVALID_VALUE)?;
+    let bytes = value.bytes(size).ok_or(cl::CL_INVALID_VALUE)?;
+    let bits = bytes.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte));
+    locked(input).specialization.insert(id, bits);
+    Ok(())
 }

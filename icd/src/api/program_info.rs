@@ -34,6 +34,7 @@ pub(crate) fn get_info(
         },
         cl::CL_PROGRAM_IL => match &program.origin {
             Origin::Il(bytes, _) => Info::list(bytes),
+            Origin::Spirv(input, _) => Info::list(&locked(input).bytes),
             _ => Info::list::<u8>(&[]),
         },
         cl::CL_PROGRAM_BINARY_SIZES => {

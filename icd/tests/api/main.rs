@@ -11,4 +11,5 @@ mod kernels;
 mod memory;
 mod objects;
 mod programs;
+mod spirv;
 mod stress;

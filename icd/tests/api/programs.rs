@@ -11,7 +11,7 @@ const HELPER: &str = "constant int factor = 3;
     constant int table[] = {100, 200};
     int scale(int x) { return x * factor; }";
 
-fn compile(client: &Client, source: &str) -> Handle {
+pub fn compile(client: &Client, source: &str) -> Handle {
     let (program, header) = (client.source(source), client.source("int scale(int x);"));
     let mut name = c"scale.h".as_ptr();
     let (headers, names) = (&raw const header, &raw mut name);
@@ -22,7 +22,7 @@ fn compile(client: &Client, source: &str) -> Handle {
 }
 
 /// An error is the log.
-fn link(client: &Client, options: &CStr, inputs: &[Handle]) -> Result<Handle, String> {
+pub fn link(client: &Client, options: &CStr, inputs: &[Handle]) -> Result<Handle, String> {
     let (mut code, count, inputs) = (0, inputs.len() as u32, inputs.as_ptr());
     let (context, options, out) = (client.context, options.as_ptr(), &raw mut code);
     let program =
@@ -31,14 +31,14 @@ fn link(client: &Client, options: &CStr, inputs: &[Handle]) -> Result<Handle, St
     if code == CL_SUCCESS { Ok(program) } else { Err(log(program)) }
 }
 
-fn save(program: Handle) -> Vec<u8> {
+pub fn save(program: Handle) -> Vec<u8> {
     let mut binary = vec![0; query!(usize, clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES))];
     let mut to = binary.as_mut_ptr();
     ok!(clGetProgramInfo(program, CL_PROGRAM_BINARIES, 8, output(&mut to), null_mut()));
     binary
 }
 
-fn load(client: &Client, binary: &[u8]) -> Result<Handle, i32> {
+pub fn load(client: &Client, binary: &[u8]) -> Result<Handle, i32> {
     let (device, length, mut bytes) = (device(), binary.len(), binary.as_ptr());
     let (devices, lengths, binaries) = (&raw const device, &raw const length, &raw mut bytes);
     create!(clCreateProgramWithBinary(client.context, 1, devices, lengths, binaries, null_mut()))

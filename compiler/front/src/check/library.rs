@@ -18,7 +18,7 @@ use crate::preprocess::{self, Macros};
 use crate::source::Pos;
 use crate::token::{Kind, Symbol};
 use crate::types::{Qualified, Type};
-use crate::{Options, Source, Version};
+use crate::{Options, Signature, Source, Version};
 
 pub(super) struct Builtin {
     pub params: Rc<[Type]>,
@@ -114,6 +114,17 @@ impl Checker<'_> {
         });
         builtin.function.set(Some(id));
         id
+    }
+
+    /// The built-in with exactly these parameters.
+    pub fn overload(&mut self, signature: &Signature) -> Option<FunctionId> {
+        let name = self.context.names.intern(&signature.name);
+        let params: Vec<Type> = self.as_library(|this| {
+            signature.params.iter().map(|ty| this.skim_type(&format!("{ty} x"))).collect()
+        });
+        let builtins = self.builtins(name);
+        let builtin = builtins.iter().find(|builtin| *builtin.params == params)?;
+        Some(self.builtin_function(name, builtin))
     }
 
     /// The built-in that a function is a mere prototype of.

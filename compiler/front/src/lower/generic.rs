@@ -1,23 +1,13 @@
 //! Generic pointers that know their address space.
 //!
 //! All spaces share the host's addresses, so a generic pointer is usually just an address. Where a
-//! program may ask for the space, as with `to_local`, the top bits of the pointer hold it. Those
-//! of a global pointer are zero, so that the host can share them. A tag hides from the optimizer
-//! which object is meant, so other programs go without.
+//! program may ask for the space, as with `to_local`, the top bits of the pointer hold it. A tag
+//! hides from the optimizer which object is meant, so other programs go without.
 
+use heddle_ir::abi::generic::{SHIFT, tag};
 use heddle_ir::{BinaryOp, CastOp, CompareOp, Op, Space, Type, Value};
 
 use super::Lowerer;
-
-const SHIFT: u64 = 62;
-
-fn tag(space: Option<Space>) -> u64 {
-    match space {
-        Some(Space::Local) => 1,
-        Some(Space::Private) => 2,
-        _ => 0,
-    }
-}
 
 impl Lowerer<'_> {
     /// An address that can be accessed.

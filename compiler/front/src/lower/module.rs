@@ -31,7 +31,8 @@ pub(super) fn global_space(var: &Var) -> Space {
     if var.space() == Space::Private { Space::Constant } else { var.space() }
 }
 
-pub fn module(check: &mut Checker, linkage: Linkage) -> Result<Module> {
+/// The module starts with the functions in `wanted`, which are distinct.
+pub fn module(check: &mut Checker, linkage: Linkage, wanted: &[FunctionId]) -> Result<Module> {
     let mut assembler = Assembler {
         check,
         linkage,
@@ -41,6 +42,9 @@ pub fn module(check: &mut Checker, linkage: Linkage) -> Result<Module> {
         names: FxHashMap::default(),
         values: 0,
     };
+    for &id in wanted {
+        assembler.references.function(id, Convention::Call);
+    }
     assembler.add_roots();
     while let Some(&(id, convention)) =
         assembler.references.functions.keys.get(assembler.callers.len())

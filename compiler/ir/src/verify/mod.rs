@@ -77,6 +77,11 @@ pub fn function(func: &Function) -> Result<(), Error> {
     Ok(())
 }
 
+/// Whether an operation other than `Result` takes operands of these types and gives `ty`.
+pub fn operation(func: &Function, op: Op, ty: Type, args: &[Type]) -> bool {
+    args.iter().all(|&ty| is_value(ty)) && types::fits(func, op, ty, args)
+}
+
 /// What must hold before the function can even be walked.
 fn handles(func: &Function) -> Checked {
     require!(func.blocks.is_valid(func.entry), "the entry block does not exist");

@@ -70,7 +70,7 @@ pub(super) fn inst(func: &Function, value: Value) -> Checked {
         Op::Result(index) => {
             matches!(inst.args[..], [producer] if result(func, producer, index, ty))
         }
-        op => args.iter().all(|&ty| is_value(ty)) && fits(func, op, ty, &args),
+        op => super::operation(func, op, ty, &args),
     };
     require!(ty.is_valid() && fits, "this operation cannot take ({}) and give {ty}", names(&args));
     Ok(())
@@ -86,7 +86,7 @@ fn result(func: &Function, producer: Value, index: u16, ty: Type) -> bool {
     }
 }
 
-fn fits(func: &Function, op: Op, ty: Type, args: &[Type]) -> bool {
+pub(super) fn fits(func: &Function, op: Op, ty: Type, args: &[Type]) -> bool {
     let void = ty == Type::VOID;
     match (op, args) {
         (Op::Unary(op), &[a]) => a == ty && unary(op, ty),

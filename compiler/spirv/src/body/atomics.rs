@@ -1,0 +1,73 @@
+//! Atomic instructions. All are sequentially consistent, whatever scope and semantics they have.
+
+use heddle_ir::{self as ir, Args, AtomicOp, CastOp, CompareOp, Value};
+use smallvec::smallvec;
+use spirv::Op;
+
+use super::{Body, Operation};
+use crate::binary::Operands;
+use crate::{Checked, unsupported};
+
+/// The index of the value, after the pointer, the scope and the semantics.
+const VALUE: usize = 3;
+
+impl Body<'_, '_> {
+    pub(super) fn atomic(&mut self, Operation { op, ty, args, .. }: Operation) -> Checked<Args> {
+        if op == Op::AtomicFlagTestAndSet {
+            let one = self.int(1);
+            let old = self.update(AtomicOp::Exchange, ir::Type::I32, args, &[one])?;
+            return Ok(smallvec![self.compare_imm(CompareOp::Ne, old, 0)]);
+        }
+        let ty = ty.ir()?;
+        let operation = match op {
+            Op::AtomicLoad => AtomicOp::Load,
+            Op::AtomicExchange => AtomicOp::Exchange,
+            Op::AtomicCompareExchange | Op::AtomicCompareExchangeWeak => AtomicOp::CompareExchange,
+            Op::AtomicIAdd | Op::AtomicIIncrement => AtomicOp::Add,
+            Op::AtomicISub | Op::AtomicIDecrement => AtomicOp::Sub,
+            Op::AtomicSMin => AtomicOp::SMin,
+            Op::AtomicUMin => AtomicOp::UMin,
+            Op::AtomicSMax => AtomicOp::SMax,
+            Op::AtomicUMax => AtomicOp::UMax,
+            Op::AtomicAnd => AtomicOp::And,
+            Op::AtomicOr => AtomicOp::Or,
+            Op::AtomicXor => AtomicOp::Xor,
+            _ => return unsupported(),
+        };
+        let values: Args = match (op, operation) {
+            (_, AtomicOp::Load) => Args::new(),
+            (Op::AtomicIIncrement | Op::AtomicIDecrement, _) => {
+                smallvec![self.func.constant(ty, 1)]
+            }
+            // It has two semantics, and its comparator comes last.
+            (_, AtomicOp::CompareExchange) => {
+                smallvec![self.scalar(args, VALUE + 2)?, self.scalar(args, VALUE + 1)?]
+            }
+            _ => smallvec![self.scalar(args, VALUE)?],
+        };
+        Ok(smallvec![self.update(operation, ty, args, &values)?])
+    }
+
+    pub(super) fn atomic_store(&mut self, op: Op, args: Operands) -> Checked {
+        let value = if op == Op::AtomicStore { self.scalar(args, VALUE)? } else { self.int(0) };
+        self.update(AtomicOp::Exchange, self.func.ty(value), args, &[value]).map(drop)
+    }
+
+    /// The pointer is the first of `args`. Only an operation that just moves bits takes floats.
+    fn update(
+        &mut self,
+        op: AtomicOp,
+        ty: ir::Type,
+        args: Operands,
+        values: &[Value],
+    ) -> Checked<Value> {
+        let pointer = self.scalar(args, 0)?;
+        self.check_writable(pointer)?;
+        let moves = matches!(op, AtomicOp::Load | AtomicOp::Exchange | AtomicOp::CompareExchange);
+        let unit = if moves { ir::Type::int(ty.bits()) } else { ty };
+        let mut operands: Args = smallvec![self.untagged(pointer)];
+        operands.extend(values.iter().map(|&value| self.cast(CastOp::Bitcast, unit, value)));
+        let old = self.emit(ir::Op::Atomic(op), unit, &operands);
+        Ok(self.cast(CastOp::Bitcast, ty, old))
+    }
+}

@@ -1,0 +1,59 @@
+//! SPIR-V modules, which must compute what their source does.
+
+use std::path::Path;
+use std::process::Command;
+
+use heddle::file_test::FileTest;
+use heddle::{Config, Result};
+use tempfile::NamedTempFile;
+
+use crate::cases::Case;
+
+const CONFIGS: [Config; 2] = [Config::INTERPRETER, Config::DEFAULT];
+
+/// Runs each module whose name starts as that of a file test does.
+pub fn stored(path: &Path) -> Result<()> {
+    let modules = ["spv", "O0.spv", "O2.spv"].map(|ending| path.with_extension(ending));
+    let modules: Vec<_> = modules.iter().filter(|module| module.exists()).collect();
+    assert!(!modules.is_empty(), "tests/spirv/generate makes the modules");
+    let mut test = FileTest::parse(&std::fs::read_to_string(path)?)?;
+    for module in modules {
+        let compared = compare(&mut test, std::fs::read(module)?);
+        compared.map_err(|error| format!("{}: {error}", module.display()))?;
+    }
+    Ok(())
+}
+
+fn compare(test: &mut FileTest, module: Vec<u8>) -> Result<()> {
+    test.job.il = None;
+    let reference = test.job.run(&Config::INTERPRETER.context()?)?;
+    test.job.il = Some(module);
+    CONFIGS.into_iter().try_for_each(|config| {
+        Ok(test.check(&config.context()?, &reference).map_err(|it| format!("{config}: {it}"))?)
+    })
+}
+
+/// Runs a case or a file test as Clang compiles it.
+pub fn through_clang(path: &Path, level: &str) -> Result<()> {
+    let source = std::fs::read_to_string(path)?;
+    let module = |options: &str| -> Result<Vec<u8>> {
+        let module = NamedTempFile::new()?;
+        let output = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/spirv/compile"))
+            .args([path, module.path()])
+            .arg(format!("-{level}"))
+            .args(options.split_whitespace())
+            .output()?;
+        match output.status.success() {
+            true => Ok(std::fs::read(module)?),
+            false => Err(format!("no module: {}", String::from_utf8_lossy(&output.stderr)).into()),
+        }
+    };
+    if source.starts_with("/*!") {
+        let mut case = Case::parse(&source)?;
+        case.job.il = Some(module(&case.job.options)?);
+        return CONFIGS.into_iter().try_for_each(|config| case.check(config));
+    }
+    let mut test = FileTest::parse(&source)?;
+    let module = module(&test.job.options)?;
+    compare(&mut test, module)
+}
