@@ -1,5 +1,6 @@
 // The work-items with equal keys vote together, although the vote is the last thing in their loop.
 // The first ballot has the whole sub-group on every trip, although some skip the second.
+// OPTIONS: -cl-std=CL2.0
 // RUN: global=64 local=32 keys=0..3
 // RUN: global=21 local=21 keys=0..5
 kernel void match(global const int *keys, global uint *peers, global uint *sums) {

@@ -47,8 +47,9 @@ kernel void pointers(global int *out, local int *tile) {
 
 kernel void sharing(global int *out, global const int *in, global atomic_uint *counters) {
     local int tile[16], sum;
+    local Record shared;
     int i = get_global_id(0), lid = get_local_id(0);
-    if (lid == 0) sum = 0;
+    if (lid == 0) sum = shared.count = 0;
     event_t copy = async_work_group_strided_copy(tile, in + get_group_id(0), 16, 2, 0);
     wait_group_events(1, &copy);
     barrier(CLK_LOCAL_MEM_FENCE);
@@ -58,7 +59,7 @@ kernel void sharing(global int *out, global const int *in, global atomic_uint *c
     atomic_dec(out + 1001);
     atomic_cmpxchg(out + 2000 + i, in[i] < 32 ? out[2000 + i] : -1, 77);
     work_group_barrier(CLK_LOCAL_MEM_FENCE, memory_scope_device);
-    out[i] = sum + work_group_scan_exclusive_add(in[i]) + work_group_broadcast(in[i], 3);
+    out[i] = sum + shared.count + work_group_scan_exclusive_add(in[i]) + work_group_broadcast(in[i], 3);
     out[i + 100] = work_group_reduce_min((uint)-in[i]) + work_group_any(in[i] == 7);
 }
 

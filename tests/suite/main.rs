@@ -42,7 +42,7 @@ fn main() -> ExitCode {
         trials.push(trial(name, move || spirv::stored(&path)));
     }
     for (name, path) in ["cases", "files"].into_iter().flat_map(kernel_files) {
-        for level in ["O0", "O2"] {
+        for &level in spirv::levels(&name) {
             let path = path.clone();
             let test = move || spirv::through_clang(&path, level);
             trials.push(trial(format!("clang::{name}::{level}"), test).with_ignored_flag(true));

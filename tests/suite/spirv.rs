@@ -33,6 +33,22 @@ fn compare(test: &mut FileTest, module: Vec<u8>) -> Result<()> {
     })
 }
 
+/// The levels of optimization at which Clang 15 and its translator can make a module of a test.
+pub fn levels(name: &str) -> &'static [&'static str] {
+    match name {
+        // These use extensions of C that Clang lacks.
+        "cases::language-aggregates"
+        | "cases::language-control-and-functions"
+        | "cases::language-vectors" => &[],
+        // The translator does not know `freeze`.
+        "cases::language-operators"
+        | "cases::masked-division"
+        | "cases::uniform-store-under-empty-mask"
+        | "files::butterfly-is-consecutive" => &["O0"],
+        _ => &["O0", "O2"],
+    }
+}
+
 /// Runs a case or a file test as Clang compiles it.
 pub fn through_clang(path: &Path, level: &str) -> Result<()> {
     let source = std::fs::read_to_string(path)?;

@@ -102,7 +102,14 @@ impl<'a> Unit<'a> {
             require!(shape(&wanted) == shape(&found.ty), "%{id} has the wrong type");
             Ok(found)
         };
-        (0..).zip(operands.0).map(member).collect::<Checked<_>>().map(Contents::Members)
+        let members: Vec<Rc<Constant>> =
+            (0..).zip(operands.0).map(member).collect::<Checked<_>>()?;
+        let is_undefined = |it: &Rc<Constant>| matches!(it.contents, Contents::All(Leaf::Undef));
+        // The LLVM translator spells out an undefined struct member by member.
+        Ok(match members.iter().all(is_undefined) {
+            true => Contents::All(Leaf::Undef),
+            false => Contents::Members(members),
+        })
     }
 
     fn scalar_bits(&self, op: Op, ty: &Type, id: Id, operands: Operands) -> Checked<u64> {

@@ -10,6 +10,9 @@ use libtest_mimic::{Arguments, Failed, Trial};
 const KERNELS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../kernels/verified");
 const PAIRS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/check");
 
+const COLLECTIVES: [&str; 4] =
+    ["async_work_group", "work_group_reduce", "sub_group_barrier", "sub_group_reduce"];
+
 /// A kernel, a local size, and changes to its source that must each be refused as this kind.
 type Proof = (&'static str, u64, &'static [[&'static str; 3]]);
 
@@ -116,7 +119,7 @@ fn refuses_pair(source: &str) -> Result<(), Failed> {
     };
     let flags = format!("-DFAULT {}", line("// OPTIONS: ").unwrap_or_default());
     let wanted = match line("// FINDS: ").unwrap().split(':').next().unwrap() {
-        _ if source.contains("async_work_group") => "unsupported",
+        _ if COLLECTIVES.iter().any(|name| source.contains(name)) => "unsupported",
         "same-value-race" => "data-race",
         kind => kind,
     };
@@ -155,8 +158,9 @@ fn main() {
     }
     for entry in std::fs::read_dir(PAIRS).unwrap().map(Result::unwrap) {
         let name = entry.file_name().into_string().unwrap();
-        if name.starts_with("race-") || name.starts_with("divergence-") {
-            let source = std::fs::read_to_string(entry.path()).unwrap();
+        let source = std::fs::read_to_string(entry.path()).unwrap();
+        let kinds = ["data-race", "same-value-race", "barrier-divergence"];
+        if kinds.iter().any(|kind| source.contains(&format!("// FINDS: {kind}"))) {
             trials.push(Trial::test(name, move || refuses_pair(&source)));
         }
     }

@@ -102,7 +102,7 @@ impl Rounds {
             for &value in values {
                 let (var, address) = places(&mut b, value);
                 let ty = b.ty(value);
-let saved = vectorize::load(&mut b, address, ty);
+                let saved = vectorize::load(&mut b, address, ty);
                 b.set(var, saved);
             }
             b.jump(resume);
