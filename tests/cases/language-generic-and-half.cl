@@ -35,7 +35,10 @@ kernel void k(global int *failed, int one) {
     Cell *cell = one ? (Cell *)&near : &own;
     CHECK(space(cell->rest + 1) == 2 && get_fence(cell) == CLK_LOCAL_MEM_FENCE && cell == &near);
     CHECK(add(&cell->first) == 9 && add(&own.first) == 3 && ((local Cell *)cell)->first == 9);
-    CHECK(cell->rest - near.rest == 0 && !(int *)(local int *)(size_t)(one - 1));
+    CHECK(cell->rest - (int *)near.rest == 0 && !(int *)(local int *)(size_t)(one - 1));
+#ifndef __SPIR__  // Clang subtracts the bits of the local pointer without converting it.
+    CHECK(cell->rest - near.rest == 0);
+#endif
 
     int before = counter;
     CHECK(add(alias) == before + 2 && counter == before + 2 && next() + 1 == next());
