@@ -178,6 +178,10 @@ impl Location<'_> {
         1 + if plain { self.before.len() } else { readable(self.before).chars().count() } as u32
     }
 
+    pub fn line_text(&self) -> String {
+        readable(&[self.before, self.after].concat())
+    }
+
     pub fn place(&self) -> Place {
         const SHOWN: usize = 160;
         let hidden = self.before.len().saturating_sub(SHOWN);

@@ -15,6 +15,7 @@ mod expression;
 mod generic;
 mod memory;
 mod module;
+mod positions;
 mod statement;
 
 use cranelift_entity::{EntityRef, SecondaryMap};

@@ -1,14 +1,12 @@
 //! Lowers the functions and variables that a unit's roots reach, and describes its kernels.
 
-use std::sync::Arc;
-
 use cranelift_entity::EntityRef;
-use heddle_ir::{self as ir, FuncId, Module, Op, Position, Relocation, SourceFile, Space};
+use heddle_ir::{self as ir, FuncId, Module, Op, Relocation, Space};
 use rustc_hash::FxHashMap;
 
 use super::call::{declaration, is_launched_in_memory};
 use super::call_graph::{self, Callers};
-use super::{Binding, Convention, Lowerer, Mode, References};
+use super::{Binding, Convention, Lowerer, Mode, References, positions};
 use crate::ast::{Function, FunctionId, Var, VarId};
 use crate::check::Checker;
 use crate::context::Result;
@@ -54,8 +52,8 @@ pub fn module(check: &mut Checker, linkage: Linkage, wanted: &[FunctionId]) -> R
     while let Some(&var) = assembler.references.globals.keys.get(assembler.module.globals.len()) {
         assembler.add_global(var);
     }
-    assembler.add_positions();
-    let Assembler { check, module, callers, .. } = assembler;
+    let Assembler { check, mut module, callers, references, .. } = assembler;
+    positions::add(&mut module, &check.context.sources, &references.positions.keys);
     call_graph::check(check.context, &module, &callers)?;
     check.context.no_errors().map(|()| module)
 }
@@ -225,23 +223,5 @@ impl Assembler<'_, '_> {
             self.check.name_error(var.pos, "variable {} is declared but never defined", name);
         }
         self.module.globals.push(global);
-    }
-
-    fn add_positions(&mut self) {
-        let mut files: FxHashMap<(&Arc<str>, bool), u32> = FxHashMap::default();
-        for &pos in &self.references.positions.keys {
-            let location =
-                self.check.context.sources.locate(pos).expect("a position lies in a file");
-            let file = *files.entry((location.name, location.renumbered)).or_insert_with(|| {
-                let text = if location.renumbered { "".into() } else { location.file.text() };
-                self.module.files.push(SourceFile { name: location.name.to_string(), text });
-                self.module.files.len() as u32 - 1
-            });
-            self.module.positions.push(Position {
-                file,
-                line: location.line,
-                column: location.column(),
-            });
-        }
     }
 }

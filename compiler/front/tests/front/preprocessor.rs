@@ -152,3 +152,18 @@ fn preprocessed_text_gives_the_same_code_on_the_same_lines() {
         assert_eq!(first, second);
     }
 }
+
+#[test]
+fn lines_can_be_quoted_from_a_binary_and_after_a_line_directive() {
+    let source = "#define ONE 1\nkernel void k(global int *a) {\n  a[0] = ONE;\n#line 40 \"b.cl\"\n  a[1] = 2;\n#line 2000000000\n  a[2] = 3;\n}";
+    let first = compile(source.as_bytes(), "", Linkage::WholeProgram).unwrap();
+    let text = first.preprocessed.text();
+    let second =
+        heddle_front::compile_preprocessed(&text, &Options::default(), Linkage::WholeProgram);
+    for (compiled, third) in [(first, "  a[0] = ONE;"), (second.unwrap(), "  a[0] = 1  ;")] {
+        let files = compiled.module.files;
+        assert_eq!(files[0].text.lines().nth(2), Some(third));
+        assert_eq!(files[1].text.lines().nth(39), Some("  a[1] = 2;"));
+        assert_eq!(files[1].text.lines().count(), 40);
+    }
+}
