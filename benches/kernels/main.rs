@@ -2,9 +2,11 @@
 //!
 //! Each driver runs in a process of its own, which prints one line for each workload.
 
+mod chart;
 mod report;
 
 use std::io::IsTerminal;
+use std::path::PathBuf;
 use std::process::{Command, ExitCode, Stdio};
 use std::time::Duration;
 
@@ -36,6 +38,9 @@ struct Options {
     /// Take the drivers in turn this many times, and keep each one's best
     #[arg(long, default_value_t = 1)]
     rounds: u32,
+    /// Draw each workload's ratio to the best peer in this SVG file
+    #[arg(long, value_name = "FILE")]
+    chart: Option<PathBuf>,
     /// Measure in this process, on a configuration or on the installed platform of this index
     #[arg(long, value_name = "DRIVER")]
     measure: Option<String>,
@@ -135,6 +140,10 @@ fn compare(options: &Options) -> Result<()> {
     }
     let columns: Vec<Column> = drivers.into_iter().map(|driver| driver.column).collect();
     report::print(&paths, &columns);
+    if let Some(file) = &options.chart {
+        let title = "How many times faster Heddle runs than the best peer";
+        std::fs::write(file, chart::svg(title, &report::gains(&paths, &columns)))?;
+    }
     match columns.iter().find(|column| !column.is_peer && column.has_failures()) {
         Some(column) => Err(format!("a workload failed on {}", column.name).into()),
         None => Ok(()),

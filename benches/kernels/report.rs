@@ -32,6 +32,10 @@ impl Column {
             .map(|(a, b)| Sample { run: a.run.min(b.run), cold: a.cold.min(b.cold) });
     }
 
+    fn figure(&self, path: &str, figure: fn(Sample) -> f64) -> Option<f64> {
+        self.samples.get(path).copied().flatten().map(figure)
+    }
+
     pub fn has_failures(&self) -> bool {
         self.samples.values().any(Option::is_none)
     }
@@ -42,6 +46,18 @@ pub fn print(paths: &[String], columns: &[Column]) {
     table("run, ms", paths, columns, |sample| 1e3 * sample.run);
     table("cold build, ms", paths, columns, |sample| 1e3 * sample.cold);
     table("launch and finish, us", &[LATENCY.to_owned()], columns, |sample| 1e6 * sample.run);
+}
+
+fn best_peer(columns: &[Column], path: &str, figure: fn(Sample) -> f64) -> Option<f64> {
+    let peers = columns.iter().filter(|column| column.is_peer);
+    peers.filter_map(|column| column.figure(path, figure)).reduce(f64::min)
+}
+
+/// The ratio of each workload's run to that of the best peer.
+pub fn gains<'a>(paths: &'a [String], columns: &[Column]) -> Vec<(&'a str, f64)> {
+    let run = |sample: Sample| sample.run;
+    let gain = |path: &str| Some(best_peer(columns, path, run)? / columns[0].figure(path, run)?);
+    paths.iter().filter_map(|path| Some((&**path, gain(path)?))).collect()
 }
 
 fn table(title: &str, paths: &[String], columns: &[Column], figure: fn(Sample) -> f64) {
@@ -61,8 +77,8 @@ fn table(title: &str, paths: &[String], columns: &[Column], figure: fn(Sample) -
         line(label, &row.iter().enumerate().map(cell).collect::<Vec<_>>());
     };
     let row = |path: &String| -> Vec<Option<f64>> {
-        let time = |column: &Column| column.samples.get(path).copied().flatten().map(figure);
-        let best = columns.iter().filter(|column| column.is_peer).filter_map(time).reduce(f64::min);
+        let time = |column: &Column| column.figure(path, figure);
+        let best = best_peer(columns, path, figure);
         let others = columns[1..].iter().map(time).chain(has_peers.then_some(best));
         let base = time(&columns[0]);
         [base].into_iter().chain(others.map(|other| Some(other? / base?))).collect()
