@@ -65,7 +65,8 @@ impl State {
     #[cold]
     pub(super) fn report_race(&mut self, target: Target, other: Record, is_same_value: bool) {
         let object = &self.checked.objects[target.tag.object()];
-        if self.group.diverged || is_same_value && (object.hidden || !self.reporter.same_values) {
+        let is_doubtful = self.group.diverged || self.group.clock.has_run_out();
+        if is_doubtful || is_same_value && (object.hidden || !self.reporter.same_values) {
             return;
         }
         let kind = if is_same_value { Kind::SameValueRace } else { Kind::DataRace };

@@ -6,21 +6,20 @@
 //! A weaker access matters only to its own group, as when a work-item reads what was written before
 //! the barrier. Two of those are kept for each granule, in a table of bounded size.
 
-const KIND_BITS: u32 = 2;
-const SITE_BITS: u32 = 16;
-const TIME_SHIFT: u32 = KIND_BITS + SITE_BITS;
-/// So that a record and the definedness take 8 bytes for a granule of one.
-const RECORD_BYTES: usize = 7;
-const RECORD_MASK: u64 = (1 << (8 * RECORD_BYTES)) - 1;
+use std::mem::offset_of;
+
+use heddle_opt::check::layout::Times;
+use heddle_opt::check::layout::record::{self, CROWDED, SHARED, SITE_SHIFT, TIME_SHIFT, stride};
+
 const MAX_WEAKER: usize = 1 << 15;
 
 /// Each conflicts with more than the one before.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Kind {
-    AtomicRead,
-    Read,
-    Atomic,
-    Write,
+    AtomicRead = 0,
+    Read = record::READ as isize,
+    Atomic = 2,
+    Write = record::WRITE as isize,
 }
 
 impl Kind {
@@ -29,13 +28,14 @@ impl Kind {
     }
 }
 
-/// From the top: the phase, the work-item's linear local id, the site, and the kind. Zero is none.
+/// As [`record`] lays it out. Zero is none.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[repr(transparent)]
 pub struct Record(u64);
 
 impl Record {
     pub fn kind(self) -> Kind {
-        match self.0 & 3 {
+        match self.0 & record::KIND {
             0 => Kind::AtomicRead,
             1 => Kind::Read,
             2 => Kind::Atomic,
@@ -44,7 +44,11 @@ impl Record {
     }
 
     pub fn site(self) -> usize {
-        (self.0 >> KIND_BITS) as usize % (1 << SITE_BITS)
+        (self.0 % (1 << TIME_SHIFT)) as usize >> SITE_SHIFT
+    }
+
+    fn has(self, flag: u64) -> bool {
+        self.0 & flag != 0
     }
 }
 
@@ -80,13 +84,23 @@ impl Clock {
         }
     }
 
+    /// For a clock that lies this far into the state.
+    pub const fn times(at: usize) -> Times {
+        let fences = at + offset_of!(Self, fences);
+        Times {
+            now: at + offset_of!(Self, now),
+            group_start: at + offset_of!(Self, group_start),
+            fences: [fences, fences + size_of::<Record>()],
+        }
+    }
+
     pub fn phase(&self) -> u64 {
         self.phase
     }
 
     /// Whether records can no longer hold the time.
     pub fn has_run_out(&self) -> bool {
-        self.now.0 > RECORD_MASK
+        self.now.0 > record::MASK
     }
 
     pub fn start_group(&mut self) {
@@ -119,10 +133,8 @@ impl Clock {
         self.now.0 = self.now.0 & !self.item_mask | item << TIME_SHIFT;
     }
 
-    /// A site that does not fit becomes site 0.
     pub fn record(&self, site: usize, kind: Kind) -> Record {
-        let site = if site >> SITE_BITS == 0 { site as u64 } else { 0 };
-        Record(self.now.0 | site << KIND_BITS | kind as u64)
+        Record(self.now.0 | record::stamp(site, kind as u64))
     }
 
     pub fn phase_and_item(&self, record: Record) -> (u64, u64) {
@@ -160,11 +172,6 @@ pub struct History {
     weaker: Vec<Weaker>,
 }
 
-/// The bytes that a granule's record takes.
-const fn stride(granule: usize) -> usize {
-    if granule == 1 { RECORD_BYTES } else { 8 }
-}
-
 impl History {
     /// `None` if memory runs out.
     pub fn new(size: usize, granule: u8, global: bool) -> Option<Self> {
@@ -172,6 +179,13 @@ impl History {
         let bytes = size.div_ceil(granule.into()).checked_mul(stride)? + 1;
         let strongest = bytemuck::try_zeroed_slice_box(bytes).ok()?;
         Some(Self { global, shift: granule.ilog2(), stride, strongest, weaker: Vec::new() })
+    }
+
+    /// The address of a byte's record, if the byte starts a granule of this size.
+    pub fn address(&mut self, at: usize, granule: u8) -> Option<u64> {
+        let cells = self.strongest.as_mut_ptr().wrapping_add((at >> self.shift) * self.stride);
+        let fits = granule.ilog2() == self.shift && at.is_multiple_of(granule.into());
+        fits.then(|| cells.expose_provenance() as u64)
     }
 
     /// Notes an access if it is one of the common ones that plainly have no race, and tells
@@ -185,27 +199,23 @@ impl History {
             return false;
         };
         let (bits, fence) = (u64::from_le_bytes(*cell), clock.fences[usize::from(self.global)]);
-        let old = Record(bits & RECORD_MASK);
+        let old = Record(bits & record::MASK);
         let reads = new.kind() == Kind::Read;
         if old >= fence {
             let is_own = clock.same_item(old, new);
-            let weaker = self.weaker.get(granule & self.weaker.len().wrapping_sub(1));
-            let weaker = weaker.filter(|weaker| weaker.granule == granule);
             if reads {
                 // Two readers are enough to race with any writer.
-                let recent = fence.max(clock.last_meeting);
-                let is_read = |record: Record| record >= recent && record.kind() == Kind::Read;
-                let is_shared = || weaker.is_some_and(|weaker| is_read(weaker.records[0]));
+                let is_read = old >= clock.last_meeting && old.kind() == Kind::Read;
                 return is_own && old.kind() == Kind::Write
-                    || is_read(old) && (is_own || is_shared());
+                    || is_read && (is_own || old.has(SHARED));
             }
-            if !is_own || weaker.is_some() || new.kind() != Kind::Write {
+            if !is_own || old.has(CROWDED) || new.kind() != Kind::Write {
                 return false;
             }
         } else if self.global && old.0 != 0 {
             return reads && old.kind() == Kind::Read && old < clock.group_start;
         }
-        *cell = (bits & !RECORD_MASK | new.0).to_le_bytes();
+        *cell = (bits & !record::MASK | new.0).to_le_bytes();
         true
     }
 
@@ -218,13 +228,9 @@ impl History {
     #[inline(always)]
     fn visit(&mut self, clock: &Clock, granule: usize, new: Record) -> Option<Record> {
         let (global, fence) = (self.global, clock.fences[usize::from(self.global)]);
-        let cell: &mut [u8; 8] =
-            self.strongest.get_mut(granule * self.stride..)?.first_chunk_mut()?;
-        let bits = u64::from_le_bytes(*cell);
-        let old = Record(bits & RECORD_MASK);
-        let replaced = (bits & !RECORD_MASK | new.0).to_le_bytes();
+        let old = Record(u64::from_le_bytes(*self.cell(granule)?) & record::MASK);
         if old < if global { Record(1) } else { fence } {
-            *cell = replaced;
+            self.replace(granule, new.0);
             return None;
         }
         let is_foreign = |record: Record| global && record.0 != 0 && record < clock.group_start;
@@ -235,9 +241,6 @@ impl History {
             |record: &Record| record.kind().conflicts_with(new.kind()) && is_unordered(*record);
         let stays = old.kind() > new.kind() || old.kind() == new.kind() && is_unordered(old);
         let (kept, dropped) = if stays { (old, new) } else { (new, old) };
-        if !stays {
-            *cell = replaced;
-        }
         let mut found = Some(old).filter(races);
         if kept.kind() > Kind::Read
             && let Some(weaker) = self.weaker.get(granule & self.weaker.len().wrapping_sub(1))
@@ -249,14 +252,30 @@ impl History {
         }
         let covers = kept.kind() == Kind::Write || kept.kind() == dropped.kind();
         let is_own = kept >= fence && clock.same_item(kept, new);
-        if !(covers && (is_own || is_foreign(kept))) {
-            self.keep_weaker(clock, granule, dropped);
+        let mut flags = old.0 & CROWDED;
+        if !(covers && (is_own || is_foreign(kept))) && self.keep_weaker(clock, granule, dropped) {
+            let is_shared = stays && old.kind() == Kind::Read && new.kind() == Kind::Read;
+            flags |= if is_shared { CROWDED | SHARED } else { CROWDED };
         }
+        self.replace(granule, kept.0 | flags);
         found
     }
 
     #[inline(always)]
-    fn keep_weaker(&mut self, clock: &Clock, granule: usize, new: Record) {
+    fn cell(&mut self, granule: usize) -> Option<&mut [u8; 8]> {
+        self.strongest.get_mut(granule * self.stride..)?.first_chunk_mut()
+    }
+
+    #[inline(always)]
+    fn replace(&mut self, granule: usize, record: u64) {
+        if let Some(cell) = self.cell(granule) {
+            *cell = (u64::from_le_bytes(*cell) & !record::MASK | record).to_le_bytes();
+        }
+    }
+
+    /// Tells whether there was room for it.
+    #[inline(always)]
+    fn keep_weaker(&mut self, clock: &Clock, granule: usize, new: Record) -> bool {
         if self.weaker.is_empty() {
             self.add_table();
         }
@@ -277,9 +296,8 @@ impl History {
         };
         let records = &mut weaker.records;
         let spare = records.iter().position(is_covered);
-        if let Some(index) = spare.or_else(|| records.iter().position(|&record| record < fence)) {
-            records[index] = new;
-        }
+        let spare = spare.or_else(|| records.iter().position(|&record| record < fence));
+        spare.inspect(|&index| records[index] = new).is_some()
     }
 
     #[cold]

@@ -1,11 +1,13 @@
 //! The functions that generated code calls. [`Hooks`] describes them. Each relies on operands that
 //! are as described there.
 
+use std::mem::offset_of;
+
 use heddle_opt::check::{Hooks, Role};
 
 use super::State;
 use super::access::Sites;
-use super::history::Kind;
+use super::history::{Clock, Kind};
 use super::objects::Tag;
 
 macro_rules! address {
@@ -37,13 +39,13 @@ pub fn table() -> Hooks {
         publish: address!(publish),
         partner: address!(partner),
         other: address!(other),
+        times: Clock::times(offset_of!(State, group.clock)),
     }
 }
 
 extern "C" fn start(state: &mut State, group: u64, item: u64) {
     if state.group.start(group, item) {
         state.objects.start_group();
-        state.watch_clock();
     }
 }
 
@@ -55,7 +57,6 @@ extern "C" fn arrive(state: &mut State, site: usize, fences: u64, iteration: u64
 
 extern "C" fn resume(state: &mut State, item: u64) {
     state.group.resume(item);
-    state.watch_clock();
 }
 
 extern "C" fn turn(state: &mut State, item: u64, sub_group: usize) {
@@ -66,7 +67,6 @@ extern "C" fn meet(state: &mut State, site: usize, fences: u64, active: u64) {
     if let Some(absent) = state.group.meet(fences, active) {
         state.report_absence(absent, site);
     }
-    state.watch_clock();
 }
 
 unsafe extern "C" fn declare(state: &mut State, tag: Tag) {
@@ -156,13 +156,4 @@ extern "C" fn other(state: &mut State, index: usize) -> u64 {
     let value = state.group.other(index);
     state.unknowable |= value.is_none();
     value.unwrap_or(0)
-}
-
-impl State {
-    #[inline(always)]
-    fn watch_clock(&mut self) {
-        if self.group.clock.has_run_out() {
-            self.objects.histories.clear();
-        }
-    }
 }

@@ -21,6 +21,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 pub use definedness::Definedness;
 use heddle_ir::SubGroupUse;
 use heddle_ir::abi::NdRange;
+use heddle_opt::check::layout::Window;
 use heddle_opt::check::{self, Instrumented, Object, Site};
 
 use crate::{Argument, Backend, Kernel, LaunchError, Settings};
@@ -73,6 +74,7 @@ struct State {
     scratch: u64,
     checked: Arc<Checked>,
     objects: objects::Objects,
+    windows: Box<[Window]>,
     group: group::Group,
     /// Whether the open annotation needs something that this run cannot tell.
     unknowable: bool,
@@ -101,17 +103,25 @@ impl Session {
         settings: &Settings,
     ) -> Result<Self, LaunchError> {
         let checked = kernel.state().checked.get_or_init(|| Checked::new(kernel)).clone()?;
-        let state = Box::new(UnsafeCell::new(State {
+        let windows = vec![Window::default(); checked.objects.len()].into();
+        let mut state = Box::new(UnsafeCell::new(State {
             undefined: 0,
             scratch: 0,
             checked,
             objects: objects::Objects::default(),
+            windows,
             group: group::Group::new(range),
             unknowable: false,
             reporter: report::Reporter::new(settings),
         }));
-        let address = state.get().expose_provenance() as u64;
-        let own = [Argument::Buffer { address, size: 8 }, Argument::Local { size: 1 }];
+        let buffer = |address: usize, size: usize| Argument::Buffer {
+            address: address as u64,
+            size: size as u64,
+        };
+        let windows = &mut *state.get_mut().windows;
+        let windows = buffer(windows.as_mut_ptr().expose_provenance(), size_of_val(windows));
+        let whole = buffer(state.get().expose_provenance(), size_of::<State>());
+        let own = [whole, windows, Argument::Local { size: 1 }];
         Ok(Self { state, arguments: [arguments, &own].concat(), tracking })
     }
 
@@ -140,6 +150,9 @@ impl Session {
         let objects = objects::Objects::new(&state.checked, &self.arguments, &self.tracking);
         let no_memory = || LaunchError::Resources("there is not enough memory to check it".into());
         state.objects = objects.ok_or_else(no_memory)?;
+        for (index, object) in state.checked.objects.iter().enumerate() {
+            state.windows[index] = state.objects.window(index, object).unwrap_or_default();
+        }
         Ok(())
     }
 

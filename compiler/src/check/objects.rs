@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::ptr::null_mut;
 
 use heddle_ir::{EntityRef, Space};
-use heddle_opt::check::{Backing, TAG_SHIFT};
+use heddle_opt::check::layout::Window;
+use heddle_opt::check::{Backing, Object, TAG_SHIFT};
 use rustc_hash::FxHashMap;
 
 use super::history::History;
@@ -75,6 +76,8 @@ pub struct Objects {
     pub memories: Vec<Memory>,
     pub histories: Vec<History>,
     locals: Vec<Definedness>,
+    /// All ones: the definedness that windows give to memory without any.
+    defined: Box<u64>,
     /// By address, the objects that generated code has placed.
     declared: BTreeMap<u64, usize>,
     /// By the address that it was stored at, a pointer and its tag.
@@ -84,7 +87,7 @@ pub struct Objects {
 impl Objects {
     /// `None` if memory runs out.
     pub fn new(checked: &Checked, arguments: &[Argument], tracking: &[Tracking]) -> Option<Self> {
-        let mut objects = Self::default();
+        let mut objects = Self { defined: Box::new(u64::MAX), ..Self::default() };
         for object in &checked.objects {
             let mut memory = Memory {
                 space: object.space,
@@ -152,6 +155,22 @@ impl Objects {
             self.histories.push(History::new((end - start) as usize, granule, true)?);
         }
         Some(())
+    }
+
+    /// `None` unless the object is as its shortcuts expect.
+    pub fn window(&mut self, index: usize, object: &Object) -> Option<Window> {
+        let memory = Some(self.memories[index]).filter(|memory| memory.lead == 0)?;
+        let records = match (self.histories.get_mut(memory.history), object.may_race()) {
+            (Some(history), true) => history.address(memory.history_offset, object.granule)?,
+            (None, false) => 0,
+            _ => return None,
+        };
+        let (definedness, mask) = match memory.definedness.is_null() {
+            true => ((&raw mut *self.defined).expose_provenance() as u64, 0),
+            false => (memory.definedness.expose_provenance() as u64, u64::MAX),
+        };
+        let writable = if memory.writable { memory.size } else { 0 };
+        Some(Window { readable: memory.size, writable, definedness, mask, records })
     }
 
     pub fn start_group(&mut self) {

@@ -4,11 +4,12 @@ use heddle_ir::{
     Annotation, Args, BinaryOp, Block, Builder, Function, Op, Query, SecondaryMap, Space,
     SubGroupUse, Terminator, Type, Value,
 };
+use rustc_hash::FxHashSet;
 
 use super::memory::Whole;
 use super::survey::{Provenance, Survey};
 use super::undefined::{Shadow, bits_type};
-use super::{Hooks, Object, Role, Site, TAG_SHIFT, flatten};
+use super::{EXTRA_ARGUMENTS, Hooks, Object, Role, Site, TAG_SHIFT, flatten, shortcut};
 use crate::edit;
 
 const HASH_FACTOR: i64 = 0x517c_c1b7_2722_0a95;
@@ -18,6 +19,9 @@ pub struct Pass<'a> {
     pub survey: Survey,
     pub hooks: &'a Hooks,
     pub state: Value,
+    pub windows: Value,
+    /// The accesses that may have one.
+    pub shortcuts: FxHashSet<Value>,
     pub shadows: SecondaryMap<Value, Option<Shadow>>,
     /// Of the values whose provenance varies.
     pub tags: SecondaryMap<Value, Option<Value>>,
@@ -29,7 +33,7 @@ pub struct Pass<'a> {
     pub partner_loop: Option<Block>,
     /// In a kernel with sub-groups, the operands of the `turn` hook.
     pub ids: Option<[Value; 2]>,
-    sites: &'a mut Vec<Site>,
+    pub sites: &'a mut Vec<Site>,
     /// The parameters that each block had.
     params: SecondaryMap<Block, Vec<Value>>,
     has_barriers: bool,
@@ -49,14 +53,21 @@ pub fn run(
     let order = survey.order.clone();
     let waits = |op: Op| matches!(op, Op::Barrier | Op::Annotation(Annotation::Other));
     let has_barriers = edit::insts(func, &order).any(|value| waits(func.op(value)));
-    let [state, local] =
-        [Space::Global, Space::Local].map(|space| func.add_param(func.entry, Type::ptr(space)));
+    // The interpreter, which sub-groups need, would only lose by them.
+    let shortcuts = match sub_groups {
+        SubGroupUse::None => shortcut::choose(func, &survey),
+        _ => FxHashSet::default(),
+    };
+    let [state, windows, local] =
+        EXTRA_ARGUMENTS.map(|space| func.add_param(func.entry, Type::ptr(space)));
     func.slots.values_mut().for_each(|slot| slot.size = slot.size.saturating_mul(2));
     let mut pass = Pass {
         b: Builder::at_entry(func),
         survey,
         hooks,
         state,
+        windows,
+        shortcuts,
         shadows: SecondaryMap::new(),
         tags: SecondaryMap::new(),
         wholes: [None; 2],

@@ -1,8 +1,9 @@
-//! Sends each load, store and atomic through its hook.
+//! Sends each load, store and atomic through its shortcut, if it has one, and its hook.
 
-use heddle_ir::{Access, AtomicOp, BinaryOp, Function, Loc, Op, Space, Type, Value};
+use heddle_ir::{AtomicOp, BinaryOp, Block, Edge, Function, Loc, Op, Space, Type, Value};
 
 use super::instrument::Pass;
+use super::shortcut::Known;
 use super::survey::Provenance;
 use super::undefined::{Shadow, bits_type};
 use super::{ORIGIN_SHIFT, Role, Site};
@@ -17,28 +18,46 @@ pub struct Whole {
     align: u16,
 }
 
+/// The role, the type and the promised alignment of an access.
+pub fn classify(func: &Function, value: Value) -> Option<(Role, Type, u16)> {
+    let inst = &func.values[value];
+    let (role, how) = match inst.op {
+        Op::Load(how) => (Role::Read, Some(how)),
+        Op::Store(how) => (if inst.relaxed { Role::Copy } else { Role::Write }, Some(how)),
+        Op::Atomic(AtomicOp::Load) => (Role::AtomicRead, None),
+        Op::Atomic(AtomicOp::Exchange) => (Role::AtomicWrite, None),
+        Op::Atomic(_) => (Role::AtomicUpdate, None),
+        _ => return None,
+    };
+    let ty = if inst.ty == Type::VOID { func.ty(inst.args[1]) } else { inst.ty };
+    Some((role, ty, how.map_or(ty.bytes() as u16, |how| how.align)))
+}
+
 impl Pass<'_> {
     pub fn access(&mut self, value: Value) {
         let inst = self.b.func.values[value].clone();
         let (address, operands) = (inst.args[0], &inst.args[1..]);
-        let ty = if inst.ty == Type::VOID { self.b.ty(operands[0]) } else { inst.ty };
-        let natural = Access::aligned(ty.bytes());
-        let (role, how) = match inst.op {
-            Op::Load(how) => (Role::Read, how),
-            Op::Store(how) => (if inst.relaxed { Role::Copy } else { Role::Write }, how),
-            Op::Atomic(AtomicOp::Load) => (Role::AtomicRead, natural),
-            Op::Atomic(AtomicOp::Exchange) => (Role::AtomicWrite, natural),
-            _ => (Role::AtomicUpdate, natural),
-        };
+        let (role, ty, align) = classify(self.b.func, value).expect("it is an access");
+        let writes = role.writes();
         self.require_defined(address, Role::Address);
-        let site = self.describe(role, address, ty, how.align);
+        let site = self.describe(role, address, ty, align);
+        let provenance = self.survey.provenance(address);
         let (tag, address) = (self.tag(address), self.settled(address));
+        let undefined = self.joined(bits_type(ty), operands);
+        let undefined = self.b.resize(Type::I64, false, undefined);
+        let passed = match provenance {
+            Provenance::Object(object)
+                if self.open_statements == 0 && self.shortcuts.contains(&value) =>
+            {
+                let (object, site) = (object as usize, self.sites.len() - 1);
+                self.shortcut(Known { object, site, address, written: writes.then_some(undefined) })
+            }
+            _ => None,
+        };
         let class = ty.bytes().ilog2() as usize;
         let origin = self.origin(operands);
         let word = self.b.binary(BinaryOp::Or, origin, site);
-        let undefined = self.joined(bits_type(ty), operands);
-        let undefined = self.b.resize(Type::I64, false, undefined);
-        let safe = match inst.op {
+        let mut safe = match inst.op {
             Op::Load(_) if self.open_statements > 0 => {
                 self.call(self.hooks.peek, &[site, tag, address])
             }
@@ -54,6 +73,9 @@ impl Pass<'_> {
         if inst.ty != Type::VOID && self.survey.is_doubtful(value) {
             self.shadows[value] = Some(self.read_shadow(ty, site));
         }
+        if let Some(passed) = passed {
+            safe = self.rejoin(passed, value, [address, safe]);
+        }
         self.b.func.values[value].args[0] = self.b.bitcast(Type::ptr(Space::Generic), safe);
         self.b.func.values[value].relaxed = false;
         self.keep(value);
@@ -68,28 +90,33 @@ impl Pass<'_> {
         }
     }
 
+    /// Joins the end of a shortcut to that of the hook's block, and gives the address to use.
+    fn rejoin(&mut self, passed: Block, access: Value, [address, safe]: [Value; 2]) -> Value {
+        let (join, shadow) = (self.b.func.add_block(), self.shadows[access]);
+        let slow: Vec<Value> =
+            [safe].into_iter().chain(shadow.iter().flat_map(|it| [it.bits, it.origin])).collect();
+        self.b.jump(Edge::new(join, &slow));
+        self.b.block = passed;
+        let mut fast = vec![self.b.bitcast(Type::I64, address)];
+        fast.extend(slow[1..].iter().map(|&value| self.b.int(self.b.ty(value), 0)));
+        self.b.jump(Edge::new(join, &fast));
+        self.b.block = join;
+        let params: Vec<Value> =
+            slow.iter().map(|&value| self.b.func.add_param(join, self.b.ty(value))).collect();
+        self.shadows[access] = shadow.map(|_| Shadow { bits: params[1], origin: params[2] });
+        params[0]
+    }
+
     fn read_shadow(&mut self, ty: Type, site: Value) -> Shadow {
-        let bits = self.b.load(bits_type(ty), self.state);
+        let bits = self.load_state(bits_type(ty), 0);
         let (undefined, none) = (self.any(bits), self.b.int(Type::I64, 0));
         let origin = self.b.binary_imm(BinaryOp::Shl, site, ORIGIN_SHIFT.into());
         Shadow { bits, origin: self.b.select(undefined, origin, none) }
     }
 
-    /// Adds the site of an access, and notes it with the objects that it may touch.
+    /// Adds the site of an access.
     fn describe(&mut self, role: Role, address: Value, ty: Type, align: u16) -> Value {
-        let (size, loc) = (ty.bytes() as u8, self.b.loc);
-        let writes = !matches!(role, Role::Read | Role::AtomicRead);
-        let (provenance, space) = (self.survey.provenance(address), self.b.ty(address).space());
-        let touched = match provenance {
-            Provenance::Object(index) => &mut self.survey.objects[index as usize..=index as usize],
-            _ => &mut self.survey.objects[..],
-        };
-        let is_known = touched.len() == 1 || space == Some(Space::Generic);
-        for object in touched.iter_mut().filter(|it| is_known || Some(it.space) == space) {
-            object.written |= writes;
-            object.granule = object.granule.min(align.min(size.into()) as u8);
-        }
-
+        let (size, loc, writes) = (ty.bytes() as u8, self.b.loc, role.writes());
         let (base, offset) = split_offset(self.b.func, address);
         let holds = |whole: &Whole| {
             let inside = (1..whole.align.into()).contains(&offset.wrapping_sub(whole.offset));

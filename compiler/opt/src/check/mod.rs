@@ -2,7 +2,8 @@
 //!
 //! The kernel is [flattened](flatten) but not optimized, so every access of the source is still
 //! there. Each then asks a [hook](Hooks) for the address to use, which is a harmless one if the
-//! access is bad. Two kinds of shadow value go along with the kernel's own:
+//! access is bad. A [shortcut] in line settles the common cases. Two kinds of shadow value go along
+//! with the kernel's own:
 //!
 //! - A pointer has a *tag*: the number of the object that it was derived from, above
 //!   [`TAG_SHIFT`], and that object's address. Object 0 is unknown.
@@ -16,7 +17,9 @@ mod annotations;
 mod flatten;
 mod instrument;
 mod iterations;
+pub mod layout;
 mod memory;
+mod shortcut;
 mod sub_group;
 mod survey;
 mod undefined;
@@ -29,9 +32,10 @@ use crate::kernel::Error;
 
 pub const TAG_SHIFT: u32 = 48;
 pub const ORIGIN_SHIFT: u32 = 32;
+const EXTRA_ARGUMENTS: [Space; 3] = [Space::Global, Space::Constant, Space::Local];
 
-/// The addresses of C functions. Each takes the state, which is the kernel's next to last
-/// argument, and then the `u64` listed here. A `site` may have an origin added to it.
+/// The addresses of C functions. Each takes the state, and then the `u64` listed here. A `site`
+/// may have an origin added to it.
 ///
 /// Those that check an access give the address to use, and leave the undefined bits of what is
 /// read in the first 8 bytes of the state.
@@ -69,6 +73,7 @@ pub struct Hooks {
     pub partner: u64,
     /// (index): gives what the partner has published.
     pub other: u64,
+    pub times: layout::Times,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -97,6 +102,19 @@ pub struct Object {
     pub granule: u8,
 }
 
+impl Object {
+    /// Whether its own accesses call for a history. Those of an object that overlaps it may too.
+    pub fn may_race(&self) -> bool {
+        self.written && matches!(self.space, Space::Local | Space::Global)
+    }
+
+    /// Whether some of its bits may be undefined.
+    fn has_definedness(&self) -> bool {
+        let is_buffer = matches!(self.backing, Backing::Argument(_)) && self.size == 0;
+        is_buffer || matches!(self.space, Space::Private | Space::Local)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Role {
     None,
@@ -122,6 +140,13 @@ pub enum Role {
     Failure(Annotation),
 }
 
+impl Role {
+    /// Of an access.
+    fn writes(&self) -> bool {
+        !matches!(self, Self::Read | Self::AtomicRead)
+    }
+}
+
 /// A place in the kernel that a hook is told of.
 #[derive(Clone, Debug)]
 pub struct Site {
@@ -143,8 +168,9 @@ impl Site {
 }
 
 pub struct Instrumented {
-    /// It has the variables of the original, and one kernel. That takes two more arguments: the
-    /// state, and some local memory, which keeps the work-items of a group together.
+    /// It has the variables of the original, and one kernel. That takes three more arguments: the
+    /// state, a [`layout::Window`] for each object, and some local memory, which keeps the
+    /// work-items of a group together.
     pub module: Module,
     pub objects: Vec<Object>,
     /// The first stands for no site.
@@ -166,7 +192,7 @@ pub fn instrument(module: &Module, kernel: &Kernel, hooks: &Hooks) -> Result<Ins
 
     let mut module = module.clone();
     let mut kernel = Kernel { function: module.functions.push(func), ..kernel.clone() };
-    kernel.params.extend([Space::Global, Space::Local].map(|space| Param {
+    kernel.params.extend(EXTRA_ARGUMENTS.map(|space| Param {
         name: String::new(),
         type_name: String::new(),
         kind: ParamKind::Pointer(space),

@@ -6,7 +6,7 @@ use heddle_ir::{
     Type, Value,
 };
 
-use super::{Backing, Object};
+use super::{Backing, Object, memory};
 use crate::edit;
 
 /// What a pointer, or an integer made of one, is derived from.
@@ -51,6 +51,8 @@ impl Survey {
         };
         survey.add_objects(module, kernel, func);
         while survey.propagate(func) {}
+        let order = survey.order.clone();
+        edit::insts(func, &order).for_each(|value| survey.note_access(func, value));
         survey
     }
 
@@ -135,11 +137,25 @@ impl Survey {
         changed
     }
 
+    /// If the instruction is an access, notes it with the objects that it may touch.
+    fn note_access(&mut self, func: &Function, value: Value) {
+        let Some((role, ty, align)) = memory::classify(func, value) else { return };
+        let address = func.args(value)[0];
+        let space = func.ty(address).space();
+        let touched = match self.provenance[address] {
+            Provenance::Object(index) => &mut self.objects[index as usize..=index as usize],
+            _ => &mut self.objects[..],
+        };
+        let is_known = touched.len() == 1 || space == Some(Space::Generic);
+        for object in touched.iter_mut().filter(|it| is_known || Some(it.space) == space) {
+            object.written |= role.writes();
+            object.granule = object.granule.min(ty.bytes().min(align.into()) as u8);
+        }
+    }
+
     fn may_be_undefined(&self, pointer: Value) -> bool {
         let Provenance::Object(index) = self.provenance[pointer] else { return true };
-        let Object { space, backing, size, .. } = self.objects[index as usize];
-        let is_buffer = matches!(backing, Backing::Argument(_)) && size == 0;
-        is_buffer || matches!(space, Space::Private | Space::Local)
+        self.objects[index as usize].has_definedness()
     }
 
     fn derive(&self, func: &Function, value: Value) -> Provenance {
