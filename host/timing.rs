@@ -12,7 +12,8 @@ const MIN_REPEATS: usize = 3;
 pub struct Timing {
     /// The best time from the first enqueue to the end of the last kernel.
     pub run: Duration,
-    /// From the start of the build to the end of the first run, less a median run.
+    /// From the start of the build to the end of the first run, less a median run, but no less
+    /// than the build took.
     pub cold: Duration,
     pub outputs: Outputs,
 }
@@ -28,7 +29,8 @@ fn timed<T>(action: impl FnOnce() -> crate::cl::Result<T>) -> Result<Duration> {
 pub fn measure(workload: &Workload, context: &Context, budget: Duration) -> Result<Timing> {
     let mut loaded = workload.job.load(context)?;
     let unique = format!("_{:x}", SystemTime::UNIX_EPOCH.elapsed()?.as_nanos());
-    let first = timed(|| loaded.build(&unique).and_then(|()| loaded.run()))?;
+    let build = timed(|| loaded.build(&unique))?;
+    let first = timed(|| loaded.run())?;
     workload.check(&loaded.outputs()?)?;
     let (start, mut times) = (Instant::now(), Vec::new());
     while times.len() < MIN_REPEATS || start.elapsed() < budget {
@@ -38,7 +40,8 @@ pub fn measure(workload: &Workload, context: &Context, budget: Duration) -> Resu
     let outputs = loaded.outputs()?;
     workload.check(&outputs)?;
     times.sort_unstable();
-    Ok(Timing { run: times[0], cold: first.saturating_sub(times[times.len() / 2]), outputs })
+    let cold = build + first.saturating_sub(times[times.len() / 2]);
+    Ok(Timing { run: times[0], cold, outputs })
 }
 
 /// The median time to launch one work-item and wait for it. This also starts the driver's compiler.
