@@ -57,7 +57,8 @@ pub fn compile(
         return Err(Error::Unavailable(target));
     }
     let (avx2, fuses) = (target == Target::Avx2, heddle_ir::eval::host_fuses());
-    let isa = Isa { avx2, fuses, vector_registers: target.vector_registers() as usize };
+    let vector_registers = target.vector_registers() as usize;
+    let isa = Isa { avx2, fuses, vector_registers, core: schedule::Core::host() };
     let program = Program::new(functions, entry, isa, options);
     let code = match target {
         Target::Avx2 => avx2::compile(&program, options)?,

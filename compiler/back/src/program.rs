@@ -37,7 +37,7 @@ impl Program {
             let Some(source) = sources[id].take() else { continue };
             let mut func = legalize::run(source, id == entry, &results, isa);
             let mut uses = func.sweep();
-            schedule::run(&mut func, &uses, isa.vector_registers);
+            schedule::run(&mut func, &uses, isa.vector_registers, isa.core);
             if !options.skip_placement {
                 place::run(&mut func, isa.vector_registers);
                 uses = func.sweep();

@@ -22,6 +22,7 @@ use heddle_ir::{self as ir, BinaryOp, Effect, SecondaryMap, Type};
 use survey::Survey;
 
 use crate::lir::{self, Builder, Op, Terminator, Ty, Value, Values};
+use crate::schedule::Core;
 
 /// What the legal code may use.
 #[derive(Clone, Copy, Debug)]
@@ -31,6 +32,7 @@ pub struct Isa {
     /// A fused multiply-add is one instruction.
     pub fuses: bool,
     pub vector_registers: usize,
+    pub core: Core,
 }
 
 struct Legalizer<'a> {

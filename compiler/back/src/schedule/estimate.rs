@@ -3,13 +3,13 @@
 //! Instructions enter a window in order, a few in each cycle, and start once their operands are
 //! ready. When registers run out, the value whose next use is furthest away goes to memory.
 
-use super::graph::{DIVISION_LATENCY, Graph, Id};
+use super::cpu::{Core, DIVISION_LATENCY};
+use super::graph::{Graph, Id};
 
 /// Units of time in a cycle, and the units that each kind of instruction takes to enter.
 const PER_CYCLE: u32 = 6;
 const COST: u32 = 2;
 const DIVISION_COST: u32 = 16;
-const STORE_COST: u32 = 6;
 const RELOAD_COST: u32 = 2;
 pub const WINDOW: usize = 96;
 const RELOAD_LATENCY: u32 = 9 * PER_CYCLE;
@@ -35,6 +35,7 @@ struct Registers {
     states: Vec<State>,
     held: Vec<Id>,
     capacity: usize,
+    store_cost: u32,
     /// The time spent on entering instructions so far.
     clock: u32,
     spills: u32,
@@ -47,7 +48,7 @@ impl Registers {
                 (0..self.capacity).max_by_key(|&at| self.states[self.held[at] as usize].next_use);
             let evicted = &mut self.states[self.held.swap_remove(furthest.unwrap_or(0)) as usize];
             if !evicted.in_memory {
-                self.clock += STORE_COST;
+                self.clock += self.store_cost;
                 evicted.ready += RELOAD_LATENCY;
             }
             (evicted.in_register, evicted.in_memory) = (false, true);
@@ -71,7 +72,9 @@ pub fn estimate(graph: &Graph, order: &[Id], capacity: usize) -> Estimate {
     }
     let mut inherited: Vec<Id> = (graph.insts as Id..graph.nodes.len() as Id).collect();
     inherited.sort_by_key(|&id| states[id as usize].next_use);
-    let mut registers = Registers { states, held: Vec::new(), capacity, clock: 0, spills: 0 };
+    let store_cost = if graph.core == Core::Intel { 1 } else { PER_CYCLE };
+    let mut registers =
+        Registers { states, held: Vec::new(), capacity, store_cost, clock: 0, spills: 0 };
     for (rank, id) in inherited.into_iter().enumerate() {
         registers.states[id as usize].in_memory =
             rank >= capacity || graph.nodes[id as usize].escapes;

@@ -4,15 +4,14 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use cranelift_entity::SecondaryMap;
-use heddle_ir::{BinaryOp, Effect, UnaryOp};
+use heddle_ir::{BinaryOp, Effect};
 use smallvec::SmallVec;
 
-use crate::lir::{Access, Block, Function, Op, Shuffle, Value};
+use super::cpu::Core;
+use crate::lir::{Access, Block, Function, Op, Value};
 
 /// An index into [`Graph::nodes`].
 pub type Id = u32;
-
-pub const DIVISION_LATENCY: u8 = 13;
 
 pub struct Node {
     pub value: Value,
@@ -34,25 +33,11 @@ pub struct Node {
     pub escapes: bool,
 }
 
-#[derive(Default)]
 pub struct Graph {
+    pub core: Core,
     /// The instructions in their given order, then the vector registers that they inherit.
     pub nodes: Vec<Node>,
     pub insts: usize,
-}
-
-fn latency(func: &Function, value: Value) -> u8 {
-    use BinaryOp::*;
-    match func.op(value) {
-        Op::Binary(FDiv | SDiv | UDiv | SRem | URem) | Op::Unary(UnaryOp::Sqrt) => DIVISION_LATENCY,
-        Op::Memory { access: Access::Gather { .. }, .. } => 24,
-        Op::Memory { access: Access::LoadPiece { .. }, .. } => 2,
-        Op::Memory { .. } | Op::PermuteWords | Op::Shuffle(Shuffle::Quarters(_)) => 7,
-        Op::Fma { .. } | Op::Convert(_) | Op::Splat | Op::Extract(_) | Op::MaskBits(_) => 4,
-        Op::Binary(FAdd | FSub | FMul | Mul | SMulHi | UMulHi) | Op::MulEven { .. } => 3,
-        Op::Unary(UnaryOp::Floor | UnaryOp::Ceil | UnaryOp::FTrunc | UnaryOp::Rint) => 3,
-        _ => 1,
-    }
 }
 
 fn is_lazy(func: &Function, uses: &SecondaryMap<Value, u32>, value: Value) -> bool {
@@ -78,6 +63,10 @@ fn is_lazy(func: &Function, uses: &SecondaryMap<Value, u32>, value: Value) -> bo
 }
 
 impl Graph {
+    pub fn new(core: Core) -> Self {
+        Self { core, nodes: Vec::new(), insts: 0 }
+    }
+
     /// `ids` is scratch space that is kept from block to block.
     pub fn read(
         &mut self,
@@ -87,6 +76,7 @@ impl Graph {
         ids: &mut SecondaryMap<Value, Id>,
     ) {
         let has_vectors = func.blocks[block].insts.iter().any(|&value| func.ty(value).vector);
+        let core = self.core;
         let node = |value: Value| {
             let inst = &func.values[value];
             Node {
@@ -95,7 +85,7 @@ impl Graph {
                 effect: inst.effect,
                 phase: inst.phase,
                 part: inst.part,
-                latency: latency(func, value),
+                latency: core.latency(func, value),
                 is_vector: inst.ty.in_vector_register(),
                 is_uniform: inst.op == Op::Splat
                     || inst.op.access() == Some(Access::Broadcast)

@@ -4,10 +4,12 @@
 //! and is kept when it fits in the registers. Otherwise a few other orders are tried, from the
 //! widest to the one that holds the fewest values, and the best by [`estimate`] wins.
 
+mod cpu;
 mod estimate;
 mod graph;
 mod strands;
 
+pub use cpu::Core;
 use cranelift_entity::SecondaryMap;
 use estimate::{Estimate, WINDOW, estimate};
 use graph::{Graph, Id, Users};
@@ -16,8 +18,8 @@ use smallvec::SmallVec;
 
 use crate::lir::{Block, Function, Loop, Terminator, Value};
 
-pub fn run(func: &mut Function, uses: &SecondaryMap<Value, u32>, registers: usize) {
-    let (mut graph, mut ids) = (Graph::default(), SecondaryMap::with_capacity(func.values.len()));
+pub fn run(func: &mut Function, uses: &SecondaryMap<Value, u32>, registers: usize, core: Core) {
+    let (mut graph, mut ids) = (Graph::new(core), SecondaryMap::with_capacity(func.values.len()));
     for position in 0..func.order.len() {
         let block = func.order[position];
         if func.blocks[block].insts.len() < 2 {

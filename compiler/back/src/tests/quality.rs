@@ -5,6 +5,7 @@ use heddle_ir::{BinaryOp, Builder, Edge, Function, Module, Op, PrimaryMap, Type,
 use super::{Random, Subject, function, programs, targets};
 use crate::legalize::Isa;
 use crate::program::Program;
+use crate::schedule::Core;
 use crate::{Options, Target, avx2, cranelift};
 
 /// The AVX2 code for a module's last function, which needs no CPU that runs it.
@@ -12,7 +13,7 @@ fn avx2_code(module: Module) -> crate::Code {
     heddle_ir::verify::module(&module).unwrap();
     let entry = module.functions.keys().next_back().unwrap();
     let options = Options { disassemble: true, ..Options::default() };
-    let isa = Isa { avx2: true, fuses: true, vector_registers: 16 };
+    let isa = Isa { avx2: true, fuses: true, vector_registers: 16, core: Core::Zen };
     avx2::compile(&Program::new(module.functions, entry, isa, &options), &options).unwrap()
 }
 
@@ -208,7 +209,7 @@ fn random_functions_compile_for_aarch64() {
     for seed in 0..20 {
         let module = programs::module(seed, &[1, Target::Cranelift.register_lanes(), 8]);
         let entry = module.functions.keys().next_back().unwrap();
-        let isa = Isa { avx2: false, fuses: true, vector_registers: 32 };
+        let isa = Isa { avx2: false, fuses: true, vector_registers: 32, core: Core::Zen };
         let program = Program::new(module.functions, entry, isa, &options);
         let compile =
             |unit| cranelift::compile_unit(unit, &*arm, &options).unwrap().0.vcode.unwrap();
