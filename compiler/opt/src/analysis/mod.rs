@@ -2,6 +2,7 @@
 
 pub mod alias;
 pub mod divergence;
+pub mod float_range;
 pub mod linear;
 pub mod loops;
 pub mod range;

@@ -1,4 +1,4 @@
-//! Uses the ranges of integers to decide comparisons and to pick cheaper operations.
+//! Uses the ranges of integers and floats to decide comparisons and to pick cheaper operations.
 //!
 //! ```text
 //! gid < n           ->  true, if the launch is no larger than n
@@ -6,12 +6,14 @@
 //! udiv i64 a, b     ->  zext (udiv i32), if both fit
 //! sext i32 a        ->  index a, if a is small
 //! g * n + (x - g * n)  ->  x
+//! 1e6 < (float)byte ->  false
 //! ```
 //!
 //! Keeps: the control-flow graph.
 
-use heddle_ir::{BinaryOp, Builder, CastOp, CompareOp, Function, Op, Type, Value};
+use heddle_ir::{BinaryOp, Builder, CastOp, CompareOp, Function, Op, Type, UnaryOp, Value};
 
+use crate::analysis::float_range::{FloatRange, FloatRanges};
 use crate::analysis::linear::{self, Linear};
 use crate::analysis::loops::Flow;
 use crate::analysis::range::{Range, Ranges};
@@ -23,15 +25,21 @@ const INDEX: Range = Range { lo: -(INDEX_LIMIT as i64), hi: INDEX_LIMIT as i64 }
 pub fn run(func: &mut Function, env: &Env) {
     let flow = Flow::new(func);
     let mut ranges = Ranges::at_entry(func, env);
+    let mut floats = FloatRanges::default();
     let mut replaced = edit::Substitution::default();
     for &block in &flow.dom.order {
         ranges.enter(func, &flow, block);
         edit::rewrite(func, &[block], |b, value| {
             replaced.apply_to_inst(b.func, value);
             ranges.define(b.func, value);
+            floats.define(b.func, &ranges, value);
             let first_new = b.func.blocks[block].insts.len();
-            let Some(new) = improve(b, &ranges, value) else { return Rewrite::Keep };
-            b.func.blocks[block].insts[first_new..].iter().for_each(|&v| ranges.define(b.func, v));
+            let new = improve(b, &ranges, value).or_else(|| improve_float(b, &floats, value));
+            let Some(new) = new else { return Rewrite::Keep };
+            for &made in &b.func.blocks[block].insts[first_new..] {
+                ranges.define(b.func, made);
+                floats.define(b.func, &ranges, made);
+            }
             replaced.insert(value, new);
             Rewrite::Remove
         });
@@ -80,7 +88,7 @@ fn improve(b: &mut Builder, ranges: &Ranges, value: Value) -> Option<Value> {
             let source = if fits { short(b, 0) } else { args[0] };
             (fits || op == Op::Cast(CastOp::UToF)).then(|| b.cast(CastOp::SToF, ty, source))
         }
-        Op::Unary(heddle_ir::UnaryOp::Abs) if natural => Some(args[0]),
+        Op::Unary(UnaryOp::Abs) if natural => Some(args[0]),
         Op::Binary(BinaryOp::Add | BinaryOp::Sub) => {
             let sums =
                 args.iter().any(|&arg| linear::parts(b.func, arg).is_some_and(|p| p.len() > 1));
@@ -121,6 +129,21 @@ fn improve(b: &mut Builder, ranges: &Ranges, value: Value) -> Option<Value> {
             }
             (better != op).then(|| b.binary(better, args[0], args[1]))
         }
+        _ => None,
+    }
+}
+
+fn improve_float(b: &mut Builder, floats: &FloatRanges, value: Value) -> Option<Value> {
+    let args = b.func.args(value);
+    let from = b.ty(*args.first()?);
+    let range = |index: usize| floats.get(b.func, args[index]);
+    match b.func.op(value) {
+        _ if !from.is_float() || from.is_vector() => None,
+        Op::Compare(op) => {
+            let outcome = FloatRange::decide(op, range(0)?, range(1)?)?;
+            Some(b.int(Type::I1, outcome.into()))
+        }
+        Op::Unary(UnaryOp::FAbs) => range(0)?.is_natural().then_some(args[0]),
         _ => None,
     }
 }

@@ -95,8 +95,39 @@ impl Folder<'_> {
                 let extend = if one == 1 { CastOp::ZExt } else { CastOp::SExt };
                 Some(self.emit(Op::Cast(extend), ty, &[condition]))
             }
-            _ => self.fold_extremum(condition, a, b),
+            _ => self
+                .fold_extremum(condition, a, b)
+                .or_else(|| self.fold_nested(condition, a, b))
+                .or_else(|| self.fold_flag(condition, a, b)),
         }
+    }
+
+    /// `c ? (d ? x : y) : y` is `c & d ? x : y`, and likewise for the other arms.
+    fn fold_nested(&mut self, condition: Value, a: Value, b: Value) -> Option<Value> {
+        [(a, b, true), (b, a, false)].into_iter().find_map(|(inner, shared, is_first)| {
+            let (Op::Select, &[second, x, y]) = (self.func.op(inner), self.func.args(inner)) else {
+                return None;
+            };
+            if self.func.ty(second) != self.func.ty(condition) || x != shared && y != shared {
+                return None;
+            }
+            let first = if is_first { condition } else { self.not(condition) };
+            let (second, other) = if y == shared { (second, x) } else { (self.not(second), y) };
+            let both = self.binary(BinaryOp::And, first, second);
+            Some(self.emit(Op::Select, self.func.ty(a), &[both, other, shared]))
+        })
+    }
+
+    /// A choice between integers that are 0 or 1 is one between truth values.
+    fn fold_flag(&mut self, condition: Value, a: Value, b: Value) -> Option<Value> {
+        let (ty, truth) = (self.func.ty(a), self.func.ty(condition));
+        let [a, b] = [a, b].map(|value| match self.func.as_const(value) {
+            Some(bit @ (0 | 1)) if ty.is_int() => Some(self.func.constant(truth, bit)),
+            _ => self.operand_of(Op::Cast(CastOp::ZExt), value),
+        });
+        let (a, b) = a.zip(b).filter(|&(a, b)| [a, b].map(|it| self.func.ty(it)) == [truth; 2])?;
+        let chosen = self.emit(Op::Select, truth, &[condition, a, b]);
+        Some(self.emit(Op::Cast(CastOp::ZExt), ty, &[chosen]))
     }
 
     fn fold_logic(&mut self, condition: Value, a: Value, b: Value) -> Option<Value> {
@@ -105,10 +136,21 @@ impl Folder<'_> {
             (Some(1), _) => (BinaryOp::Or, false, b),
             (Some(0), _) => (BinaryOp::And, true, b),
             (_, Some(1)) => (BinaryOp::Or, true, a),
-            _ => return None,
+            _ => return self.fold_raised(condition, a, b),
         };
         let condition = if inverted { self.not(condition) } else { condition };
         Some(self.binary(op, condition, other))
+    }
+
+    /// `c ? x | y : y` is `c & x | y`: a flag that is raised under a condition.
+    fn fold_raised(&mut self, condition: Value, a: Value, b: Value) -> Option<Value> {
+        [(a, b, true), (b, a, false)].into_iter().find_map(|(raised, old, is_first)| {
+            let (x, y) = self.operands_of(BinaryOp::Or, raised)?;
+            let cause = [(x, y), (y, x)].into_iter().find(|pair| pair.1 == old)?.0;
+            let condition = if is_first { condition } else { self.not(condition) };
+            let cause = self.binary(BinaryOp::And, condition, cause);
+            Some(self.binary(BinaryOp::Or, cause, old))
+        })
     }
 
     fn fold_extremum(&mut self, condition: Value, a: Value, b: Value) -> Option<Value> {
