@@ -10,7 +10,7 @@ use heddle_compiler::report::Finding;
 use tempfile::NamedTempFile;
 
 /// Runs a file in another process, and gives what check mode finds.
-fn findings(source: &str, config: Config) -> Result<Vec<Finding>> {
+pub fn findings(source: &str, config: Config) -> Result<Vec<Finding>> {
     let (file, report) = (NamedTempFile::new()?, NamedTempFile::new()?);
     std::fs::write(&file, source)?;
     let same_value = directives(source, "SAME-VALUE").count().to_string();

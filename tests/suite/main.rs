@@ -3,6 +3,7 @@
 mod cases;
 mod checks;
 mod files;
+mod races;
 mod spirv;
 
 use std::path::{Path, PathBuf};
@@ -37,6 +38,12 @@ fn main() -> ExitCode {
     }
     for (name, path) in kernel_files("cases") {
         trials.push(trial(format!("check::{name}"), move || checks::case(&path)));
+    }
+    for space in ["global", "local"] {
+        for element in ["uchar", "int", "long"] {
+            let name = format!("check::random-races::{space}-{element}");
+            trials.push(trial(name, move || races::random(space, element)));
+        }
     }
     for (name, path) in kernel_files("spirv") {
         trials.push(trial(name, move || spirv::stored(&path)));

@@ -2,6 +2,8 @@
 
 use std::cell::UnsafeCell;
 
+use super::shadow;
+
 /// One shadow byte for each byte, with a 1 for each defined bit.
 pub struct Definedness {
     start: usize,
@@ -14,7 +16,7 @@ unsafe impl Sync for Definedness {}
 impl Definedness {
     /// With nothing defined, for the memory at `start`. `None` if memory runs out.
     pub fn new(start: usize, size: usize) -> Option<Self> {
-        Some(Self { start, bytes: bytemuck::try_zeroed_slice_box(size).ok()? })
+        Some(Self { start, bytes: shadow::zeroed(size)? })
     }
 
     /// The shadow of so many bytes.

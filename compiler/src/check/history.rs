@@ -11,6 +11,8 @@ use std::mem::offset_of;
 use heddle_opt::check::layout::Times;
 use heddle_opt::check::layout::record::{self, CROWDED, SHARED, SITE_SHIFT, TIME_SHIFT, stride};
 
+use super::shadow;
+
 const MAX_WEAKER: usize = 1 << 15;
 
 /// Each conflicts with more than the one before.
@@ -177,7 +179,7 @@ impl History {
     pub fn new(size: usize, granule: u8, global: bool) -> Option<Self> {
         let stride = stride(granule.into());
         let bytes = size.div_ceil(granule.into()).checked_mul(stride)? + 1;
-        let strongest = bytemuck::try_zeroed_slice_box(bytes).ok()?;
+        let strongest = shadow::zeroed(bytes)?;
         Some(Self { global, shift: granule.ilog2(), stride, strongest, weaker: Vec::new() })
     }
 

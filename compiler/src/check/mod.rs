@@ -12,6 +12,7 @@ mod history;
 mod hooks;
 mod objects;
 mod report;
+mod shadow;
 
 use std::cell::UnsafeCell;
 use std::ops::Range;

@@ -11,6 +11,7 @@ use super::Site;
 use super::instrument::Pass;
 use super::layout::{Window, record};
 use super::survey::{Provenance, Survey};
+use crate::analysis::linear::Linear;
 use crate::analysis::loops::Flow;
 
 /// Each takes several times as long to compile as the call of a hook.
@@ -50,10 +51,9 @@ impl Pass<'_> {
         let slow = self.b.func.add_block();
         self.b.func.blocks[slow].cold = true;
 
-        let [address, base] = [access.address, self.survey.bases[access.object - 1]]
-            .map(|pointer| self.b.bitcast(Type::I64, pointer));
-        let offset = self.b.binary(BinaryOp::Sub, address, base);
-        let start = self.b.binary_imm(BinaryOp::Sub, offset, lead.into());
+        let address = self.b.bitcast(Type::I64, access.address);
+        let (offset, varying) = self.offset(&access, align);
+        let start = self.b.binary_imm(BinaryOp::Sub, varying, lead.into());
         let mut faults = self.b.binary_imm(BinaryOp::And, start, i64::from(align) - 1);
         if let Some(undefined) = access.written {
             faults = self.b.binary(BinaryOp::Or, faults, undefined);
@@ -87,6 +87,19 @@ impl Pass<'_> {
             self.write(shadow, defined);
         }
         Some(std::mem::replace(&mut self.b.block, slow))
+    }
+
+    /// The access's offset in its object, and a simpler number that is equal to it modulo `align`.
+    fn offset(&mut self, access: &Known, align: u16) -> (Value, Value) {
+        let mut form = Linear::of(self.b.func, access.address);
+        form.add_term(self.survey.bases[access.object - 1], -1);
+        form.wrap(Type::I64);
+        for (term, _) in &mut form.terms {
+            *term = self.b.bitcast(Type::I64, *term);
+        }
+        let offset = form.emit(&mut self.b, Type::I64);
+        form.terms.retain(|(_, factor)| *factor % i64::from(align) != 0);
+        (offset, form.emit(&mut self.b, Type::I64))
     }
 
     fn definedness(&mut self, object: usize, mut offset: Value) -> Value {
