@@ -1,12 +1,17 @@
 //! Follows which work-item runs, and whether those of a group agree on their barriers.
 
+use std::mem::offset_of;
+
 use heddle_ir::abi::{NdRange, fence};
+use heddle_opt::check::layout::Places;
 use heddle_report::WorkItem;
 
 use super::history::{Clock, Record};
 
 /// In a larger group, a work-item's partners are those a power of two away.
 const ALL_PAIRS: u64 = 64;
+/// No arrival has these operands.
+const NONE_ARRIVED: [u64; 3] = [u64::MAX; 3];
 
 /// Groups with consecutive ids that all took `phases` phases, but for the last.
 struct Run {
@@ -17,7 +22,7 @@ struct Run {
 }
 
 /// A work-item that has reached a barrier, or with site 0 its end.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub struct Arrival {
     pub site: usize,
     pub item: u64,
@@ -30,14 +35,16 @@ pub struct Group {
     id: Option<u64>,
     pub item: u64,
     members: Vec<u64>,
+    /// Their number, for generated code.
+    size: u64,
     /// The members of each sub-group, in order, if the kernel tells sub-groups apart.
     sub_groups: Vec<Vec<u64>>,
     sub_group: usize,
     sorted: bool,
-    arrived: usize,
-    first: Arrival,
-    /// That of the first arrival.
-    iteration: u64,
+    arrived: u64,
+    /// The first to arrive, and its site, fences and iteration.
+    first: u64,
+    arrival: [u64; 3],
     fences: u64,
     /// Its barriers order nothing any more, so races and unwritten data would be mere consequences.
     pub diverged: bool,
@@ -57,18 +64,30 @@ impl Group {
             id: None,
             item: 0,
             members: Vec::new(),
+            size: 0,
             sub_groups: Vec::new(),
             sub_group: 0,
             sorted: false,
             arrived: 0,
-            first: Arrival::default(),
-            iteration: 0,
+            first: 0,
+            arrival: NONE_ARRIVED,
             fences: 0,
             diverged: false,
             runs: Vec::new(),
             published: Vec::new(),
             partners: 0,
             partner: None,
+        }
+    }
+
+    /// For a group that lies this far into the state.
+    pub const fn places(at: usize) -> Places {
+        Places {
+            item: at + offset_of!(Self, item),
+            size: at + offset_of!(Self, size),
+            arrived: at + offset_of!(Self, arrived),
+            arrival: at + offset_of!(Self, arrival),
+            times: Clock::times(at + offset_of!(Self, clock)),
         }
     }
 
@@ -80,12 +99,15 @@ impl Group {
             self.start_group(group);
         }
         self.members.push(item);
+        self.size = self.members.len() as u64;
         self.turn_to(item);
         is_first
     }
 
+    #[cold]
     fn start_group(&mut self, group: u64) {
-        (self.id, self.arrived, self.diverged, self.sorted) = (Some(group), 0, false, false);
+        (self.id, self.diverged, self.sorted) = (Some(group), false, false);
+        (self.arrived, self.arrival) = (0, NONE_ARRIVED);
         self.members.clear();
         self.sub_groups.clear();
         self.clock.start_group();
@@ -110,19 +132,20 @@ impl Group {
     #[inline(always)]
     pub fn arrive(&mut self, site: usize, fences: u64, iteration: u64) -> Option<Arrival> {
         if self.arrived == 0 {
-            (self.first, self.fences) = (Arrival { site, item: self.item }, fences);
-            self.iteration = iteration;
+            (self.first, self.fences) = (self.item, fences);
+            self.arrival = [site as u64, fences, iteration];
         }
         self.arrived += 1;
         self.fences &= fences;
-        let differs = site != self.first.site || iteration != self.iteration;
-        (differs && !std::mem::replace(&mut self.diverged, true)).then_some(self.first)
+        let first = Arrival { site: self.arrival[0] as usize, item: self.first };
+        let differs = site != first.site || iteration != self.arrival[2];
+        (differs && !std::mem::replace(&mut self.diverged, true)).then_some(first)
     }
 
     #[inline(always)]
     pub fn resume(&mut self, item: u64) {
-        if self.arrived >= self.members.len() {
-            self.arrived = 0;
+        if self.arrived >= self.size {
+            (self.arrived, self.arrival) = (0, NONE_ARRIVED);
             self.clock.pass_barrier(fenced(self.fences));
         }
         self.turn_to(item);
@@ -172,7 +195,7 @@ impl Group {
 
     /// Tells whether there is one more.
     pub fn next_partner(&mut self, restart: bool) -> bool {
-        let (count, turn) = (self.members.len() as u64, if restart { 0 } else { self.partners });
+        let (count, turn) = (self.size, if restart { 0 } else { self.partners });
         let distance = if count <= ALL_PAIRS { turn + 1 } else { 1 << (turn / 2) };
         let backward = count > ALL_PAIRS && turn % 2 == 1;
         if !std::mem::replace(&mut self.sorted, true) {

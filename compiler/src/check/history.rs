@@ -60,6 +60,7 @@ pub struct Clock {
     item_mask: u64,
     phase: u64,
     now: Record,
+    phase_start: Record,
     group_start: Record,
     /// When the last barriers with a local and with a global fence ended.
     fences: [Record; 2],
@@ -79,6 +80,7 @@ impl Clock {
             item_mask,
             phase: 0,
             now: none,
+            phase_start: none,
             group_start: none,
             fences: [none; 2],
             sub_groups: Vec::new(),
@@ -91,6 +93,7 @@ impl Clock {
         let fences = at + offset_of!(Self, fences);
         Times {
             now: at + offset_of!(Self, now),
+            phase: at + offset_of!(Self, phase_start),
             group_start: at + offset_of!(Self, group_start),
             fences: [fences, fences + size_of::<Record>()],
         }
@@ -112,7 +115,8 @@ impl Clock {
 
     pub fn pass_barrier(&mut self, fences: [bool; 2]) {
         self.phase += 1;
-        self.now = Record(self.phase << (self.item_bits + TIME_SHIFT));
+        self.phase_start = Record(self.phase << (self.item_bits + TIME_SHIFT));
+        self.now = self.phase_start;
         for (time, _) in self.fences.iter_mut().zip(fences).filter(|&(_, fenced)| fenced) {
             *time = self.now;
         }
@@ -132,7 +136,7 @@ impl Clock {
     }
 
     pub fn turn_to(&mut self, item: u64) {
-        self.now.0 = self.now.0 & !self.item_mask | item << TIME_SHIFT;
+        self.now.0 = self.phase_start.0 | item << TIME_SHIFT;
     }
 
     pub fn record(&self, site: usize, kind: Kind) -> Record {

@@ -7,7 +7,8 @@ use heddle_opt::check::{Hooks, Role};
 
 use super::State;
 use super::access::Sites;
-use super::history::{Clock, Kind};
+use super::group::Group;
+use super::history::Kind;
 use super::objects::Tag;
 
 macro_rules! address {
@@ -39,7 +40,7 @@ pub fn table() -> Hooks {
         publish: address!(publish),
         partner: address!(partner),
         other: address!(other),
-        times: Clock::times(offset_of!(State, group.clock)),
+        places: Group::places(offset_of!(State, group)),
     }
 }
 

@@ -173,6 +173,7 @@ impl Objects {
         Some(Window { readable: memory.size, writable, definedness, mask, records })
     }
 
+    #[cold]
     pub fn start_group(&mut self) {
         self.locals.iter().for_each(Definedness::clear);
     }

@@ -25,6 +25,7 @@ pub struct Recipe {
     threads: usize,
     seed: Option<u64>,
     perf: bool,
+    check: bool,
     pub tune: bool,
 }
 
@@ -48,6 +49,7 @@ impl Recipe {
             threads,
             seed: settings.plan_seed,
             perf: settings.perf,
+            check: settings.check,
             tune: settings.tune,
         }
     }
@@ -59,7 +61,12 @@ impl Recipe {
             registers,
             threads: self.threads as u64,
         };
-        let items = if self.tune { items * EXPECTED_LAUNCHES } else { f64::INFINITY };
+        let items = match (self.check, self.tune) {
+            // No plan is worth a search, and the first runs the work-items in order.
+            (true, _) => 1.0,
+            (_, true) => items * EXPECTED_LAUNCHES,
+            _ => f64::INFINITY,
+        };
         Request { machine, lanes: self.lanes, items, choices, seed: self.seed }
     }
 

@@ -1,7 +1,7 @@
 //! The walk over a flat kernel that adds shadow values and calls of hooks.
 
 use heddle_ir::{
-    Annotation, Args, BinaryOp, Block, Builder, Function, Op, Query, SecondaryMap, Space,
+    Access, Annotation, Args, BinaryOp, Block, Builder, Function, Op, Query, SecondaryMap, Space,
     SubGroupUse, Terminator, Type, Value,
 };
 use rustc_hash::FxHashSet;
@@ -12,7 +12,7 @@ use super::undefined::{Shadow, bits_type};
 use super::{EXTRA_ARGUMENTS, Hooks, Object, Role, Site, TAG_SHIFT, flatten, shortcut};
 use crate::edit;
 
-const HASH_FACTOR: i64 = 0x517c_c1b7_2722_0a95;
+pub const VOLATILE: Access = Access { align: 1, volatile: true };
 
 pub struct Pass<'a> {
     pub b: Builder<'a>,
@@ -20,8 +20,8 @@ pub struct Pass<'a> {
     pub hooks: &'a Hooks,
     pub state: Value,
     pub windows: Value,
-    /// The accesses that may have one.
-    pub shortcuts: FxHashSet<Value>,
+    /// The accesses that may have one, unless the kernel has none at all.
+    pub shortcuts: Option<FxHashSet<Value>>,
     pub shadows: SecondaryMap<Value, Option<Shadow>>,
     /// Of the values whose provenance varies.
     pub tags: SecondaryMap<Value, Option<Value>>,
@@ -38,7 +38,7 @@ pub struct Pass<'a> {
     params: SecondaryMap<Block, Vec<Value>>,
     has_barriers: bool,
     /// The iterations of the loops around the block, if it has a barrier.
-    counters: Vec<Value>,
+    pub counters: Vec<Value>,
 }
 
 /// Gives the objects that the tags count.
@@ -54,10 +54,7 @@ pub fn run(
     let waits = |op: Op| matches!(op, Op::Barrier | Op::Annotation(Annotation::Other));
     let has_barriers = edit::insts(func, &order).any(|value| waits(func.op(value)));
     // The interpreter, which sub-groups need, would only lose by them.
-    let shortcuts = match sub_groups {
-        SubGroupUse::None => shortcut::choose(func, &survey),
-        _ => FxHashSet::default(),
-    };
+    let shortcuts = (sub_groups == SubGroupUse::None).then(|| shortcut::choose(func, &survey));
     let [state, windows, local] =
         EXTRA_ARGUMENTS.map(|space| func.add_param(func.entry, Type::ptr(space)));
     func.slots.values_mut().for_each(|slot| slot.size = slot.size.saturating_mul(2));
@@ -109,6 +106,24 @@ impl Pass<'_> {
         let mut all = Args::from_slice(&[self.b.func.constant(Type::I64, hook), self.state]);
         all.extend_from_slice(args);
         self.b.inst(Op::CallHost, Type::I64, &all)
+    }
+
+    /// Volatile, as is each access to shadow memory: the optimizer would take the value at a
+    /// uniform address to be the same in all work-items.
+    pub fn load_state(&mut self, ty: Type, offset: usize) -> Value {
+        let at = self.b.ptr_offset(self.state, offset as i64);
+        self.b.inst(Op::Load(VOLATILE), ty, &[at])
+    }
+
+    pub fn store_state(&mut self, offset: usize, value: Value) {
+        let at = self.b.ptr_offset(self.state, offset as i64);
+        self.b.inst(Op::Store(VOLATILE), Type::VOID, &[at, value]);
+    }
+
+    pub fn leave_if(&mut self, condition: Value, target: Block) {
+        let next = self.b.func.add_block();
+        self.b.branch(condition, target, next);
+        self.b.block = next;
     }
 
     /// Adds a site that is reached if `failed` holds.
@@ -181,7 +196,7 @@ impl Pass<'_> {
         sum
     }
 
-    fn local_id(&mut self) -> Value {
+    pub fn local_id(&mut self) -> Value {
         self.linear(Query::LocalId, Query::EnqueuedLocalSize)
     }
 
@@ -235,27 +250,12 @@ impl Pass<'_> {
         };
     }
 
-    pub fn barrier(&mut self, flags: Value) {
-        let site = self.add_site(Site::new(Role::Barrier, self.b.loc));
-        let flags = self.settled(flags);
-        let wide = self.b.resize(Type::I64, false, flags);
-        let mut iteration = self.b.int(Type::I64, 0);
-        for &counter in &self.counters {
-            let spread = self.b.binary_imm(BinaryOp::Mul, iteration, HASH_FACTOR);
-            iteration = self.b.binary(BinaryOp::Add, spread, counter);
-        }
-        self.call(self.hooks.arrive, &[site, wide, iteration]);
-        self.b.inst(Op::Barrier, Type::VOID, &[flags]);
-        let item = self.local_id();
-        self.call(self.hooks.resume, &[item]);
-    }
-
     fn terminate(&mut self, mut term: Terminator) {
         match term {
             Terminator::Branch(condition, _) => self.require_defined(condition, Role::Branch),
             Terminator::Return(_) if self.has_barriers => {
                 let none = self.b.int(Type::I64, 0);
-                self.call(self.hooks.arrive, &[none, none, none]);
+                self.arrive([none; 3]);
             }
             _ => {}
         }

@@ -1,4 +1,4 @@
-//! What both the hooks and the [shortcuts](super::shortcut) know of the shadow memory.
+//! What both the hooks and the checks in line know of the state and the shadow memory.
 
 /// The note of one access to a granule. From the top: the phase, the work-item's linear local id,
 /// the site, two flags, and the kind.
@@ -29,10 +29,24 @@ pub mod record {
     }
 }
 
-/// Where the state keeps its times, in bytes. Each is a record without a stamp.
+/// Where the state keeps some of its `u64`, in bytes.
+#[derive(Clone, Copy)]
+pub struct Places {
+    /// The linear local id of the work-item that runs, and how many the group has.
+    pub item: usize,
+    pub size: usize,
+    /// How many wait at a barrier, and the three operands that the first gave to its hook.
+    pub arrived: usize,
+    pub arrival: usize,
+    pub times: Times,
+}
+
+/// The same for its times. Each is a record without a stamp.
 #[derive(Clone, Copy)]
 pub struct Times {
     pub now: usize,
+    /// The start of the present phase.
+    pub phase: usize,
     pub group_start: usize,
     /// The ends of the last barriers with a local and with a global fence.
     pub fences: [usize; 2],

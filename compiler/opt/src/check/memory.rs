@@ -45,10 +45,9 @@ impl Pass<'_> {
         let (tag, address) = (self.tag(address), self.settled(address));
         let undefined = self.joined(bits_type(ty), operands);
         let undefined = self.b.resize(Type::I64, false, undefined);
+        let is_chosen = self.shortcuts.as_ref().is_some_and(|chosen| chosen.contains(&value));
         let passed = match provenance {
-            Provenance::Object(object)
-                if self.open_statements == 0 && self.shortcuts.contains(&value) =>
-            {
+            Provenance::Object(object) if self.open_statements == 0 && is_chosen => {
                 let (object, site) = (object as usize, self.sites.len() - 1);
                 self.shortcut(Known { object, site, address, written: writes.then_some(undefined) })
             }

@@ -14,6 +14,7 @@
 //! takes the interpreter.
 
 mod annotations;
+mod barrier;
 mod flatten;
 mod instrument;
 mod iterations;
@@ -73,7 +74,7 @@ pub struct Hooks {
     pub partner: u64,
     /// (index): gives what the partner has published.
     pub other: u64,
-    pub times: layout::Times,
+    pub places: layout::Places,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

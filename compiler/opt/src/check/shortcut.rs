@@ -4,11 +4,11 @@
 use std::cmp::Reverse;
 use std::mem::offset_of;
 
-use heddle_ir::{Access, BinaryOp, Block, CompareOp, Function, Op, Space, Type, Value};
+use heddle_ir::{BinaryOp, Block, CompareOp, Function, Op, Space, Type, Value};
 use rustc_hash::FxHashSet;
 
 use super::Site;
-use super::instrument::Pass;
+use super::instrument::{Pass, VOLATILE};
 use super::layout::{Window, record};
 use super::survey::{Provenance, Survey};
 use crate::analysis::linear::Linear;
@@ -125,7 +125,7 @@ impl Pass<'_> {
         let old = self.b.binary_imm(BinaryOp::And, bits, mask);
 
         let [replace, done] = [(); 2].map(|()| self.b.func.add_block());
-        let times = self.hooks.times;
+        let times = self.hooks.places.times;
         let horizon = match is_global {
             true => self.b.int(Type::I64, 1),
             false => self.load_state(Type::I64, times.fences[0]),
@@ -168,7 +168,7 @@ impl Pass<'_> {
 
     /// Whether a record equals the present time with this stamp, in the bits of the mask.
     fn is_own(&mut self, old: Value, mask: u64, stamp: u64) -> Value {
-        let now = self.load_state(Type::I64, self.hooks.times.now);
+        let now = self.load_state(Type::I64, self.hooks.places.times.now);
         let difference = self.b.binary(BinaryOp::Xor, old, now);
         self.has_bits(difference, mask, stamp)
     }
@@ -178,22 +178,9 @@ impl Pass<'_> {
         self.b.compare_imm(CompareOp::Eq, masked, bits as i64)
     }
 
-    fn leave_if(&mut self, condition: Value, target: Block) {
-        let next = self.b.func.add_block();
-        self.b.branch(condition, target, next);
-        self.b.block = next;
-    }
-
     fn window(&mut self, object: usize, field: usize) -> Value {
         let at = self.b.ptr_offset(self.windows, (object * size_of::<Window>() + field) as i64);
         self.b.load(Type::I64, at)
-    }
-
-    /// Volatile, as is each access to shadow memory: the optimizer would take the value at a
-    /// uniform address to be the same in all work-items.
-    pub fn load_state(&mut self, ty: Type, offset: usize) -> Value {
-        let at = self.b.ptr_offset(self.state, offset as i64);
-        self.b.inst(Op::Load(VOLATILE), ty, &[at])
     }
 
     fn read(&mut self, ty: Type, address: Value) -> Value {
@@ -206,5 +193,3 @@ impl Pass<'_> {
         self.b.inst(Op::Store(VOLATILE), Type::VOID, &[at, value]);
     }
 }
-
-const VOLATILE: Access = Access { align: 1, volatile: true };
