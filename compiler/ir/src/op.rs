@@ -281,6 +281,8 @@ pub enum Op {
     Scatter {
         scale: u32,
     },
+    /// (address): a hint that it will soon be accessed. It may be any address.
+    Prefetch,
     /// (`i64` address, up to six integers or pointers): calls a C function, for an `i64`.
     CallHost,
 
@@ -325,6 +327,7 @@ impl Op {
             | Op::Annotation(_)
             | Op::MaskedStore
             | Op::Scatter { .. }
+            | Op::Prefetch
             | Op::CallHost
             | Op::Set(_) => Effect::Writes,
             Op::Load(_)

@@ -94,6 +94,7 @@ impl Selector<'_> {
                 self.machine.push(Form::MaskedStore(bytes), &[bits, memory, mask, data]);
             }
             Access::Atomic(op) => self.atomic(value, op, memory),
+            Access::Prefetch => self.emit(Prefetcht0_m8, &[memory]),
         }
     }
 

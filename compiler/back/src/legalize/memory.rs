@@ -135,6 +135,15 @@ impl Legalizer<'_> {
         })
     }
 
+    pub(super) fn prefetch(&mut self, pointer: ir::Value) -> Values {
+        if self.isa.avx2 {
+            let pointer = self.scalar(pointer);
+            let address = self.b.address(pointer);
+            self.b.write(Access::Prefetch, address, &[]);
+        }
+        Values::new()
+    }
+
     pub(super) fn atomic(&mut self, op: AtomicOp, ty: Ty, args: &[ir::Value]) -> Values {
         let args: Values = args.iter().map(|&arg| self.scalar(arg)).collect();
         let address = self.b.address(args[0]);

@@ -275,6 +275,7 @@ impl Legalizer<'_> {
             }
             ir::Op::Scatter { scale } => self.scatter(args, scale),
             ir::Op::Atomic(op) => self.atomic(op, legal, args),
+            ir::Op::Prefetch => self.prefetch(args[0]),
             ir::Op::Fence => [self.b.pinned(Op::Fence, Ty::VOID, &[], Effect::Writes)][..].into(),
             ir::Op::Call(callee) => self.call(callee, args),
             ir::Op::CallHost => self.call_host(args),

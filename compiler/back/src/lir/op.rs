@@ -171,6 +171,8 @@ pub enum Access {
     /// AVX2 only. (value, mask), with lanes of this many bytes.
     MaskedStore(u8),
     Atomic(AtomicOp),
+    /// AVX2 only.
+    Prefetch,
 }
 
 /// An operation. Those that share a name with one of the IR mean the same, on the types that the

@@ -33,7 +33,7 @@ const SCALARS: [(&str, Scalar); 8] = [
 ];
 
 /// The operations that are written as one word.
-const PLAIN_OPS: [(&str, Op); 16] = [
+const PLAIN_OPS: [(&str, Op); 17] = [
     ("fma", Op::Fma),
     ("mad", Op::Mad),
     ("select", Op::Select),
@@ -47,6 +47,7 @@ const PLAIN_OPS: [(&str, Op); 16] = [
     ("maskbits", Op::MaskBits),
     ("masked_load", Op::MaskedLoad),
     ("masked_store", Op::MaskedStore),
+    ("prefetch", Op::Prefetch),
     ("callhost", Op::CallHost),
     ("permute", Op::Permute),
     ("yield", Op::Yield),

@@ -136,6 +136,7 @@ fn scalar(func: &Function) -> Result<(), Error> {
                 | Op::MaskBits
                 | Op::MaskedLoad
                 | Op::MaskedStore
+                | Op::Prefetch
                 | Op::CallHost
                 | Op::Yield
                 | Op::Gather { .. }

@@ -153,6 +153,7 @@ fn fits_group(func: &Function, op: Op, ty: Type, args: &[Type]) -> bool {
             let fields = first.lanes == mask.lanes && others.iter().all(|&other| other == first);
             void && indexed(base, indices, mask) && is_storable(first) && fields
         }
+        (Op::Prefetch, &[address]) => void && is_address(address),
         (Op::CallHost, &[Type::I64, ref values @ ..]) => {
             let is_register = |&ty: &Type| !ty.is_vector() && !ty.is_float();
             ty == Type::I64 && values.len() <= 6 && values.iter().all(is_register)

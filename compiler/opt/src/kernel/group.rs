@@ -15,7 +15,7 @@ use super::prepare::Preparer;
 use super::regions::{DONE, Split};
 use super::sweep::{Span, Sweep, counted};
 use super::unswitch::{self, Leaf, Step};
-use super::{Compiled, Geometry, Observer, Summary, private, waits};
+use super::{Compiled, Geometry, Observer, Summary, prefetch, private, waits};
 use crate::edit::{self, Substitution};
 use crate::env::{Env, Home};
 use crate::scalar::{self, counters, divide, licm, reducible, sroa};
@@ -93,6 +93,9 @@ pub fn assemble<'m>(
     let mut functions = std::mem::take(&mut callees.functions);
     let entry = functions.push(func);
     functions.values_mut().for_each(|func| finish(func, &env));
+    if geometry == Geometry::Groups {
+        prefetch::run(&mut functions[entry]);
+    }
     let kept = keeper.map(|keeper| keeper.kept).unwrap_or_default();
     Compiled {
         functions,

@@ -14,6 +14,7 @@ mod inline;
 mod item;
 mod keep;
 mod plan;
+mod prefetch;
 mod prepare;
 mod private;
 mod regions;
