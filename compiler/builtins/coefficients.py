@@ -255,7 +255,7 @@ def circular() -> Iterator[Polynomial]:
         starts_at_one=True,
     )
     yield odd_tail("asin", mp.asin, both(4, 11), 0.5)
-    yield odd_tail("atan", mp.atan, both(6, 18), 1)
+    yield odd_tail("atan", mp.atan, both(7, 18), 1)
 
 
 def special() -> Iterator[Polynomial]:

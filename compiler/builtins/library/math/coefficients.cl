@@ -391,15 +391,16 @@ double __hd_asin_poly(double x) {
     return __ir_mad(p, x, 0x1.5555555555391p-3);
 }
 
-// atan(x) = x + x^3 * P(x^2), within 2^-23.1.
+// atan(x) = x + x^3 * P(x^2), within 2^-25.8.
 float __hd_atan_poly(float x) {
-    float p = -0x1.3c1ee8p-8f;
-    p = __ir_mad(p, x, 0x1.954eccp-6f);
-    p = __ir_mad(p, x, -0x1.ed3abcp-5f);
-    p = __ir_mad(p, x, 0x1.9852ecp-4f);
-    p = __ir_mad(p, x, -0x1.1f91a6p-3f);
-    p = __ir_mad(p, x, 0x1.991282p-3f);
-    return __ir_mad(p, x, -0x1.5552dep-2f);
+    float p = 0x1.7eb06ap-9f;
+    p = __ir_mad(p, x, -0x1.0c1b72p-6f);
+    p = __ir_mad(p, x, 0x1.61f07ep-5f);
+    p = __ir_mad(p, x, -0x1.355124p-4f);
+    p = __ir_mad(p, x, 0x1.b4dea4p-4f);
+    p = __ir_mad(p, x, -0x1.230a9p-3f);
+    p = __ir_mad(p, x, 0x1.9978ecp-3f);
+    return __ir_mad(p, x, -0x1.5554dcp-2f);
 }
 
 // atan(x) = x + x^3 * P(x^2), within 2^-54.6.

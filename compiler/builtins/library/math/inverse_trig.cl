@@ -30,7 +30,8 @@ $T __hd_atan_reduced($T t) {
 
 $T __hd_atan($T x, $T unit, $T right) {
     $T a = __ir_fabs(x), angle = __hd_atan_reduced(__ir_fmin(1 / a, a)) * unit;
-    return __hd_times_sign(__ir_select(a > 1, right - angle, angle), x);
+    $T right_low = unit == 1 ? ${T.pi_low} / 2 : 0;
+    return __hd_times_sign(__ir_select(a > 1, right - (angle - right_low), angle), x);
 }
 
 $T __hd_atan2($T y, $T x, $T unit, $T right) {
