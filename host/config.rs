@@ -7,45 +7,50 @@ use heddle_compiler::{Backend, Settings};
 
 use crate::cl::{self, Context};
 
+const AVX512: &str = "avx512";
+
 /// A back end and a width, written as `avx2-8`, `cranelift`, `interpreter`, `default` or
-/// `default-1`. What is left open is the driver's choice, whatever the environment says. With a
+/// `default-1`. What is left open is the driver's choice, whatever the environment says.
+/// `avx512` is the `avx2` back end with AVX-512, and `avx2` is that without it. With a
 /// seed, as in `cranelift@7`, it draws a plan at random instead of asking the cost model.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Config {
     pub backend: Option<Backend>,
+    pub avx512: Option<bool>,
     pub lanes: Option<u8>,
     pub seed: Option<u64>,
 }
 
 impl Config {
-    pub const DEFAULT: Self = Self { backend: None, lanes: None, seed: None };
+    pub const DEFAULT: Self = Self { backend: None, avx512: None, lanes: None, seed: None };
     pub const INTERPRETER: Self = Self { backend: Some(Backend::Interpreter), ..Self::DEFAULT };
 
     /// The default plan, and each width of each code generator that this CPU can run.
     pub fn compiled() -> Vec<Self> {
-        let widths = |backend, widths: &'static [u8]| {
+        let widths = |backend, avx512, widths: &'static [u8]| {
+            let backend = Some(backend);
             widths.iter().map(move |&lanes| Self {
-                backend: Some(backend),
+                backend,
+                avx512,
                 lanes: Some(lanes),
                 seed: None,
             })
         };
         let mut all = vec![Self::DEFAULT];
-        all.extend(widths(Backend::Cranelift, &[1, 4, 8]));
-        #[cfg(target_arch = "x86_64")]
-        if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") {
-            all.extend(widths(Backend::Avx2, &[1, 8, 16, 32]));
+        all.extend(widths(Backend::Cranelift, None, &[1, 4, 8]));
+        if Settings::default().backend_in_use() == Backend::Avx2 {
+            all.extend(widths(Backend::Avx2, Some(false), &[1, 8, 16, 32]));
+        }
+        if Settings::has_avx512() {
+            all.extend(widths(Backend::Avx2, Some(true), &[16, 32, 64]));
         }
         all
     }
 
     /// A random plan on the default back end and on Cranelift.
     pub fn drawn(seed: u64) -> [Self; 2] {
-        [None, Some(Backend::Cranelift)].map(|backend| Self {
-            backend,
-            lanes: None,
-            seed: Some(seed),
-        })
+        let drawn = |backend| Self { backend, seed: Some(seed), ..Self::DEFAULT };
+        [None, Some(Backend::Cranelift)].map(drawn)
     }
 
     /// The interpreter, then [`Self::compiled`].
@@ -56,6 +61,7 @@ impl Config {
     pub fn settings(self) -> Settings {
         Settings {
             backend: self.backend,
+            avx512: self.avx512,
             lanes: self.lanes,
             plan_seed: self.seed,
             ..Settings::from_environment().clone()
@@ -70,7 +76,8 @@ impl Config {
 
 impl fmt::Display for Config {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(self.backend.map_or("default", Backend::name))?;
+        let backend = self.backend.map_or("default", Backend::name);
+        f.write_str(if self.avx512 == Some(true) { AVX512 } else { backend })?;
         self.lanes.map_or(Ok(()), |lanes| write!(f, "-{lanes}"))?;
         self.seed.map_or(Ok(()), |seed| write!(f, "@{seed}"))
     }
@@ -89,7 +96,12 @@ impl FromStr for Config {
             Some((backend, lanes)) => (backend, Some(lanes.parse().map_err(|_| bad())?)),
             None => (text, None),
         };
-        let backend = (backend != "default").then(|| Backend::from_name(backend).ok_or_else(bad));
-        Ok(Self { backend: backend.transpose()?, lanes, seed })
+        let (backend, avx512) = match (backend, Backend::from_name(backend)) {
+            ("default", _) => (None, None),
+            (AVX512, _) => (Some(Backend::Avx2), Some(true)),
+            (_, Some(Backend::Avx2)) => (Some(Backend::Avx2), Some(false)),
+            (_, known) => (Some(known.ok_or_else(bad)?), None),
+        };
+        Ok(Self { backend, avx512, lanes, seed })
     }
 }

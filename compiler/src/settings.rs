@@ -40,6 +40,8 @@ pub struct Settings {
     pub threads: Option<usize>,
     /// `None` is the best for this CPU.
     pub backend: Option<Backend>,
+    /// Whether `avx2` uses AVX-512 on a CPU that has it. `None` is where that pays.
+    pub avx512: Option<bool>,
     pub log: LevelFilter,
     /// A wild access in a kernel fails its event instead of ending the process.
     pub traps: bool,
@@ -65,6 +67,7 @@ impl Default for Settings {
             lanes: None,
             threads: None,
             backend: None,
+            avx512: None,
             log: LevelFilter::Off,
             traps: true,
             perf: false,
@@ -93,6 +96,7 @@ const VARIABLES: &[Variable] = &[
     ("HEDDLE_BACKEND", "avx2, cranelift or interpreter", |settings, text| {
         Backend::from_name(text).map(|backend| settings.backend = Some(backend))
     }),
+    ("HEDDLE_AVX512", "0 or 1", |settings, text| switch(text).map(|on| settings.avx512 = Some(on))),
     ("HEDDLE_LOG", "off, error, warn, info, debug or trace", |settings, text| {
         text.parse().ok().map(|level| settings.log = level)
     }),
@@ -127,6 +131,11 @@ impl Settings {
             (Some(Backend::Interpreter), _) => Backend::Interpreter,
             _ => Backend::Cranelift,
         }
+    }
+
+    /// Whether the CPU has the parts of AVX-512 that the `avx2` back end can use.
+    pub fn has_avx512() -> bool {
+        heddle_back::Target::Avx512.is_available()
     }
 
     /// The settings of this process. The first call reads them, reports bad values on stderr and
@@ -199,10 +208,11 @@ mod tests {
             ("HEDDLE_LOG", "debug"),
             ("HEDDLE_TRAPS", "0"),
             ("HEDDLE_PERF", "1"),
+            ("HEDDLE_AVX512", "0"),
         ]);
         assert!(complaints.is_empty());
         assert_eq!((settings.lanes, settings.threads), (Some(16), Some(3)));
-        assert_eq!(settings.backend, Some(Backend::Cranelift));
+        assert_eq!((settings.backend, settings.avx512), (Some(Backend::Cranelift), Some(false)));
         assert_eq!(
             (settings.log, settings.traps, settings.perf),
             (LevelFilter::Debug, false, true)

@@ -56,12 +56,10 @@ pub fn compile(
     if !target.is_available() {
         return Err(Error::Unavailable(target));
     }
-    let (avx2, fuses) = (target == Target::Avx2, heddle_ir::eval::host_fuses());
-    let vector_registers = target.vector_registers() as usize;
-    let isa = Isa { avx2, fuses, vector_registers, core: schedule::Core::host() };
+    let isa = Isa::new(target, heddle_ir::eval::host_fuses(), schedule::Core::host());
     let program = Program::new(functions, entry, isa, options);
     let code = match target {
-        Target::Avx2 => avx2::compile(&program, options)?,
+        Target::Avx2 | Target::Avx512 => avx2::compile(&program, options)?,
         Target::Cranelift => cranelift::compile(&program, options)?,
     };
     if let Some(name) = &options.perf_name {

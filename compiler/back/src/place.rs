@@ -172,7 +172,9 @@ impl Placer<'_> {
             && match inst.op {
                 Op::Binary(op) if !op.is_commutative() && index == 0 => true,
                 Op::Compare(CompareOp::SLt) if index == 1 => true,
-                Op::Blend | Op::Memory { .. } if index >= 2 => true,
+                Op::Blend | Op::Memory { .. } if index >= 2 => {
+                    !self.func.is_zero(inst.args[index]) || !self.func.has_mask_registers()
+                }
                 // Cranelift takes no constant as a memory operand.
                 _ => self.func.register_lanes == 4 && !matches!(inst.op, Op::Fma { .. }),
             }
@@ -207,7 +209,8 @@ impl Placer<'_> {
         let mut chosen = Vec::new();
         for (is_vector, registers) in [(true, vector_registers), (false, GENERAL_REGISTERS)] {
             let is_of_class = |value: &Value| {
-                func.ty(*value).in_vector_register() == is_vector && func.ty(*value) != Ty::VOID
+                let ty = func.ty(*value);
+                ty.in_vector_register() == is_vector && ty != Ty::VOID && ty != Ty::MASK
             };
             let peak = lives
                 .pressure(span.clone(), present.iter().copied().filter(is_of_class))

@@ -15,6 +15,7 @@ pub struct Unit {
 }
 
 pub struct Program {
+    pub isa: Isa,
     pub entry: FuncId,
     /// The number of functions given, of which some may not be called.
     pub declared: usize,
@@ -45,7 +46,7 @@ impl Program {
             work.extend(func.callees());
             units.push(Unit { id, stashes: Stashes::new(&func), func, uses });
         }
-        Self { entry, declared: sources.len(), units }
+        Self { isa, entry, declared: sources.len(), units }
     }
 
     /// The stack of the deepest chain of calls, given each function's own.

@@ -17,7 +17,7 @@ use heddle_opt::kernel::Facts;
 pub use run::Compiled;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use tuner::Tuner;
-use variant::{Recipe, Variant};
+use variant::{Recipe, Variant, Wish};
 pub use variant::{Report, Stage, report};
 
 use crate::{Kernel, LaunchError};
@@ -78,8 +78,8 @@ impl Cache {
             (entry, hash) = (self.add(kernel, own, recipe, items)?, None);
         }
         let trial = lock(&entry.state).tuner.next_trial();
-        if let Some(choices) = trial {
-            let variant = Variant::compile(kernel, &entry.facts, recipe, f64::INFINITY, choices);
+        if let Some(wish) = trial {
+            let variant = Variant::compile(kernel, &entry.facts, recipe, f64::INFINITY, wish);
             lock(&entry.state).tuner.start_trial(variant.ok());
         }
         let variant = lock(&entry.state).tuner.pick();
@@ -108,12 +108,10 @@ impl Cache {
         recipe: Recipe,
         items: f64,
     ) -> Result<Arc<Entry>, LaunchError> {
-        let variant = Variant::compile(kernel, &facts, recipe, items, Vec::new())?;
+        let variant = Variant::compile(kernel, &facts, recipe, items, Wish::default())?;
         let any_local_size = !variant.summary.uses_local_size;
-        let state = Mutex::new(State {
-            tuner: Tuner::new(variant, recipe.tune),
-            heat: FxHashMap::default(),
-        });
+        let state =
+            Mutex::new(State { tuner: Tuner::new(variant, recipe), heat: FxHashMap::default() });
         let entry = Arc::new(Entry { facts, any_local_size, recipe, state });
         let mut entries = lock(&self.0);
         if entries.len() == MAX_ENTRIES {

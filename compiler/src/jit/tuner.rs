@@ -5,6 +5,9 @@
 //! for several times as long as all compiling for it took. Launches with the same facts may
 //! differ widely in work, as the levels of a graph search do. Their times say nothing about a plan,
 //! so the model alone decides while that lasts.
+//!
+//! Where there are two sizes of register, the model's best for each is tried first. The runners-up
+//! are those for the size that won.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -12,7 +15,7 @@ use std::time::Duration;
 
 use heddle_opt::kernel::{Candidate, Decision, Plan};
 
-use super::variant::Variant;
+use super::variant::{Recipe, Variant, Wish, is_wide};
 
 /// The kernel must have run for this many times as long as it was compiled for.
 const PATIENCE: u32 = 2;
@@ -45,29 +48,44 @@ enum Trial {
     },
 }
 
+/// What the next trial is.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Step {
+    /// The model's best, whatever that takes to compile.
+    Best,
+    /// Its best with AVX-512, or without.
+    BestOn {
+        wide: bool,
+    },
+    RunnersUp,
+}
+
 pub struct Tuner {
     holder: Arc<Variant>,
     /// Nanoseconds for each work-item, in the last launches. Those of an earlier holder are scaled.
     paces: VecDeque<f64>,
     launches: usize,
     trial: Trial,
-    /// Plans to try in place of the holder's, each for the decision with its number. Last first.
-    /// `None` until the model has been asked for its best, whatever that takes to compile.
-    untried: Option<Vec<(usize, Candidate)>>,
+    step: Step,
+    has_two_machines: bool,
+    /// Without AVX-512 and with it: plans to try in place of the holder's, each for the decision
+    /// with its number. Last first.
+    untried: [Vec<(usize, Candidate)>; 2],
     running: Duration,
     compiling: Duration,
 }
 
 impl Tuner {
-    pub fn new(variant: Variant, tune: bool) -> Self {
-        let untried = (!tune).then(Vec::new);
+    pub fn new(variant: Variant, recipe: Recipe) -> Self {
         let (running, compiling) = (Duration::ZERO, variant.compile_time);
         Self {
             holder: Arc::new(variant),
             paces: VecDeque::new(),
             launches: 0,
             trial: Trial::None,
-            untried,
+            step: if recipe.tune { Step::Best } else { Step::RunnersUp },
+            has_two_machines: recipe.has_two_machines(),
+            untried: Default::default(),
             running,
             compiling,
         }
@@ -83,25 +101,30 @@ impl Tuner {
         self.paces.back().copied().unwrap_or_else(|| estimate() * NANOSECONDS_PER_CYCLE)
     }
 
-    /// The choices to compile now, if it is time for a trial. Answer with [`Self::start_trial`].
-    pub fn next_trial(&mut self) -> Option<Vec<Candidate>> {
+    /// What to compile now, if it is time for a trial. Answer with [`Self::start_trial`].
+    pub fn next_trial(&mut self) -> Option<Wish> {
         let due = self.launches >= SAMPLES && self.running >= self.compiling * PATIENCE;
         if !due || !matches!(self.trial, Trial::None) {
             return None;
         }
-        let (mut choices, is_steady) = (Vec::new(), self.is_steady());
-        if let Some(untried) = &mut self.untried {
-            if !is_steady {
-                return None;
-            }
-            choices.extend(self.holder.summary.decisions.iter().map(|it| it.chosen));
-            let mut untried = std::iter::from_fn(|| untried.pop());
-            let (number, other) =
-                untried.find(|(number, other)| choices[*number].plan != other.plan)?;
-            choices[number] = other;
-        }
+        let wish = match self.step {
+            Step::Best => Wish::default(),
+            _ if !self.is_steady() => return None,
+            Step::BestOn { wide } => Wish { wide: Some(wide), ..Wish::default() },
+            Step::RunnersUp => self.runner_up()?,
+        };
         self.trial = Trial::Compiling;
-        Some(choices)
+        Some(wish)
+    }
+
+    fn runner_up(&mut self) -> Option<Wish> {
+        let (wide, decisions) = (is_wide(&self.holder.summary), &self.holder.summary.decisions);
+        let mut untried = std::iter::from_fn(|| self.untried[usize::from(wide)].pop());
+        let (number, other) =
+            untried.find(|(number, other)| decisions[*number].chosen.plan != other.plan)?;
+        let mut choices: Vec<Candidate> = decisions.iter().map(|it| it.chosen).collect();
+        choices[number] = other;
+        Some(Wish { wide: Some(wide), choices })
     }
 
     fn is_steady(&self) -> bool {
@@ -111,23 +134,26 @@ impl Tuner {
 
     pub fn start_trial(&mut self, variant: Option<Variant>) {
         self.compiling += variant.as_ref().map_or(self.holder.compile_time, |it| it.compile_time);
-        let decisions = variant.as_ref().map_or(&[][..], |it| &it.summary.decisions);
-        let is_models_best = self.untried.is_none();
-        self.untried.get_or_insert_with(|| alternatives(decisions));
-        let differs = decisions
-            .iter()
-            .zip(&self.holder.summary.decisions)
-            .any(|(a, b)| a.chosen.plan != b.chosen.plan);
-        self.trial = match variant.filter(|_| differs) {
-            Some(variant) if is_models_best && !self.is_steady() => {
-                self.holder = Arc::new(variant);
-                Trial::None
-            }
-            Some(variant) => {
-                Trial::Running { variant: Arc::new(variant), issued: 0, paces: Vec::new() }
-            }
-            None => Trial::None,
-        };
+        let step = std::mem::replace(&mut self.step, Step::RunnersUp);
+        self.trial = Trial::None;
+        let Some(variant) = variant else { return };
+        let (summary, held) = (&variant.summary, &self.holder.summary);
+        if step != Step::RunnersUp {
+            self.untried[usize::from(is_wide(summary))] = alternatives(&summary.decisions);
+        }
+        if step == Step::Best && self.has_two_machines {
+            self.step = Step::BestOn { wide: !is_wide(summary) };
+        }
+        let mut pairs = summary.decisions.iter().zip(&held.decisions);
+        if summary.machine == held.machine && pairs.all(|(a, b)| a.chosen.plan == b.chosen.plan) {
+            return;
+        }
+        if step == Step::Best && !self.is_steady() {
+            self.holder = Arc::new(variant);
+        } else {
+            let variant = Arc::new(variant);
+            self.trial = Trial::Running { variant, issued: 0, paces: Vec::new() };
+        }
     }
 
     /// The code for the next launch.

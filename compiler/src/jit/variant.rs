@@ -21,12 +21,27 @@ const EXPECTED_LAUNCHES: f64 = 16.0;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Recipe {
     target: Target,
+    /// As [`Settings::avx512`], once the CPU and the other settings have had their say.
+    wide: Option<bool>,
     lanes: Option<u8>,
     threads: usize,
     seed: Option<u64>,
     perf: bool,
     check: bool,
     pub tune: bool,
+}
+
+/// What a trial asks for. The default leaves all to the cost model.
+#[derive(Default)]
+pub struct Wish {
+    /// Whether to use AVX-512.
+    pub wide: Option<bool>,
+    /// As in [`Request`].
+    pub choices: Vec<Candidate>,
+}
+
+pub fn is_wide(summary: &Summary) -> bool {
+    summary.machine.register_lanes == Target::Avx512.register_lanes()
 }
 
 impl Recipe {
@@ -40,11 +55,18 @@ impl Recipe {
         let lanes = settings
             .lanes
             .map(|lanes| if 2 * lanes < narrowest.max(5) { 1 } else { lanes.max(narrowest) });
+        let can_widen = target == Target::Avx2
+            && Target::Avx512.is_available()
+            && lanes != Some(narrowest)
+            && !settings.check;
+        let drawn = settings.plan_seed.map(|seed| seed % 2 == 1);
+        let wide = settings.avx512.or(lanes.map(|lanes| lanes > 1)).or(drawn);
         static CORES: LazyLock<usize> =
             LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
         let threads = settings.threads.unwrap_or_else(|| *CORES);
         Self {
             target,
+            wide: if can_widen { wide } else { Some(false) },
             lanes,
             threads,
             seed: settings.plan_seed,
@@ -54,20 +76,33 @@ impl Recipe {
         }
     }
 
-    fn request(self, items: f64, choices: Vec<Candidate>) -> Request {
-        let registers = self.target.vector_registers() as u8;
-        let machine = Machine {
-            register_lanes: self.target.register_lanes(),
-            registers,
+    /// Whether there are two sizes of register to choose from.
+    pub fn has_two_machines(self) -> bool {
+        self.wide.is_none()
+    }
+
+    fn request(self, items: f64, wish: Wish) -> Request {
+        let machine = |target: Target| Machine {
+            register_lanes: target.register_lanes(),
+            registers: target.vector_registers() as u8,
             threads: self.threads as u64,
         };
+        let wide = self.wide.or(wish.wide);
         let items = match (self.check, self.tune) {
             // No plan is worth a search, and the first runs the work-items in order.
             (true, _) => 1.0,
             (_, true) => items * EXPECTED_LAUNCHES,
             _ => f64::INFINITY,
         };
-        Request { machine, lanes: self.lanes, items, choices, seed: self.seed }
+        Request {
+            machine: machine(self.target),
+            wider: (wide != Some(false)).then(|| machine(Target::Avx512)),
+            prefers_wider: wide == Some(true),
+            lanes: self.lanes,
+            items,
+            choices: wish.choices,
+            seed: self.seed,
+        }
     }
 
     fn vectorize(
@@ -75,9 +110,9 @@ impl Recipe {
         kernel: &Kernel,
         facts: &Facts,
         items: f64,
-        choices: Vec<Candidate>,
+        wish: Wish,
     ) -> Result<Compiled, LaunchError> {
-        let request = self.request(items, choices);
+        let request = self.request(items, wish);
         kernel::compile(kernel.module(), kernel.info(), kernel.global_addresses(), facts, &request)
             .map_err(|error| LaunchError::Resources(error.to_string()))
     }
@@ -90,7 +125,8 @@ impl Recipe {
     ) -> Result<Code, LaunchError> {
         let perf_name = self.perf.then(|| kernel.info().name.clone());
         let options = heddle_back::Options { disassemble, perf_name, ..Default::default() };
-        heddle_back::compile(compiled.functions, compiled.entry, self.target, &options)
+        let target = if is_wide(&compiled.summary) { Target::Avx512 } else { self.target };
+        heddle_back::compile(compiled.functions, compiled.entry, target, &options)
             .map_err(|error| LaunchError::Resources(error.to_string()))
     }
 }
@@ -113,11 +149,11 @@ impl Variant {
         facts: &Facts,
         recipe: Recipe,
         items: f64,
-        choices: Vec<Candidate>,
+        wish: Wish,
     ) -> Result<Self, LaunchError> {
         with_stack(|| {
             let start = Instant::now();
-            let compiled = recipe.vectorize(kernel, facts, items, choices)?;
+            let compiled = recipe.vectorize(kernel, facts, items, wish)?;
             let (summary, vectorized) = (compiled.summary.clone(), start.elapsed());
             log::trace!("{}", text(&compiled));
             let code = recipe.emit(kernel, compiled, log::log_enabled!(log::Level::Trace))?;
@@ -126,9 +162,10 @@ impl Variant {
             let (name, nanos) = (&kernel.info().name, compile_time.as_nanos() as u64);
             profile::add(|| Record::Compile { kernel: name, nanos });
             log::info!(
-                "compiled {} in {compile_time:.1?} ({vectorized:.1?} before the back end), to {} bytes: {}",
+                "compiled {} in {compile_time:.1?} ({vectorized:.1?} before the back end), to {} bytes{}: {}",
                 kernel.info().name,
                 code.range().len(),
+                if is_wide(&summary) { " with AVX-512" } else { "" },
                 summary
                     .decisions
                     .iter()
@@ -174,11 +211,12 @@ pub fn report(
     unknown.iter().for_each(|&index| facts.arguments[index] = ArgumentFact::Unknown);
     with_stack(|| {
         let (compiled, explanation) = if stage == Stage::Explanation {
-            let (addresses, request) = (kernel.global_addresses(), recipe.request(1.0, Vec::new()));
+            let (addresses, request) =
+                (kernel.global_addresses(), recipe.request(1.0, Wish::default()));
             explain::compile(kernel.module(), kernel.info(), addresses, &facts, &request)
                 .map_err(|error| LaunchError::Resources(error.to_string()))?
         } else {
-            (recipe.vectorize(kernel, &facts, 1.0, Vec::new())?, Explanation::default())
+            (recipe.vectorize(kernel, &facts, 1.0, Wish::default())?, Explanation::default())
         };
         let (summary, vector_ir) = (compiled.summary.clone(), text(&compiled));
         let code =

@@ -4,7 +4,7 @@
 
 use iced_x86::{Encoder, Instruction};
 
-use super::inst::Cc;
+use super::inst::{Cc, Registers};
 use crate::lir::Words;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,6 +33,7 @@ const LOOP_ALIGNMENT: usize = 32;
 const ROUNDS: usize = 12;
 
 pub struct Assembler {
+    pub registers: Registers,
     encoder: Encoder,
     length: usize,
     /// Each with the number of encoded bytes before it.
@@ -85,8 +86,8 @@ fn pad(bytes: &mut Vec<u8>, mut count: usize) {
 }
 
 impl Assembler {
-    pub fn new() -> Self {
-        Self { encoder: Encoder::new(64), length: 0, items: Vec::new(), labels: 0 }
+    pub fn new(registers: Registers) -> Self {
+        Self { registers, encoder: Encoder::new(64), length: 0, items: Vec::new(), labels: 0 }
     }
 
     pub fn label(&mut self) -> Label {
@@ -152,8 +153,9 @@ impl Assembler {
     }
 
     pub fn finish(mut self, constants: &[Words]) -> Image {
-        let mut bytes: Vec<u8> =
-            constants.as_flattened().iter().flat_map(|word| word.to_le_bytes()).collect();
+        let entry_bytes = self.registers.vector_bytes();
+        let words = constants.iter().flat_map(|words| &words[..entry_bytes / 4]);
+        let mut bytes: Vec<u8> = words.flat_map(|word| word.to_le_bytes()).collect();
         let code_start = bytes.len().next_multiple_of(64);
         bytes.resize(code_start, 0);
         let (places, encoded) = (self.relax(code_start), self.encoder.take_buffer());
@@ -171,7 +173,8 @@ impl Assembler {
                     continue;
                 }
                 Item::Constant { index, back } => {
-                    bytes[end - back..][..4].copy_from_slice(&distance(32 * index as usize));
+                    bytes[end - back..][..4]
+                        .copy_from_slice(&distance(entry_bytes * index as usize));
                     continue;
                 }
                 Item::Call(to) => (&[0xe8], to),

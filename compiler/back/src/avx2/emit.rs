@@ -12,10 +12,10 @@ use regalloc2::{Allocation, Block, Edit, InstOrEdit, Output, RegClass};
 use smallvec::SmallVec;
 
 use super::assemble::{Assembler, Label};
-use super::inst::{Arg, Base, CALLEE_SAVED, Cc, Form, Inst, Machine, Size};
+use super::inst::{Arg, Base, CALLEE_SAVED, Cc, Form, Inst, MASK, Machine, Registers, Size};
 use super::integer::{ADD, with_constant};
 use super::operand::{Operand, RSP, Reg};
-use super::stub::{STUB_BYTES, saving_stub};
+use super::stub::{saving_stub, stub_bytes};
 use crate::lir::Ty;
 
 const PAGE: i32 = 4096;
@@ -54,7 +54,7 @@ pub fn run(
     asm: &mut Assembler,
 ) -> usize {
     let moved = output.edits.iter().map(|(_, Edit::Move { to, .. })| to);
-    let mut used = [false; 16];
+    let mut used = [false; 32];
     for reg in output.allocs.iter().chain(moved).filter_map(|allocation| allocation.as_reg()) {
         used[reg.hw_enc()] |= reg.class() == RegClass::Int;
     }
@@ -84,7 +84,7 @@ pub fn run(
     emitter.blocks();
     let stubs = std::mem::take(&mut emitter.stubs);
     stubs.iter().for_each(|(&callee, &label)| saving_stub(asm, label, functions[callee]));
-    stack + if stubs.is_empty() { 0 } else { STUB_BYTES }
+    stack + if stubs.is_empty() { 0 } else { stub_bytes(machine.registers) }
 }
 
 impl Emitter<'_> {
@@ -233,8 +233,9 @@ impl Emitter<'_> {
         let class = to.as_reg().or(from.as_reg()).expect("a move has a register").class();
         let (size, load, store) = match class {
             RegClass::Int => (Size::B64, Mov_r64_rm64, Mov_rm64_r64),
+            MASK => (Size::Mask, VEX_Kmovw_kr_km16, VEX_Kmovw_m16_kr),
             _ if self.machine.has_vectors => {
-                (Size::Ymm, VEX_Vmovaps_ymm_ymmm256, VEX_Vmovaps_ymmm256_ymm)
+                (Size::Full, VEX_Vmovaps_ymm_ymmm256, VEX_Vmovaps_ymmm256_ymm)
             }
             _ => (Size::Xmm, VEX_Vmovaps_xmm_xmmm128, VEX_Vmovaps_xmmm128_xmm),
         };
@@ -255,6 +256,9 @@ impl Emitter<'_> {
                     next(size)
                 }
                 Arg::Modify(_, _, size) => [next(size), next(size)][0],
+                Arg::Under(_, clears) => {
+                    Operand::Under(next(Size::Mask).reg().expect("it is a register"), clears)
+                }
                 Arg::Imm(kind, value) => Operand::Imm(kind, value),
                 Arg::In(..) | Arg::Out(..) => {
                     next(Size::B64);
@@ -298,15 +302,7 @@ impl Emitter<'_> {
                     &operands,
                 );
             }
-            Form::Gather(code) => {
-                let [result, progress, address, mask] = operands[..] else { unreachable!() };
-                self.asm.put(VEX_Vxorps_xmm_xmm_xmmm128, &[result.resized(Size::Xmm); 3]);
-                self.asm.put(
-                    VEX_Vmovups_ymm_ymmm256,
-                    &[progress, mask].map(|reg| reg.resized(Size::Ymm)),
-                );
-                self.asm.put(code, &[result, address, progress]);
-            }
+            Form::Gather(code) => self.gather(code, &operands),
             Form::MaskedStore(bytes) => self.masked_store(bytes, operands),
             Form::AtomicLoop { code, compares } => {
                 self.atomic_loop(code, compares, is_wide, &operands)
@@ -345,6 +341,18 @@ impl Emitter<'_> {
                 );
             }
         }
+    }
+
+    /// The instruction clears its mask as it goes, so it gets a copy.
+    fn gather(&mut self, code: Code, operands: &[Operand]) {
+        let [result, progress, address, mask] = operands[..] else { unreachable!() };
+        self.asm.put(VEX_Vxorps_xmm_xmm_xmmm128, &[result.resized(Size::Xmm); 3]);
+        if let (Registers::Avx512, Operand::Reg(under)) = (self.machine.registers, progress) {
+            self.asm.put(VEX_Kmovw_kr_km16, &[progress, mask]);
+            return self.asm.put(code, &[result, Operand::Under(under, false), address]);
+        }
+        self.asm.put(VEX_Vmovups_ymm_ymmm256, &[progress, mask].map(|it| it.resized(Size::Full)));
+        self.asm.put(code, &[result, address, progress]);
     }
 
     /// The masked instruction is slow on AMD's CPUs, so a full or empty mask avoids it.

@@ -15,8 +15,38 @@ pub enum Size {
     B16,
     B32,
     B64,
+    Mask,
     Xmm,
-    Ymm,
+    /// Of a vector register.
+    Half,
+    Full,
+}
+
+/// The class of the mask registers.
+pub const MASK: RegClass = RegClass::Vector;
+
+/// The vector and mask registers that code may use.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Registers {
+    #[default]
+    Avx2,
+    Avx512,
+}
+
+impl Registers {
+    pub fn vector_bytes(self) -> usize {
+        if self == Self::Avx512 { 64 } else { 32 }
+    }
+
+    pub fn vectors(self) -> impl ExactSizeIterator<Item = PReg> + Clone {
+        let count = if self == Self::Avx512 { 32 } else { 16 };
+        (0..count).map(|number| PReg::new(number, RegClass::Float))
+    }
+
+    /// The first cannot mask an instruction, and is left out.
+    pub fn masks(self) -> impl ExactSizeIterator<Item = PReg> + Clone {
+        (1..if self == Self::Avx512 { 8 } else { 1 }).map(|number| PReg::new(number, MASK))
+    }
 }
 
 pub const fn gpr(number: usize) -> PReg {
@@ -28,7 +58,6 @@ pub const RCX: PReg = gpr(1);
 pub const RDX: PReg = gpr(2);
 /// The registers of a C function's integer arguments.
 pub const ARGUMENTS: [PReg; 6] = [gpr(7), gpr(6), RDX, RCX, gpr(8), gpr(9)];
-pub const VECTOR_REGISTERS: usize = 16;
 pub const CALLER_SAVED: [usize; 9] = [0, 1, 2, 6, 7, 8, 9, 10, 11];
 pub const CALLEE_SAVED: [usize; 6] = [3, 5, 12, 13, 14, 15];
 
@@ -67,6 +96,8 @@ pub enum Arg {
     Use(VReg, Size),
     /// A register or its spill slot.
     Any(VReg, Size),
+    /// The mask register that an instruction runs under, and whether it clears the other lanes.
+    Under(VReg, bool),
     Mem(Mem),
     Imm(OpKind, i64),
     /// An input that the instruction does not name, and likewise an output.
@@ -155,6 +186,7 @@ pub struct BlockData {
 
 #[derive(Default)]
 pub struct Machine {
+    pub registers: Registers,
     pub blocks: Vec<BlockData>,
     pub loops: PrimaryMap<Loop, LoopData>,
     pub insts: Vec<Inst>,
@@ -180,7 +212,7 @@ impl Machine {
                     let input = operands.len() - first + 1;
                     operands.extend([Operand::reg_reuse_def(new, input), Operand::reg_use(old)]);
                 }
-                Arg::Use(reg, _) => operands.push(Operand::reg_use(reg)),
+                Arg::Use(reg, _) | Arg::Under(reg, _) => operands.push(Operand::reg_use(reg)),
                 Arg::Any(reg, _) => operands.push(Operand::any_use(reg)),
                 Arg::Mem(mem) => {
                     if let Base::Reg(base) = mem.base {
@@ -256,7 +288,7 @@ impl regalloc2::Function for Machine {
             Form::CallHost => &CALLER_SAVED[1..],
             _ => return PRegSet::empty(),
         };
-        let vectors = (0..VECTOR_REGISTERS).map(|number| PReg::new(number, RegClass::Float));
+        let vectors = self.registers.vectors().chain(self.registers.masks());
         scalars.iter().map(|&number| gpr(number)).chain(vectors).collect()
     }
 
@@ -266,10 +298,10 @@ impl regalloc2::Function for Machine {
 
     /// In units of 8 bytes.
     fn spillslot_size(&self, class: RegClass) -> usize {
-        if class == RegClass::Int {
+        if class != RegClass::Float {
             1
         } else if self.has_vectors {
-            4
+            self.registers.vector_bytes() / 8
         } else {
             2
         }

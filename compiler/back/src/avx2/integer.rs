@@ -114,8 +114,10 @@ impl Selector<'_> {
             }
             Op::SignExtend(8) => (Movsx_r32_rm8, self.anywhere(a, Size::B8)),
             Op::SignExtend(_) => (Movsx_r32_rm16, self.anywhere(a, Size::B16)),
-            Op::MaskBits(4) => (VEX_Vmovmskps_r32_ymm, self.in_reg(a, Size::Ymm)),
-            Op::MaskBits(_) => (VEX_Vmovmskpd_r32_ymm, self.in_reg(a, Size::Ymm)),
+            Op::MaskBits(4) if self.is_wide() => (VEX_Kmovw_r32_kr, self.in_reg(a, Size::Mask)),
+            Op::MaskBits(_) if self.is_wide() => (VEX_Kmovb_r32_kr, self.in_reg(a, Size::Mask)),
+            Op::MaskBits(4) => (VEX_Vmovmskps_r32_ymm, self.in_reg(a, Size::Full)),
+            Op::MaskBits(_) => (VEX_Vmovmskpd_r32_ymm, self.in_reg(a, Size::Full)),
             Op::Binary(op) => return self.binary(value, op, a, inst.args[1]),
             Op::AndNot => {
                 let args = [out, self.in_reg(a, size), self.anywhere(inst.args[1], size)];
@@ -364,9 +366,12 @@ impl Selector<'_> {
                 return if op == CompareOp::FLt { Cc::ABOVE } else { Cc::NOT_BELOW };
             }
             CompareOp::FEq | CompareOp::FNe => {
-                let [mask, word] = [self.temp(ty), self.temp(Ty::I32)];
-                self.compare_floats(mask, op, ty, a, b);
-                self.emit(VEX_Vmovd_rm32_xmm, &[Arg::Def(word, Size::B32), Arg::Use(mask, size)]);
+                let (mask, word) = (self.scalar_mask(op, ty, a, b), self.temp(Ty::I32));
+                let (code, size) = match self.is_wide() {
+                    true => (VEX_Kmovw_r32_kr, Size::Mask),
+                    false => (VEX_Vmovd_rm32_xmm, size),
+                };
+                self.emit(code, &[Arg::Def(word, Size::B32), Arg::Use(mask, size)]);
                 self.emit(Test_rm32_r32, &[Arg::Use(word, Size::B32); 2]);
                 return Cc::NOT_EQUAL;
             }

@@ -62,7 +62,7 @@ impl Selector<'_> {
                 self.emit(codes[usize::from(signed)][usize::from(bytes) - 1], &[out, memory]);
             }
             Access::Broadcast => self.emit(broadcast_code(ty), &[out, memory]),
-            Access::BroadcastHalf => self.emit(VEX_Vbroadcastf128_ymm_m128, &[out, memory]),
+            Access::BroadcastQuad => self.emit(VEX_Vbroadcastf128_ymm_m128, &[out, memory]),
             Access::LoadLow(4) => self.emit(VEX_Vmovss_xmm_m32, &[low, memory]),
             Access::LoadLow(8) => self.emit(VEX_Vmovsd_xmm_m64, &[low, memory]),
             Access::LoadLow(_) => self.emit(VEX_Vmovups_xmm_xmmm128, &[low, memory]),
@@ -72,24 +72,47 @@ impl Selector<'_> {
                     2 => (VEX_Vpinsrw_xmm_xmm_r32m16_imm8, Size::Xmm),
                     4 => (VEX_Vpinsrd_xmm_xmm_rm32_imm8, Size::Xmm),
                     8 => (VEX_Vpinsrq_xmm_xmm_rm64_imm8, Size::Xmm),
-                    _ => (VEX_Vinsertf128_ymm_ymm_xmmm128_imm8, Size::Ymm),
+                    _ => (VEX_Vinsertf128_ymm_ymm_xmmm128_imm8, Size::Full),
                 };
                 let rest = self.in_reg(operands[0], size);
                 self.emit(code, &[Arg::Def(self.def(value), size), rest, memory, imm8(at)]);
             }
-            Access::MaskedLoad => {
-                let mask = self.in_reg(operands[0], Size::Ymm);
+            Access::MaskedLoad(bytes) if self.is_wide() => {
+                let code = match bytes {
+                    1 => EVEX_Vpmovzxbd_zmm_k1z_xmmm128,
+                    2 => EVEX_Vpmovzxwd_zmm_k1z_ymmm256,
+                    4 => EVEX_Vmovups_zmm_k1z_zmmm512,
+                    _ => EVEX_Vmovupd_zmm_k1z_zmmm512,
+                };
+                let under = Arg::Under(self.reg(operands[0]), true);
+                self.emit(code, &[out, under, memory]);
+            }
+            Access::MaskedLoad(_) => {
+                let mask = self.in_reg(operands[0], Size::Full);
                 let code = by_width(ty, [VEX_Vmaskmovps_ymm_ymm_m256, VEX_Vmaskmovpd_ymm_ymm_m256]);
                 self.emit(code, &[out, mask, memory]);
             }
             Access::Gather { wide_index } => self.gather(value, mem, wide_index),
             Access::Store => {
                 let ty = self.func.ty(operands[0]);
-                self.store(mem, operands[0], if ty.vector { 32 } else { ty.bits() as u8 / 8 }, 0);
+                let bytes =
+                    if ty.vector { self.func.register_bytes() } else { ty.bits() as u8 / 8 };
+                self.store(mem, operands[0], bytes, 0);
             }
             Access::StorePiece { bytes, at } => self.store(mem, operands[0], bytes, at),
+            Access::MaskedStore(bytes) if self.is_wide() => {
+                let code = match bytes {
+                    1 => EVEX_Vpmovdb_xmmm128_k1z_zmm,
+                    2 => EVEX_Vpmovdw_ymmm256_k1z_zmm,
+                    4 => EVEX_Vmovups_zmmm512_k1z_zmm,
+                    _ => EVEX_Vmovupd_zmmm512_k1z_zmm,
+                };
+                let under = Arg::Under(self.reg(operands[1]), false);
+                let data = self.in_reg(operands[0], Size::Full);
+                self.emit(code, &[memory, under, data]);
+            }
             Access::MaskedStore(bytes) => {
-                let [data, mask] = [0, 1].map(|index| self.in_reg(operands[index], Size::Ymm));
+                let [data, mask] = [0, 1].map(|index| self.in_reg(operands[index], Size::Full));
                 let bits = Arg::Early(self.temp(Ty::I32), Size::B32);
                 self.machine.push(Form::MaskedStore(bytes), &[bits, memory, mask, data]);
             }
@@ -100,14 +123,17 @@ impl Selector<'_> {
 
     fn gather(&mut self, value: Value, mut mem: Mem, wide_index: bool) {
         let (code, size, index_size) = match (self.func.ty(value).is_wide(), wide_index) {
-            (false, false) => (VEX_Vpgatherdd_ymm_vm32y_ymm, Size::Ymm, Size::Ymm),
-            (false, true) => (VEX_Vpgatherqd_xmm_vm64y_xmm, Size::Xmm, Size::Ymm),
-            (true, false) => (VEX_Vpgatherdq_ymm_vm32x_ymm, Size::Ymm, Size::Xmm),
-            (true, true) => (VEX_Vpgatherqq_ymm_vm64y_ymm, Size::Ymm, Size::Ymm),
+            (false, false) => (VEX_Vpgatherdd_ymm_vm32y_ymm, Size::Full, Size::Full),
+            (false, true) => (VEX_Vpgatherqd_xmm_vm64y_xmm, Size::Half, Size::Full),
+            (true, false) => (VEX_Vpgatherdq_ymm_vm32x_ymm, Size::Full, Size::Half),
+            (true, true) => (VEX_Vpgatherqq_ymm_vm64y_ymm, Size::Full, Size::Full),
         };
         mem.index = mem.index.map(|index| (index.0, index_size));
-        let mask = self.anywhere(self.func.arg(value, 2), size);
-        let outputs = [self.def(value), self.temp(Ty::I32S)].map(|reg| Arg::Early(reg, size));
+        let (mask_ty, mask_size) =
+            if self.is_wide() { (Ty::MASK, Size::Mask) } else { (Ty::I32S, size) };
+        let mask = self.anywhere(self.func.arg(value, 2), mask_size);
+        let outputs =
+            [Arg::Early(self.def(value), size), Arg::Early(self.temp(mask_ty), mask_size)];
         self.machine.push(Form::Gather(code), &[outputs[0], outputs[1], Arg::Mem(mem), mask]);
     }
 
@@ -116,18 +142,22 @@ impl Selector<'_> {
         if !self.func.ty(value).in_vector_register() {
             return self.store_integer(mem, value, bytes);
         }
-        let (code, takes_index) = match (bytes, at) {
-            (1, _) => (VEX_Vpextrb_r32m8_xmm_imm8, true),
-            (2, _) => (VEX_Vpextrw_r32m16_xmm_imm8, true),
-            (4, 0) => (VEX_Vmovss_m32_xmm, false),
-            (4, _) => (VEX_Vextractps_rm32_xmm_imm8, true),
-            (8, 0) => (VEX_Vmovsd_m64_xmm, false),
-            (8, _) => (VEX_Vmovhps_m64_xmm, false),
-            (16, 0) => (VEX_Vmovups_xmmm128_xmm, false),
-            (16, _) => (VEX_Vextractf128_xmmm128_ymm_imm8, true),
-            _ => (VEX_Vmovups_ymmm256_ymm, false),
+        let (code, size, takes_index) = match (bytes, at) {
+            (1, _) => (VEX_Vpextrb_r32m8_xmm_imm8, Size::Xmm, true),
+            (2, _) => (VEX_Vpextrw_r32m16_xmm_imm8, Size::Xmm, true),
+            (4, 0) => (VEX_Vmovss_m32_xmm, Size::Xmm, false),
+            (4, _) => (VEX_Vextractps_rm32_xmm_imm8, Size::Xmm, true),
+            (8, 0) => (VEX_Vmovsd_m64_xmm, Size::Xmm, false),
+            (8, _) => (VEX_Vmovhps_m64_xmm, Size::Xmm, false),
+            (16, 0) => (VEX_Vmovups_xmmm128_xmm, Size::Xmm, false),
+            (16, _) => (VEX_Vextractf128_xmmm128_ymm_imm8, Size::Full, true),
+            _ if bytes == self.func.register_bytes() => {
+                (VEX_Vmovups_ymmm256_ymm, Size::Full, false)
+            }
+            (_, 0) => (EVEX_Vmovups_ymmm256_k1z_ymm, Size::Half, false),
+            _ => (EVEX_Vextractf64x4_ymmm256_k1z_zmm_imm8, Size::Full, true),
         };
-        let source = self.in_reg(value, if bytes * (at + 1) > 16 { Size::Ymm } else { Size::Xmm });
+        let source = self.in_reg(value, size);
         self.emit(code, &[Arg::Mem(mem), source, imm8(at)][..2 + usize::from(takes_index)]);
     }
 

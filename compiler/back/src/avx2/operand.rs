@@ -3,7 +3,8 @@
 use iced_x86::{Code, Instruction, OpKind, Register};
 
 use super::assemble::Assembler;
-use super::inst::Size;
+use super::evex;
+use super::inst::{Registers, Size};
 
 /// A register by its number in the instruction set.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -14,6 +15,8 @@ pub const RSP: Reg = Reg(4, Size::B64);
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Operand {
     Reg(Reg),
+    /// As [`Arg::Under`](super::inst::Arg::Under). It takes no place among the operands.
+    Under(Reg, bool),
     Mem {
         base: Option<Reg>,
         index: Option<Reg>,
@@ -26,7 +29,8 @@ pub enum Operand {
 }
 
 impl Reg {
-    fn register(self) -> Register {
+    fn register(self, registers: Registers) -> Register {
+        let is_wide = registers == Registers::Avx512;
         let first = match self.1 {
             // The four high bytes come between `bl` and `spl`.
             Size::B8 if self.0 >= 4 => Register::AH,
@@ -34,8 +38,11 @@ impl Reg {
             Size::B16 => Register::AX,
             Size::B32 => Register::EAX,
             Size::B64 => Register::RAX,
-            Size::Xmm => Register::XMM0,
-            Size::Ymm => Register::YMM0,
+            Size::Mask => Register::K0,
+            Size::Half if is_wide => Register::YMM0,
+            Size::Xmm | Size::Half => Register::XMM0,
+            Size::Full if is_wide => Register::ZMM0,
+            Size::Full => Register::YMM0,
         };
         first + u32::from(self.0)
     }
@@ -66,18 +73,30 @@ impl Assembler {
 
     pub fn put_locked(&mut self, code: Code, operands: &[Operand], locked: bool) {
         let (mut instruction, mut constant) = (Instruction::default(), None);
-        instruction.set_code(code);
+        let registers = self.registers;
+        let register = |reg: Reg| reg.register(registers);
+        let is_beyond_vex = |operand: &Operand| {
+            operand.reg().is_some_and(|reg| reg.0 >= 16 || matches!(reg.1, Size::Half | Size::Full))
+        };
+        let widens = registers == Registers::Avx512 && operands.iter().any(is_beyond_vex);
+        instruction.set_code(if widens { evex::of(code) } else { code });
         instruction.set_has_lock_prefix(locked);
-        for (at, &operand) in (0..).zip(operands) {
+        let mut at = 0;
+        for &operand in operands {
             match operand {
+                Operand::Under(mask, clears) => {
+                    instruction.set_op_mask(register(mask));
+                    instruction.set_zeroing_masking(clears);
+                    continue;
+                }
                 Operand::Reg(reg) => {
                     instruction.set_op_kind(at, OpKind::Register);
-                    instruction.set_op_register(at, reg.register());
+                    instruction.set_op_register(at, register(reg));
                 }
                 Operand::Mem { base, index, scale, offset } => {
                     instruction.set_op_kind(at, OpKind::Memory);
-                    instruction.set_memory_base(base.map_or(Register::None, Reg::register));
-                    instruction.set_memory_index(index.map_or(Register::None, Reg::register));
+                    instruction.set_memory_base(base.map_or(Register::None, register));
+                    instruction.set_memory_index(index.map_or(Register::None, register));
                     instruction.set_memory_index_scale(scale.into());
                     instruction.set_memory_displacement64(i64::from(offset) as u64);
                     // A size of 1 asks for the shortest that holds it.
@@ -98,6 +117,7 @@ impl Assembler {
                     instruction.set_immediate_i64(at, value);
                 }
             }
+            at += 1;
         }
         self.encode(&instruction, constant);
     }

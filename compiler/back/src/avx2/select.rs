@@ -10,7 +10,7 @@ use iced_x86::OpKind;
 use regalloc2::{RegClass, VReg};
 
 use super::Pool;
-use super::inst::{ARGUMENTS, Arg, Base, BlockData, Form, Machine, Mem, Size};
+use super::inst::{ARGUMENTS, Arg, Base, BlockData, Form, MASK, Machine, Mem, Registers, Size};
 use crate::lir::{Access, Block, Function, Op, Stashes, Terminator, Ty, Value};
 
 pub struct Selector<'a> {
@@ -32,7 +32,8 @@ pub fn size_of(ty: Ty) -> Size {
     match ty {
         Ty::I32 => Size::B32,
         Ty::I64 => Size::B64,
-        _ if ty.vector => Size::Ymm,
+        Ty::MASK => Size::Mask,
+        _ if ty.vector => Size::Full,
         _ => Size::Xmm,
     }
 }
@@ -42,7 +43,11 @@ pub fn imm8(value: impl std::convert::Into<i64>) -> Arg {
 }
 
 fn class_of(ty: Ty) -> RegClass {
-    if ty.in_vector_register() { RegClass::Float } else { RegClass::Int }
+    match ty {
+        Ty::MASK => MASK,
+        _ if ty.in_vector_register() => RegClass::Float,
+        _ => RegClass::Int,
+    }
 }
 
 pub fn run(
@@ -50,9 +55,11 @@ pub fn run(
     uses: &SecondaryMap<Value, u32>,
     stashes: &Stashes,
     pool: &mut Pool,
+    registers: Registers,
 ) -> Machine {
     let count = func.values.len();
     let machine = Machine {
+        registers,
         vregs: count,
         loops: func.loops.clone(),
         frame_bytes: stashes.frame_bytes,
@@ -172,9 +179,15 @@ impl Selector<'_> {
             }
             Op::Cast(op) => self.cast(value, op),
             Op::Extract(lane) => self.extract(value, lane),
+            _ if inst.ty == Ty::MASK => self.mask(value),
+            _ if inst.ty.vector && self.is_wide() => self.wide(value),
             _ if inst.ty.in_vector_register() => self.vector(value),
             _ => self.integer(value),
         }
+    }
+
+    pub fn is_wide(&self) -> bool {
+        self.machine.registers == Registers::Avx512
     }
 
     pub fn emit(&mut self, code: Code, args: &[Arg]) {
@@ -254,6 +267,13 @@ impl Selector<'_> {
         inst.effect == Effect::Reads && self.uses[value] == 1 && !self.is_needed(value) && is_near
     }
 
+    /// Whether the current instruction may compute this value, whose only user it is.
+    pub fn can_fuse(&self, value: Value) -> bool {
+        let inst = &self.func.values[value];
+        let is_here = inst.block == self.block && !inst.op.is_floating();
+        is_here && inst.effect == Effect::None && self.uses[value] == 1 && !self.is_needed(value)
+    }
+
     /// Whether the value would be a memory operand.
     pub fn is_in_memory(&self, value: Value) -> bool {
         let inst = &self.func.values[value];
@@ -291,6 +311,7 @@ impl Selector<'_> {
             (Op::Frame(offset), _) => {
                 self.emit(Lea_r64_m, &[out, Arg::Mem(Mem::at(Base::Frame, offset as i32))])
             }
+            (Op::Const(bits), _) if ty == Ty::MASK => self.constant_mask(out, bits as u16),
             (Op::Const(bits), _) if !ty.is_float() => {
                 let low = Arg::Def(reg, Size::B32);
                 if bits == 0 {
@@ -306,11 +327,11 @@ impl Selector<'_> {
                     self.emit(Mov_r64_imm64, &[out, Arg::Imm(OpKind::Immediate64, bits as i64)]);
                 }
             }
-            (_, Some([0, 0, 0, 0, 0, 0, 0, 0])) => self.clear(reg),
-            (_, Some(words)) if words == [u32::MAX; 8] => {
+            _ if self.func.is_zero(value) => self.clear(reg),
+            _ if self.func.is_ones(value) && !self.is_wide() => {
                 self.machine.push(
                     Form::Idiom(VEX_Vpcmpeqd_ymm_ymm_ymmm256, 3),
-                    &[Arg::Def(reg, Size::Ymm)],
+                    &[Arg::Def(reg, Size::Full)],
                 );
             }
             (_, Some(words)) => {

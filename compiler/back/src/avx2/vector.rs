@@ -7,6 +7,7 @@ use regalloc2::VReg;
 use super::fma_codes::FMA;
 use super::inst::{Arg, Form, Size};
 use super::integer::by_width;
+use super::masks::predicates;
 use super::select::{Selector, imm8, size_of};
 use crate::lir::{self, Conversion, Op, Shuffle, Ty, Value};
 
@@ -15,7 +16,7 @@ pub fn by_float(ty: Ty, forms: [Code; 4]) -> Code {
     forms[usize::from(ty.is_wide()) + if ty.vector { 0 } else { 2 }]
 }
 
-fn binary_code(op: BinaryOp, ty: Ty) -> Code {
+pub fn binary_code(op: BinaryOp, ty: Ty) -> Code {
     use BinaryOp::*;
     let floats = match op {
         FAdd => [
@@ -79,7 +80,7 @@ fn integer_code(op: BinaryOp, ty: Ty) -> Code {
         (LShr, false) => VEX_Vpsrlvd_ymm_ymm_ymmm256,
         (LShr, true) => VEX_Vpsrlvq_ymm_ymm_ymmm256,
         (AShr, false) => VEX_Vpsravd_ymm_ymm_ymmm256,
-        _ => unreachable!("{op:?} is not legal on {ty:?}"),
+        _ => super::wide::binary_code(op, ty),
     }
 }
 
@@ -95,18 +96,17 @@ impl Selector<'_> {
         match inst.op {
             Op::Unary(op) => self.vector_unary(value, op),
             Op::Binary(op) if ty.vector && !self.func.ty(args[1]).vector => {
-                let code = match op {
-                    BinaryOp::Shl => {
-                        by_width(ty, [VEX_Vpslld_ymm_ymm_imm8, VEX_Vpsllq_ymm_ymm_imm8])
+                let codes = match op {
+                    BinaryOp::Shl => [VEX_Vpslld_ymm_ymm_imm8, VEX_Vpsllq_ymm_ymm_imm8],
+                    BinaryOp::LShr => [VEX_Vpsrld_ymm_ymm_imm8, VEX_Vpsrlq_ymm_ymm_imm8],
+                    BinaryOp::AShr => {
+                        [VEX_Vpsrad_ymm_ymm_imm8, EVEX_Vpsraq_zmm_k1z_zmmm512b64_imm8]
                     }
-                    BinaryOp::LShr => {
-                        by_width(ty, [VEX_Vpsrld_ymm_ymm_imm8, VEX_Vpsrlq_ymm_ymm_imm8])
-                    }
-                    _ => VEX_Vpsrad_ymm_ymm_imm8,
+                    _ => [EVEX_Vprold_zmm_k1z_zmmm512b32_imm8, EVEX_Vprolq_zmm_k1z_zmmm512b64_imm8],
                 };
                 let count = self.func.signed(args[1]).expect("a scalar count is constant");
-                let source = self.in_reg(args[0], Size::Ymm);
-                self.emit(code, &[out, source, imm8(count)]);
+                let source = self.in_reg(args[0], Size::Full);
+                self.emit(by_width(ty, codes), &[out, source, imm8(count)]);
             }
             Op::Binary(op) => self.three_address(value, binary_code(op, ty), op.is_commutative()),
             Op::AndNot => self.three_address(value, VEX_Vpandn_ymm_ymm_ymmm256, false),
@@ -133,7 +133,7 @@ impl Selector<'_> {
                 self.fma(value, FMA[usize::from(negate_product)][usize::from(negate_addend)]);
             }
             Op::Blend => {
-                let mask = self.in_reg(args[0], Size::Ymm);
+                let mask = self.in_reg(args[0], Size::Full);
                 self.with_operands(
                     VEX_Vblendvps_ymm_ymm_ymmm256_ymm,
                     value,
@@ -153,7 +153,13 @@ impl Selector<'_> {
         }
     }
 
-    fn with_operands(&mut self, code: Code, value: Value, [a, b]: [Value; 2], last: Option<Arg>) {
+    pub fn with_operands(
+        &mut self,
+        code: Code,
+        value: Value,
+        [a, b]: [Value; 2],
+        last: Option<Arg>,
+    ) {
         let (size, out) = (size_of(self.func.ty(value)), self.out(value));
         let args = [out, self.in_reg(a, size), self.anywhere(b, size), last.unwrap_or(out)];
         self.emit(code, &args[..3 + usize::from(last.is_some())]);
@@ -189,7 +195,13 @@ impl Selector<'_> {
                 let args = [out, self.in_reg(a, size), self.pooled(lir::repeat(ty, bits))];
                 return self.emit(codes[usize::from(ty.vector)], &args);
             }
-            UnaryOp::Abs => (VEX_Vpabsd_ymm_ymmm256, None),
+            UnaryOp::Abs => {
+                (by_width(ty, [VEX_Vpabsd_ymm_ymmm256, EVEX_Vpabsq_zmm_k1z_zmmm512b64]), None)
+            }
+            UnaryOp::Clz => {
+                let codes = [EVEX_Vplzcntd_zmm_k1z_zmmm512b32, EVEX_Vplzcntq_zmm_k1z_zmmm512b64];
+                (by_width(ty, codes), None)
+            }
             UnaryOp::Sqrt => {
                 let codes = [
                     VEX_Vsqrtps_ymm_ymmm256,
@@ -221,13 +233,19 @@ impl Selector<'_> {
         self.emit(code, &args);
     }
 
-    pub fn compare_floats(&mut self, mask: VReg, op: CompareOp, ty: Ty, a: Value, b: Value) {
-        let (predicate, swapped): (u8, u8) = match op {
-            CompareOp::FEq => (0, 0),
-            CompareOp::FNe => (4, 4),
-            CompareOp::FLt => (1, 14),
-            _ => (2, 13),
-        };
+    /// The comparison of two scalar floats, as a mask in a register.
+    pub fn scalar_mask(&mut self, op: CompareOp, ty: Ty, a: Value, b: Value) -> VReg {
+        let mask = self.temp(if self.is_wide() { Ty::MASK } else { ty });
+        if self.is_wide() {
+            self.compare_to_mask(mask, None, (op, false), ty, [a, b]);
+        } else {
+            self.compare_floats(mask, op, ty, a, b);
+        }
+        mask
+    }
+
+    fn compare_floats(&mut self, mask: VReg, op: CompareOp, ty: Ty, a: Value, b: Value) {
+        let (predicate, swapped) = predicates(op);
         let (size, (first, second)) = (size_of(ty), self.commute(a, b));
         let predicate = imm8(if first == a { predicate } else { swapped });
         let args = [
@@ -269,50 +287,64 @@ impl Selector<'_> {
 
     fn select_float(&mut self, value: Value) {
         let (ty, args) = (self.func.ty(value), &self.func.values[value].args);
-        let (condition, mask) = (&self.func.values[args[0]], self.temp(ty));
-        match condition.op {
+        let condition = &self.func.values[args[0]];
+        let mask = match condition.op {
             Op::Compare(op)
                 if self.func.ty(condition.args[0]) == ty && condition.block == self.block =>
             {
                 condition.args.iter().for_each(|&operand| self.keep(operand));
-                self.compare_floats(mask, op, ty, condition.args[0], condition.args[1]);
+                self.scalar_mask(op, ty, condition.args[0], condition.args[1])
+            }
+            _ if self.is_wide() => {
+                let (truth, mask) = (self.in_reg(args[0], Size::B32), self.temp(Ty::MASK));
+                self.emit(VEX_Kmovw_kr_r32, &[Arg::Def(mask, Size::Mask), truth]);
+                mask
             }
             _ => {
-                let (truth, moved) = (self.anywhere(args[0], Size::B32), self.temp(ty));
+                let truth = self.anywhere(args[0], Size::B32);
+                let [moved, mask] = [self.temp(ty), self.temp(ty)];
                 self.emit(VEX_Vmovd_xmm_rm32, &[Arg::Def(moved, Size::Xmm), truth]);
                 let shift =
                     [Arg::Def(mask, Size::Xmm), Arg::Use(moved, Size::Xmm), imm8(ty.bits() - 1)];
                 self.emit(VEX_Vpsllq_xmm_xmm_imm8, &shift);
+                mask
             }
-        }
+        };
         // The instruction reads 16 bytes, which a scalar in memory does not have.
         self.keep(args[1]);
-        let code =
-            by_width(ty, [VEX_Vblendvps_xmm_xmm_xmmm128_xmm, VEX_Vblendvpd_xmm_xmm_xmmm128_xmm]);
-        self.with_operands(code, value, [args[2], args[1]], Some(Arg::Use(mask, Size::Xmm)));
+        let (codes, mask) = if self.is_wide() {
+            let codes =
+                [EVEX_Vblendmps_xmm_k1z_xmm_xmmm128b32, EVEX_Vblendmpd_xmm_k1z_xmm_xmmm128b64];
+            (codes, Arg::Under(mask, false))
+        } else {
+            let codes = [VEX_Vblendvps_xmm_xmm_xmmm128_xmm, VEX_Vblendvpd_xmm_xmm_xmmm128_xmm];
+            (codes, Arg::Use(mask, Size::Xmm))
+        };
+        self.with_operands(by_width(ty, codes), value, [args[2], args[1]], Some(mask));
     }
 
     fn convert(&mut self, value: Value, conversion: Conversion) {
-        use Size::{Xmm, Ymm};
+        use Size::{Full, Half};
         let (code, to, from) = match conversion {
-            Conversion::IntToSingle => (VEX_Vcvtdq2ps_ymm_ymmm256, Ymm, Ymm),
-            Conversion::SingleToInt => (VEX_Vcvttps2dq_ymm_ymmm256, Ymm, Ymm),
-            Conversion::SignExtend => (VEX_Vpmovsxdq_ymm_xmmm128, Ymm, Xmm),
-            Conversion::ZeroExtend => (VEX_Vpmovzxdq_ymm_xmmm128, Ymm, Xmm),
-            Conversion::IntToDouble => (VEX_Vcvtdq2pd_ymm_xmmm128, Ymm, Xmm),
-            Conversion::SingleToDouble => (VEX_Vcvtps2pd_ymm_xmmm128, Ymm, Xmm),
-            Conversion::DoubleToSingle => (VEX_Vcvtpd2ps_xmm_ymmm256, Xmm, Ymm),
-            Conversion::DoubleToInt => (VEX_Vcvttpd2dq_xmm_ymmm256, Xmm, Ymm),
-            Conversion::FromHalves => (VEX_Vcvtph2ps_ymm_xmmm128, Ymm, Xmm),
+            Conversion::IntToSingle => (VEX_Vcvtdq2ps_ymm_ymmm256, Full, Full),
+            Conversion::UnsignedToSingle => (EVEX_Vcvtudq2ps_zmm_k1z_zmmm512b32_er, Full, Full),
+            Conversion::SingleToInt => (VEX_Vcvttps2dq_ymm_ymmm256, Full, Full),
+            Conversion::SignExtend => (VEX_Vpmovsxdq_ymm_xmmm128, Full, Half),
+            Conversion::ZeroExtend => (VEX_Vpmovzxdq_ymm_xmmm128, Full, Half),
+            Conversion::IntToDouble => (VEX_Vcvtdq2pd_ymm_xmmm128, Full, Half),
+            Conversion::SingleToDouble => (VEX_Vcvtps2pd_ymm_xmmm128, Full, Half),
+            Conversion::DoubleToSingle => (VEX_Vcvtpd2ps_xmm_ymmm256, Half, Full),
+            Conversion::DoubleToInt => (VEX_Vcvttpd2dq_xmm_ymmm256, Half, Full),
+            Conversion::FromHalves => (VEX_Vcvtph2ps_ymm_xmmm128, Full, Half),
             Conversion::ToHalves => {
                 let (source, packed) =
-                    (self.in_reg(self.func.arg(value, 0), Ymm), self.temp(Ty::I32S));
+                    (self.in_reg(self.func.arg(value, 0), Full), self.temp(Ty::I32S));
                 self.emit(
                     VEX_Vcvtps2ph_xmmm128_ymm_imm8,
-                    &[Arg::Def(packed, Xmm), source, imm8(0)],
+                    &[Arg::Def(packed, Half), source, imm8(0)],
                 );
                 return self
-                    .emit(VEX_Vpmovzxwd_ymm_xmmm128, &[self.out(value), Arg::Use(packed, Xmm)]);
+                    .emit(VEX_Vpmovzxwd_ymm_xmmm128, &[self.out(value), Arg::Use(packed, Half)]);
             }
         };
         let source = self.anywhere(self.func.arg(value, 0), from);
@@ -364,16 +396,21 @@ impl Selector<'_> {
                 } else {
                     VEX_Vpermq_ymm_ymmm256_imm8
                 };
-                let source = self.anywhere(a, Size::Ymm);
+                let source = self.anywhere(a, Size::Full);
                 return self.emit(code, &[out, source, selector(picks)]);
             }
-            Shuffle::High => {
-                let args =
-                    [Arg::Def(self.def(value), Size::Xmm), self.in_reg(a, Size::Ymm), imm8(1)];
+            Shuffle::High => unreachable!("only AVX-512 has it"),
+            Shuffle::Quad(number) => {
+                let args = [
+                    Arg::Def(self.def(value), Size::Xmm),
+                    self.in_reg(a, Size::Full),
+                    imm8(number),
+                ];
                 return self.emit(VEX_Vextractf128_xmmm128_ymm_imm8, &args);
             }
-            Shuffle::Halves(0, 0) => {
-                let args = [out, self.in_reg(a, Size::Ymm), self.anywhere(b, Size::Xmm), imm8(1)];
+            Shuffle::Halves(0, 0) => return self.shuffle(value, Shuffle::Insert(1)),
+            Shuffle::Insert(at) => {
+                let args = [out, self.in_reg(a, Size::Full), self.anywhere(b, Size::Xmm), imm8(at)];
                 return self.emit(VEX_Vinsertf128_ymm_ymm_xmmm128_imm8, &args);
             }
             Shuffle::Halves(low, high) => {
@@ -387,7 +424,9 @@ impl Selector<'_> {
             Shuffle::Slide(first) => {
                 (VEX_Vpalignr_ymm_ymm_ymmm256_imm8, [b, a], Some(imm8(4 * first)))
             }
-            Shuffle::Merge(bits) => (VEX_Vblendps_ymm_ymm_ymmm256_imm8, [a, b], Some(imm8(bits))),
+            Shuffle::Merge(bits) => {
+                (VEX_Vblendps_ymm_ymm_ymmm256_imm8, [a, b], Some(imm8(bits as u8)))
+            }
         };
         self.with_operands(code, value, operands, last);
     }

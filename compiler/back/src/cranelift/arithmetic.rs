@@ -227,7 +227,9 @@ impl Translator<'_> {
                 let (longs, zero) = (self.truncate(I64X2, a), self.vector_constant(I64X2, &[0; 4]));
                 self.cursor.ins().snarrow(longs, zero)
             }
-            FromHalves | ToHalves => unreachable!("{conversion:?} is not legal without AVX2"),
+            UnsignedToSingle | FromHalves | ToHalves => {
+                unreachable!("{conversion:?} is not legal without AVX2")
+            }
         }
     }
 
@@ -235,7 +237,7 @@ impl Translator<'_> {
         let a = self.typed(args[0], I8X16);
         let b = args.get(1).map_or(a, |&b| self.typed(b, I8X16));
         let byte = |byte: u8| {
-            shuffle.source(byte / 4).map_or(0, |word| word / 8 * 16 + word % 4 * 4 + byte % 4)
+            shuffle.source(byte / 4, 4).map_or(0, |(from, word)| from * 16 + word * 4 + byte % 4)
         };
         let pattern = self.cursor.func.dfg.immediates.push((0..16).map(byte).collect());
         self.cursor.ins().shuffle(a, b, pattern)

@@ -25,6 +25,8 @@ impl Legalizer<'_> {
     fn write_cells(&mut self, exchange: Value, parts: &[Value]) {
         for (index, &part) in parts.iter().enumerate() {
             let cell = self.cell(exchange, index);
+            let in_bits = self.b.ty(part) == Ty::MASK;
+            let part = if in_bits { self.b.pure(Op::MaskBits(4), Ty::I32, &[part]) } else { part };
             self.b.write(Access::Store, cell, &[part]);
         }
     }
@@ -32,6 +34,10 @@ impl Legalizer<'_> {
     fn read_cells(&mut self, exchange: Value, first: usize, ty: Type) -> Values {
         self.each(self.count(ty), |this, part| {
             let cell = this.cell(exchange, first + part);
+            if this.isa.avx512 && ty.is_bool() && ty.is_vector() {
+                let bits = this.b.read(Access::Load, Ty::I32, cell, &[]);
+                return this.b.pure(Op::ToMask, Ty::MASK, &[bits]);
+            }
             this.b.read(Access::Load, Ty::of(ty), cell, &[])
         })
     }

@@ -6,9 +6,9 @@ use heddle_ir::BinaryOp::*;
 use heddle_ir::{self as ir, CastOp, CompareOp, Scalar, Type, UnaryOp};
 
 use super::Legalizer;
-use super::shuffle::Pick;
+use super::compose::Pick;
 use crate::lir::Conversion::{self, *};
-use crate::lir::{Shuffle, Ty, Value, Values};
+use crate::lir::{Shuffle, Ty, Value, Values, WORDS};
 
 fn power(exponent: i32) -> f64 {
     f64::from_bits(((1023 + exponent) as u64) << 52)
@@ -22,7 +22,11 @@ impl Legalizer<'_> {
         }
         if from.is_bool() {
             let parts = self.mask(value, to.bits() == 64);
-            return if signed {
+            return if self.isa.avx512 {
+                let [yes, no] =
+                    [if signed { -1 } else { 1 }, 0].map(|it| self.b.int(Ty::of(to), it));
+                self.over(&parts, |this, mask| this.b.select(Ty::of(to), mask, yes, no))
+            } else if signed {
                 parts
             } else {
                 self.over(&parts, |this, a| this.b.negate(Ty::of(to), a))
@@ -154,8 +158,13 @@ impl Legalizer<'_> {
 
     /// A register whose low half is one of the halves of `a`.
     pub(super) fn half(&mut self, a: Value, high: bool) -> Value {
-        let shuffle = if self.isa.avx2 { Shuffle::High } else { Shuffle::Within([2, 3, 2, 3]) };
-        if high { self.b.shuffle(shuffle, &[a]) } else { a }
+        match self.register_lanes() {
+            _ if !high => a,
+            _ if self.b.ty(a) == Ty::MASK => self.b.imm(LShr, Ty::MASK, a, 8),
+            4 => self.b.shuffle(Shuffle::Within([2, 3, 2, 3]), &[a]),
+            8 => self.b.quad(a, 1),
+            _ => self.b.shuffle(Shuffle::High, &[a]),
+        }
     }
 
     /// The low halves of two registers.
@@ -177,7 +186,7 @@ impl Legalizer<'_> {
     pub(super) fn low_words(&mut self, parts: &[Value]) -> Values {
         let lanes = self.register_lanes();
         self.each(parts.len() / 2, |this, index| {
-            let picks: [Pick; 8] = std::array::from_fn(|word| {
+            let picks: [Pick; WORDS] = std::array::from_fn(|word| {
                 Some((parts[2 * index + 2 * word / lanes % 2], (2 * word % lanes) as u8))
             });
             this.compose(&picks[..lanes])
@@ -187,6 +196,9 @@ impl Legalizer<'_> {
     fn words_to_singles(&mut self, signed: bool, a: Value) -> Value {
         if signed || self.b.zero_bits(Ty::I32S, a) > 0 {
             return self.b.convert(IntToSingle, a);
+        }
+        if self.isa.avx512 {
+            return self.b.convert(UnsignedToSingle, a);
         }
         let halves = [self.b.imm(LShr, Ty::I32S, a, 16), self.b.imm(And, Ty::I32S, a, 0xffff)];
         let [high, low] = halves.map(|half| self.b.convert(IntToSingle, half));
@@ -208,7 +220,7 @@ impl Legalizer<'_> {
     fn longs_to_doubles(&mut self, signed: bool, a: Value) -> Value {
         let (ints, doubles) = (Ty::I64S, Ty::F64S);
         let low_bias = self.b.float(doubles, power(52));
-        let low = self.b.shuffle(Shuffle::Merge(0b1010_1010), &[a, low_bias]);
+        let low = self.b.shuffle(Shuffle::Merge(0xaaaa), &[a, low_bias]);
         let high_bias = power(84) + if signed { power(63) } else { 0.0 };
         let high = self.b.imm(LShr, ints, a, 32);
         let high = self.b.imm(Xor, ints, high, high_bias.to_bits() as i64);
@@ -259,7 +271,7 @@ impl Legalizer<'_> {
         let low = self.mad(ty, [high, up, whole]);
         let [low, high] = [low, high].map(|word| self.integers_to_low_words(word));
         let high = self.b.imm(Shl, Ty::I64S, high, 32);
-        self.b.shuffle(Shuffle::Merge(0b1010_1010), &[low, high])
+        self.b.shuffle(Shuffle::Merge(0xaaaa), &[low, high])
     }
 
     /// Without F16C: moves the exponent and fraction into place and corrects the bias. No step

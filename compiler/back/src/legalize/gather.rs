@@ -1,24 +1,29 @@
 //! Gathers.
 //!
 //! Memory is read in *windows* of 128 bits: a stretch that several lanes share if their offsets are
-//! constant, or else a piece of each of a few lanes' records. A 256-bit register takes one window
-//! in each half, so that the shuffles that sort words into fields need not cross halves.
+//! constant, or else a piece of each of a few lanes' records. A register takes one window in
+//! each quad, so that the shuffles that sort words into fields need not cross quads. With AVX-512,
+//! records that lie close together are read in whole registers instead.
 
 use std::ops::Range;
 
 use heddle_ir::{self as ir, BinaryOp, Type};
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::Legalizer;
-use super::shuffle::Pick;
+use super::compose::Pick;
 use super::sites::{Addresses, Indices, Sites, pieces};
-use crate::lir::{Access, Address, Op, Shuffle, Ty, Value, Values};
+use crate::lir::{Access, Address, Op, Shuffle, Ty, Value, Values, WORDS};
 
 /// Memory between two bytes that are closer than this can be read if they can.
 const PAGE: i64 = 4096;
 /// A load for each lane takes a fifth less time than a hardware gather on Zen 3, but seven times the
 /// code. So only this many lanes of a function are gathered that way where there is a choice.
 const LANE_BUDGET: usize = 512;
+
+/// One for each quad of a register.
+type Quads<T> = SmallVec<[T; WORDS / 4]>;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Window {
@@ -34,40 +39,49 @@ struct Reader<'s> {
     addresses: Addresses<'s>,
     /// The offsets at which a shared window may start.
     starts: Option<Range<i64>>,
-    loaded: FxHashMap<[Window; 2], Value>,
+    loaded: FxHashMap<Quads<Window>, Value>,
 }
 
-/// Where 16 bytes can be read among records of this size at constant offsets.
-fn window_starts(sites: &Sites, bytes: usize) -> Option<Range<i64>> {
+/// Where `size` bytes can be read among records of `bytes` at constant offsets.
+fn window_starts(sites: &Sites, bytes: usize, size: i64) -> Option<Range<i64>> {
     let Indices::Constant(offsets) = &sites.indices else { return None };
     let mut sorted = offsets.clone();
     sorted.sort_unstable();
     let (first, last) = (i32::try_from(sorted[0]).ok()?, i32::try_from(*sorted.last()?).ok()?);
-    let starts = first.into()..i64::from(last) + bytes as i64 - 15;
+    let starts = first.into()..i64::from(last) + bytes as i64 - size + 1;
     (!starts.is_empty() && sorted.windows(2).all(|pair| pair[1] - pair[0] < PAGE)).then_some(starts)
 }
 
 impl Reader<'_> {
-    /// The windows that hold a byte of the records of two lanes, and the word in each.
-    fn locate(&self, lanes: [usize; 2], byte: usize) -> [(Window, u8); 2] {
+    /// The windows that hold a byte of the records of these lanes, and the word in each.
+    fn locate(
+        &self,
+        lanes: impl Iterator<Item = usize>,
+        byte: usize,
+    ) -> (Quads<Window>, Quads<u8>) {
         let record = self.sites.record_bytes();
         if let (Some(starts), Addresses::Constant(_, offsets)) = (&self.starts, &self.addresses)
             && byte + 4 <= record
         {
-            let places = lanes.map(|lane| offsets[lane] + byte as i64);
-            let tiled = places.map(|at| ((at - starts.start) % 16).max(at - (starts.end - 1)));
-            // The same word in both windows lets one shuffle serve both halves.
-            let suits_both = |skip: &&i64| places.iter().all(|at| starts.contains(&(at - *skip)));
-            let skips = tiled.iter().find(suits_both).map_or(tiled, |&skip| [skip; 2]);
-            return [0, 1].map(|i| (Window::Shared(places[i] - skips[i]), skips[i] as u8 / 4));
+            let places: Quads<i64> = lanes.map(|lane| offsets[lane] + byte as i64).collect();
+            let tiled = |at: &i64| ((at - starts.start) % 16).max(at - (starts.end - 1));
+            // The same word in all windows lets one shuffle serve all quads.
+            let suits_all = |skip: &i64| places.iter().all(|at| starts.contains(&(at - skip)));
+            let common = places.iter().map(tiled).find(suits_all);
+            let window = |at: &i64| {
+                let skip = common.unwrap_or_else(|| tiled(at));
+                (Window::Shared(at - skip), skip as u8 / 4)
+            };
+            return places.iter().map(window).unzip();
         }
         let (start, size) =
             pieces(record, 16).find(|piece| byte < piece.0 + piece.1).unwrap_or_default();
         let words = size.div_ceil(4);
-        lanes.map(|lane| {
+        let window = |lane: usize| {
             let (first, word) = (lane - lane % (4 / words), lane * words % 4 + (byte - start) / 4);
             (Window::Pieces { first, start, size }, word as u8)
-        })
+        };
+        lanes.map(window).unzip()
     }
 }
 
@@ -85,7 +99,8 @@ impl Legalizer<'_> {
         if let Indices::Constant(_) = sites.indices {
             let full = |this: &mut Self| {
                 let addresses = this.all_addresses(sites);
-                this.gather_bytes(sites).unwrap_or_else(|| this.gather_windows(sites, addresses))
+                let close = this.gather_registers(sites).or_else(|| this.gather_bytes(sites));
+                close.unwrap_or_else(|| this.gather_windows(sites, addresses))
             };
             let partial = |this: &mut Self| {
                 this.gather_in_hardware(sites, 4).unwrap_or_else(|| this.gather_in_loop(sites))
@@ -122,32 +137,60 @@ impl Legalizer<'_> {
     }
 
     fn gather_windows(&mut self, sites: &Sites, addresses: Addresses) -> Values {
-        let starts = sites.word_offsets().and(window_starts(sites, sites.record_bytes() & !3));
+        let starts = sites.word_offsets().and(window_starts(sites, sites.record_bytes() & !3, 16));
         let mut reader = Reader { sites, addresses, starts, loaded: FxHashMap::default() };
         let (words, ty) = (self.register_lanes(), Ty::of(sites.ty));
         let (per_part, per_lane) = (self.lanes_per_part(ty), ty.bits() as usize / 32);
         self.fields(sites, |this, start| {
             this.each(this.count(sites.ty), |this, part| {
-                let mut picks: [Pick; 8] = [None; 8];
+                let mut picks: [Pick; WORDS] = [None; _];
                 for word in 0..4 {
-                    let lanes =
-                        [word, word + words - 4].map(|word| part * per_part + word / per_lane);
-                    let [low, high] = reader.locate(lanes, start + word % per_lane * 4);
-                    let source = this.load_windows(&mut reader, [low.0, high.0], ty);
-                    (picks[word], picks[word + 4]) =
-                        (Some((source, low.1)), Some((source, high.1 + 4)));
+                    let lanes = (word..words).step_by(4).map(|at| part * per_part + at / per_lane);
+                    let (windows, found) = reader.locate(lanes, start + word % per_lane * 4);
+                    let source = this.load_windows(&mut reader, windows, ty);
+                    for (quad, found) in (0..words).step_by(4).zip(found) {
+                        picks[quad + word] = Some((source, quad as u8 + found));
+                    }
                 }
                 this.compose(&picks[..words])
             })
         })
     }
 
-    /// A register with one window in each half, or with only the first.
-    fn load_windows(&mut self, reader: &mut Reader, windows: [Window; 2], ty: Ty) -> Value {
+    /// Whole words at constant offsets, if they lie within a register for each four lanes.
+    fn gather_registers(&mut self, sites: &Sites) -> Option<Values> {
+        let (record, size) = (sites.record_bytes(), i64::from(self.b.register_bytes()));
+        let offsets = sites.word_offsets().filter(|_| self.isa.avx512 && record % 4 == 0)?;
+        let starts = window_starts(sites, record, size)?;
+        let ty = Ty::of(sites.ty);
+        let (per_part, per_lane) = (self.lanes_per_part(ty), ty.bits() as usize / 32);
+        if starts.end - starts.start > 4 * size * self.count(sites.ty) as i64 {
+            return None;
+        }
+        let (base, mut loaded) = (self.b.address(sites.base), FxHashMap::default());
+        Some(self.fields(sites, |this, byte| {
+            this.each(this.count(sites.ty), |this, part| {
+                let picks: [Pick; WORDS] = std::array::from_fn(|word| {
+                    let lane = part * per_part + word / per_lane;
+                    let at = offsets[lane] + (byte + word % per_lane * 4) as i64;
+                    let start = (at - (at - starts.start) % size).min(starts.end - 1);
+                    let source = loaded.entry(start).or_insert_with(|| {
+                        let address = this.b.displace(base, start);
+                        this.b.read(Access::Load, ty, address, &[])
+                    });
+                    Some((*source, (at - start) as u8 / 4))
+                });
+                this.compose(&picks)
+            })
+        }))
+    }
+
+    /// A register with one window in each quad.
+    fn load_windows(&mut self, reader: &mut Reader, windows: Quads<Window>, ty: Ty) -> Value {
         if let Some(&loaded) = reader.loaded.get(&windows) {
             return loaded;
         }
-        let whole = windows.map(|window| match window {
+        let whole = windows.iter().map(|&window| match window {
             Window::Shared(offset) => {
                 let base = self.b.address(reader.sites.base);
                 Some(self.b.displace(base, offset))
@@ -157,30 +200,31 @@ impl Legalizer<'_> {
             }
             Window::Pieces { .. } => None,
         });
-        let loaded = if let [Some(low), Some(high)] = whole {
-            self.load_halves(ty, low, high)
+        let loaded = if let Some(addresses) = whole.collect::<Option<Quads<Address>>>() {
+            self.load_quads(ty, &addresses)
         } else {
-            let low = self.load_pieces(&reader.addresses, windows[0], ty);
-            if self.isa.avx2 {
-                let high = self.load_pieces(&reader.addresses, windows[1], ty);
-                self.b.shuffle(Shuffle::Halves(0, 0), &[low, high])
-            } else {
-                low
-            }
+            let first = self.load_pieces(&reader.addresses, windows[0], ty);
+            (1..).zip(&windows[1..]).fold(first, |rest, (number, &window)| {
+                let quad = self.load_pieces(&reader.addresses, window, ty);
+                self.b.shuffle(Shuffle::Insert(number), &[rest, quad])
+            })
         };
         reader.loaded.insert(windows, loaded);
         loaded
     }
 
-    fn load_halves(&mut self, ty: Ty, low: Address, high: Address) -> Value {
-        if !self.isa.avx2 || self.b.displace(low, 16) == high {
-            return self.b.read(Access::Load, ty, low, &[]);
+    fn load_quads(&mut self, ty: Ty, addresses: &[Address]) -> Value {
+        let first = addresses[0];
+        if addresses.windows(2).all(|pair| self.b.displace(pair[0], 16) == pair[1]) {
+            return self.b.read(Access::Load, ty, first, &[]);
         }
-        if low == high {
-            return self.b.read(Access::BroadcastHalf, ty, low, &[]);
+        if addresses.iter().all(|&address| address == first) {
+            return self.b.read(Access::BroadcastQuad, ty, first, &[]);
         }
-        let half = self.b.read(Access::LoadLow(16), ty, low, &[]);
-        self.b.read(Access::LoadPiece { bytes: 16, at: 1 }, ty, high, &[half])
+        let low = self.b.read(Access::LoadLow(16), ty, first, &[]);
+        (1..).zip(&addresses[1..]).fold(low, |rest, (at, &address)| {
+            self.b.read(Access::LoadPiece { bytes: 16, at }, ty, address, &[rest])
+        })
     }
 
     fn load_pieces(&mut self, addresses: &Addresses, window: Window, ty: Ty) -> Value {
@@ -212,7 +256,7 @@ impl Legalizer<'_> {
         if bytes >= 4 || record % 4 == 0 && sites.word_offsets().is_some() {
             return None;
         }
-        let starts = window_starts(sites, record)?;
+        let starts = window_starts(sites, record, 16)?;
         let window = |quad: &[i64]| {
             let start = (*quad.iter().min()?).min(starts.end - 1);
             quad.iter().all(|offset| offset + record as i64 <= start + 16).then_some(start)
@@ -220,9 +264,9 @@ impl Legalizer<'_> {
         let windows: Vec<i64> = offsets.chunks(4).map(window).collect::<Option<_>>()?;
         let (base, lanes) = (self.b.address(sites.base), self.register_lanes());
         let sources = self.each(self.count(sites.ty), |this, part| {
-            let [low, high] = [0, lanes - 4]
-                .map(|lane| this.b.displace(base, windows[(part * lanes + lane) / 4]));
-            this.load_halves(Ty::I32S, low, high)
+            let windows = windows[part * lanes / 4..][..lanes / 4].iter();
+            let addresses: Quads<Address> = windows.map(|&at| this.b.displace(base, at)).collect();
+            this.load_quads(Ty::I32S, &addresses)
         });
         let field = |field: usize| {
             self.each(sources.len(), |this, part| {
@@ -248,11 +292,11 @@ impl Legalizer<'_> {
                 (self.parts(indices), self.source.ty(indices).bits() == 64, scale)
             }
             Indices::Constant(_) => {
-                let offsets = sites.word_offsets()?;
+                let (offsets, lanes) = (sites.word_offsets()?, self.register_lanes());
                 let part = |this: &mut Self, part| {
-                    this.b.lanes(Ty::I32S, |lane| offsets[part * 8 + lane] as u64)
+                    this.b.lanes(Ty::I32S, |lane| offsets[part * lanes + lane] as u64)
                 };
-                (self.each(sites.lanes() / 8, part), false, 1)
+                (self.each(sites.lanes() / lanes, part), false, 1)
             }
             _ => return None,
         };

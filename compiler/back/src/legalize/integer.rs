@@ -4,7 +4,7 @@ use heddle_ir::BinaryOp::{self, *};
 use heddle_ir::{CastOp, CompareOp, Type, UnaryOp};
 
 use super::Legalizer;
-use super::shuffle::Pick;
+use super::compose::Pick;
 use crate::lir::{Access, Conversion, Op, Shuffle, Ty, Value, Values};
 
 pub fn divides(op: BinaryOp) -> bool {
@@ -31,6 +31,7 @@ impl Legalizer<'_> {
 
     fn unary(&mut self, op: UnaryOp, ty: Ty, a: Value) -> Value {
         match op {
+            UnaryOp::Abs | UnaryOp::Clz if ty.vector && self.isa.avx512 => self.b.unary(op, ty, a),
             UnaryOp::Abs if ty != Ty::I32S => {
                 let negative = self.compare_imm(CompareOp::SLt, ty, a, 0);
                 let negated = self.b.negate(ty, a);
@@ -121,7 +122,7 @@ impl Legalizer<'_> {
             }
             SMulHi | UMulHi if !ty.is_wide() => self.multiply_high(op == SMulHi, ty, a, b),
             SDiv | UDiv | SRem | URem => self.divide_scalar(op, ty, a, b),
-            SMin | SMax | UMin | UMax if ty != Ty::I32S => {
+            SMin | SMax | UMin | UMax if ty != Ty::I32S && !(ty.vector && self.isa.avx512) => {
                 let less = if matches!(op, SMin | SMax) { CompareOp::SLt } else { CompareOp::ULt };
                 let (x, y) = if matches!(op, SMin | UMin) { (a, b) } else { (b, a) };
                 let takes_a = self.compare(less, ty, x, y);
@@ -150,6 +151,9 @@ impl Legalizer<'_> {
         if self.b.sign_bits(ty, a) > 32 && self.b.sign_bits(ty, b) > 32 {
             return self.b.mul_even(true, a, b);
         }
+        if self.isa.avx512 && [a, b].iter().all(|&x| self.b.zero_bits(ty, x) < 32) {
+            return self.b.binary(Mul, ty, a, b);
+        }
         let low = self.b.mul_even(false, a, b);
         let [first, second] = [(a, b), (b, a)].map(|(x, y)| {
             let high = self.b.imm(LShr, ty, x, 32);
@@ -175,7 +179,7 @@ impl Legalizer<'_> {
         let even = self.b.mul_even(signed, a, b);
         let odd = self.b.mul_even(signed, odd_a, odd_b);
         let even = self.b.shuffle(odd_words, &[even]);
-        self.b.shuffle(Shuffle::Merge(0b1010_1010), &[even, odd])
+        self.b.shuffle(Shuffle::Merge(0xaaaa), &[even, odd])
     }
 
     /// Divides by 1 in place of the divisors that would trap.
@@ -204,7 +208,8 @@ impl Legalizer<'_> {
         let (ty, signed, part) = (Ty::I32S, matches!(op, SDiv | SRem), self.b.part);
         let [a, b] = [a, b].map(|x| self.b.extend(ty, x, from.bits(), signed));
         let is_zero = self.compare_imm(CompareOp::Eq, ty, b, 0);
-        let divisor = self.b.binary(Sub, ty, b, is_zero);
+        let next = self.b.imm(Add, ty, b, 1);
+        let divisor = self.b.select(ty, is_zero, next, b);
         let quotient = if from.bits() < 32 {
             let [a, b] = [a, divisor].map(|x| self.b.convert(Conversion::IntToSingle, x));
             let ratio = self.b.binary(FDiv, Ty::F32S, a, b);
@@ -242,7 +247,7 @@ impl Legalizer<'_> {
             count = self.b.extract(count_ty, count, 0);
         }
         let count = self.b.imm(And, count_ty, count, i64::from(bits) - 1);
-        if op != Rotl || !ty.vector && bits == ty.bits() {
+        if op != Rotl || bits == ty.bits() && (!ty.vector || self.isa.avx512) {
             return self.shift_in_range(op, ty, a, count);
         }
         let known = self.b.signed(count).filter(|_| ty.vector && bits == ty.bits());
@@ -264,7 +269,7 @@ impl Legalizer<'_> {
     }
 
     fn shift_in_range(&mut self, op: BinaryOp, ty: Ty, a: Value, count: Value) -> Value {
-        if op == AShr && ty == Ty::I64S && self.isa.avx2 {
+        if op == AShr && ty == Ty::I64S && self.isa.avx2 && !self.isa.avx512 {
             let sign = self.b.int(ty, i64::MIN);
             let [shifted, sign] = [a, sign].map(|x| self.b.binary(LShr, ty, x, count));
             let flipped = self.b.binary(Xor, ty, shifted, sign);

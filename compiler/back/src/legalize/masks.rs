@@ -7,12 +7,16 @@ use heddle_ir::{self as ir, CastOp, Type};
 use super::Legalizer;
 use crate::lir::{Conversion, Op, Ty, Value, Values};
 
-/// The type of a mask's parts.
-pub fn mask_type(wide: bool) -> Ty {
-    if wide { Ty::I64S } else { Ty::I32S }
-}
-
 impl Legalizer<'_> {
+    /// The type of a mask's parts.
+    pub(super) fn mask_type(&self, wide: bool) -> Ty {
+        match (self.isa.avx512, wide) {
+            (true, _) => Ty::MASK,
+            (_, true) => Ty::I64S,
+            (_, false) => Ty::I32S,
+        }
+    }
+
     pub(super) fn is_wide_mask(&self, mask: ir::Value) -> bool {
         self.ranges[mask].1 as usize > self.count(self.source.ty(mask))
     }
@@ -36,11 +40,23 @@ impl Legalizer<'_> {
             return Values::from_elem(parts[0], 2 * parts.len());
         }
         let inverted = self.strip_inversion(&mut parts);
-        let parts =
-            if wide { self.widen(Conversion::SignExtend, &parts) } else { self.low_words(&parts) };
-        self.each(parts.len(), |this, part| {
-            if inverted { this.b.not(mask_type(wide), parts[part]) } else { parts[part] }
-        })
+        let parts = match (self.isa.avx512, wide) {
+            (false, true) => self.widen(Conversion::SignExtend, &parts),
+            (false, false) => self.low_words(&parts),
+            (true, true) => {
+                self.each(2 * parts.len(), |this, at| this.half(parts[at / 2], at % 2 == 1))
+            }
+            (true, false) => self.each(parts.len() / 2, |this, at| {
+                this.b.pure(Op::JoinMasks, Ty::MASK, &parts[2 * at..][..2])
+            }),
+        };
+        let ty = self.mask_type(wide);
+        self.each(
+            parts.len(),
+            |this, part| {
+                if inverted { this.b.not(ty, parts[part]) } else { parts[part] }
+            },
+        )
     }
 
     /// If every part is an inversion, takes it off.
@@ -66,13 +82,17 @@ impl Legalizer<'_> {
         let args = self.source.args(value);
         let wide = self.common_width(value, args);
         let (a, b) = (self.mask(args[0], wide), self.mask(args[1], wide));
-        self.each(a.len(), |this, part| this.b.binary(op, mask_type(wide), a[part], b[part]))
+        self.each(a.len(), |this, part| this.b.binary(op, this.mask_type(wide), a[part], b[part]))
     }
 
     /// A mask with a truth value in every lane.
     pub(super) fn spread(&mut self, truth: Value) -> Value {
         let lane = self.b.negate(Ty::I32, truth);
-        self.b.splat(lane)
+        if self.isa.avx512 {
+            self.b.pure(Op::ToMask, Ty::MASK, &[lane])
+        } else {
+            self.b.splat(lane)
+        }
     }
 
     pub(super) fn select(&mut self, value: ir::Value) -> Values {
@@ -81,14 +101,14 @@ impl Legalizer<'_> {
             return self
                 .map(args, |this, [condition, a, b]| this.b.select(Ty::of(ty), condition, a, b));
         }
-        let (legal, a, b) = if ty.is_bool() {
+        let (legal, wide, a, b) = if ty.is_bool() {
             let wide = self.common_width(value, args);
-            (mask_type(wide), self.mask(args[1], wide), self.mask(args[2], wide))
+            (self.mask_type(wide), wide, self.mask(args[1], wide), self.mask(args[2], wide))
         } else {
-            (Ty::of(ty), self.parts(args[1]), self.parts(args[2]))
+            (Ty::of(ty), ty.bits() == 64, self.parts(args[1]), self.parts(args[2]))
         };
         let masks = if self.source.ty(args[0]).is_vector() {
-            self.mask(args[0], legal.is_wide())
+            self.mask(args[0], wide)
         } else {
             let truth = self.scalar(args[0]);
             Values::from_elem(self.spread(truth), a.len())
@@ -99,7 +119,8 @@ impl Legalizer<'_> {
     /// Whether some lane is set, or all are.
     pub(super) fn test(&mut self, mask: ir::Value, all: bool) -> Value {
         let mut parts = self.parts(mask);
-        let ty = mask_type(self.is_wide_mask(mask));
+        let wide = self.is_wide_mask(mask);
+        let ty = self.mask_type(wide);
         let inverted = self.strip_inversion(&mut parts);
         let needs_all = all != inverted;
         while parts.len() > 1 {
@@ -108,15 +129,16 @@ impl Legalizer<'_> {
                 this.b.binary(op, ty, parts[2 * pair], parts[2 * pair + 1])
             });
         }
-        let bits = self.b.pure(Op::MaskBits(4), Ty::I32, &[parts[0]]);
-        let bound =
-            self.b.int(Ty::I32, if needs_all { (1 << self.register_lanes()) - 1 } else { 0 });
+        let bytes = if wide && self.isa.avx512 { 8 } else { 4 };
+        let bits = self.b.pure(Op::MaskBits(bytes), Ty::I32, &[parts[0]]);
+        let lanes = self.b.register_bytes() / bytes;
+        let bound = self.b.int(Ty::I32, if needs_all { (1 << lanes) - 1 } else { 0 });
         self.b.compare(if all { Eq } else { Ne }, Ty::I32, bits, bound)
     }
 
     pub(super) fn mask_bits(&mut self, mask: ir::Value) -> Value {
         let parts = self.parts(mask);
-        let ty = mask_type(self.is_wide_mask(mask));
+        let ty = if self.is_wide_mask(mask) { Ty::I64S } else { Ty::I32S };
         let mut all = self.b.int(Ty::I64, 0);
         for (index, &part) in parts.iter().enumerate() {
             let bits = self.b.pure(Op::MaskBits(ty.bits() as u8 / 8), Ty::I32, &[part]);
@@ -127,6 +149,27 @@ impl Legalizer<'_> {
         all
     }
 
+    /// One lane of a mask, as a truth value.
+    pub(super) fn mask_lane(&mut self, mask: ir::Value, lane: u8) -> Value {
+        let (parts, bytes) = (self.parts(mask), if self.is_wide_mask(mask) { 8 } else { 4 });
+        let per_part = self.b.register_bytes() / bytes;
+        let part = parts[usize::from(lane / per_part)];
+        let bits = self.b.pure(Op::MaskBits(bytes), Ty::I32, &[part]);
+        let shifted = self.b.imm(LShr, Ty::I32, bits, (lane % per_part).into());
+        self.b.imm(And, Ty::I32, shifted, 1)
+    }
+
+    /// A mask with a truth value in one lane.
+    pub(super) fn with_mask_lane(&mut self, mask: ir::Value, lane: u8, truth: Value) -> Values {
+        let (mut parts, wide) = (self.parts(mask), self.is_wide_mask(mask));
+        let ty = if wide { Ty::I64S } else { Ty::I32S };
+        let (lane, per_part) = (usize::from(lane), self.lanes_per_part(ty));
+        let (only, spread) = (self.b.mask(ty, |at| at == lane % per_part), self.spread(truth));
+        let part = &mut parts[lane / per_part];
+        *part = self.b.select(self.mask_type(wide), only, spread, *part);
+        parts
+    }
+
     /// Compares lanes of any type of the IR.
     pub(super) fn narrow_compare(&mut self, op: CompareOp, ty: Type, a: Value, b: Value) -> Value {
         let legal = Ty::of(ty);
@@ -135,7 +178,7 @@ impl Legalizer<'_> {
     }
 
     pub(super) fn compare(&mut self, op: CompareOp, ty: Ty, a: Value, b: Value) -> Value {
-        if !ty.vector {
+        if !ty.vector || self.isa.avx512 {
             return self.b.compare(op, ty, a, b);
         }
         let is_natural = |this: &Self| this.b.zero_bits(ty, a) > 0 && this.b.zero_bits(ty, b) > 0;

@@ -90,14 +90,24 @@ impl Legalizer<'_> {
         });
     }
 
+    /// Whether there are masked loads and stores of this type.
+    fn can_mask(&self, ty: Type) -> bool {
+        self.isa.avx512 || self.isa.avx2 && ty.bits() >= 32
+    }
+
     pub(super) fn masked_load(&mut self, value: ir::Value) -> Values {
         let (args, ty) = (self.source.args(value), self.source.ty(value));
         let (pointer, mask) = (self.scalar(args[0]), args[1]);
-        if self.isa.avx2 && ty.bits() >= 32 && !self.is_full(mask) {
+        if self.can_mask(ty) && !self.is_full(mask) {
             let masks = self.mask(mask, ty.bits() == 64);
             return self.each(masks.len(), |this, part| {
                 let address = this.part_address(pointer, ty, part);
-                this.b.read(Access::MaskedLoad, Ty::of(ty), address, &[masks[part]])
+                this.b.read(
+                    Access::MaskedLoad(ty.bytes() as u8),
+                    Ty::of(ty),
+                    address,
+                    &[masks[part]],
+                )
             });
         }
         let access = load_access(ty, self.survey.is_signed(value));
@@ -112,7 +122,7 @@ impl Legalizer<'_> {
     pub(super) fn masked_store(&mut self, args: &[ir::Value]) -> Values {
         let (pointer, parts, mask) = (self.scalar(args[0]), self.parts(args[1]), args[2]);
         let ty = self.source.ty(args[1]);
-        if self.isa.avx2 && ty.bits() >= 32 && !self.is_full(mask) {
+        if self.can_mask(ty) && !self.is_full(mask) {
             let masks = self.mask(mask, ty.bits() == 64);
             self.each(masks.len(), |this, part| {
                 let address = this.part_address(pointer, ty, part);

@@ -1,10 +1,12 @@
-//! Turns a group function into legal code for registers of 4 or 8 words.
+//! Turns a group function into legal code for registers of 4, 8 or 16 words.
 //!
 //! A vector becomes several *parts* of one register each, in the order of its lanes. `i8` and
 //! `i16` travel in 32 bits whose upper ones are unspecified. A mask has lanes of 32 or 64 bits,
-//! whichever its neighbours need; the number of its parts tells which.
+//! whichever its neighbours need; the number of its parts tells which. With AVX-512 each of those
+//! parts is a mask register.
 
 mod calls;
+mod compose;
 mod convert;
 mod flow;
 mod gather;
@@ -21,18 +23,34 @@ use flow::{Flow, Step};
 use heddle_ir::{self as ir, BinaryOp, Effect, SecondaryMap, Type};
 use survey::Survey;
 
+use crate::Target;
 use crate::lir::{self, Builder, Op, Terminator, Ty, Value, Values};
 use crate::schedule::Core;
 
 /// What the legal code may use.
 #[derive(Clone, Copy, Debug)]
 pub struct Isa {
-    /// Registers of 8 words, and the operations marked as AVX2's.
+    /// The operations marked as AVX2's, and as AVX-512's.
     pub avx2: bool,
+    pub avx512: bool,
     /// A fused multiply-add is one instruction.
     pub fuses: bool,
+    pub register_lanes: u8,
     pub vector_registers: usize,
     pub core: Core,
+}
+
+impl Isa {
+    pub fn new(target: Target, fuses: bool, core: Core) -> Self {
+        Self {
+            avx2: target != Target::Cranelift,
+            avx512: target == Target::Avx512,
+            fuses,
+            register_lanes: target.register_lanes(),
+            vector_registers: target.vector_registers() as usize,
+            core,
+        }
+    }
 }
 
 struct Legalizer<'a> {
@@ -65,7 +83,7 @@ pub fn run(
     let mut legalizer = Legalizer {
         source: &source,
         isa,
-        b: Builder::new(if isa.avx2 { 8 } else { 4 }, 2 * size),
+        b: Builder::new(isa.register_lanes, 2 * size),
         survey: Survey::new(&source, &flow),
         ranges: SecondaryMap::with_capacity(source.values.len()),
         pool: Vec::with_capacity(2 * size),
@@ -90,12 +108,13 @@ impl Legalizer<'_> {
                 continue;
             }
             for &param in &self.source.blocks[block].params {
-                let mut ty = self.source.ty(param);
-                if ty.is_bool() && self.survey.prefers_wide(param) {
-                    ty.scalar = ir::Scalar::I64;
+                let ty = self.source.ty(param);
+                let (mut count, mut part) = (self.count(ty), Ty::of(ty));
+                if ty.is_bool() && ty.is_vector() {
+                    let wide = self.survey.prefers_wide(param);
+                    (count, part) = (count << u8::from(wide), self.mask_type(wide));
                 }
-                let parts =
-                    self.each(self.count(ty), |this, _| this.b.add_param(legal, Ty::of(ty)));
+                let parts = self.each(count, |this, _| this.b.add_param(legal, part));
                 self.define(param, &parts);
             }
         }
@@ -204,14 +223,20 @@ impl Legalizer<'_> {
     fn floating(&mut self, value: ir::Value, carrier: Type) -> Values {
         let (source, ty) = (self.source, Ty::of(carrier));
         let is_bool = source.ty(value).is_bool();
-        let fill = |bits: u64| if is_bool && ty.vector { bits.wrapping_neg() } else { bits };
+        let is_mask = is_bool && ty.vector;
         self.each(self.count(carrier), |this, part| match source.op(value) {
-            ir::Op::Const(bits) => this.b.bits(ty, fill(bits)),
+            ir::Op::Const(bits) if is_mask => this.b.mask(ty, |_| bits == 1),
+            ir::Op::Const(bits) => this.b.bits(ty, bits),
             ir::Op::ConstLanes(list) => {
                 let lanes = &source.lanes[list][part * this.lanes_per_part(ty)..];
-                this.b.lanes(ty, |lane| fill(lanes[lane]))
+                if is_mask {
+                    this.b.mask(ty, |lane| lanes[lane] == 1)
+                } else {
+                    this.b.lanes(ty, |lane| lanes[lane])
+                }
             }
             // Even an undefined truth value has to be true or false.
+            ir::Op::Undef if is_mask => this.b.mask(ty, |_| false),
             ir::Op::Undef if is_bool => this.b.int(ty, 0),
             ir::Op::Undef => this.b.undef(ty),
             ir::Op::Slot(slot) => {

@@ -3,9 +3,9 @@
 use heddle_ir::{self as ir, BinaryOp};
 
 use super::Legalizer;
-use super::shuffle::{Pick, within_half};
+use super::compose::{Pick, within_quad};
 use super::sites::{Addresses, Indices, Sites, pieces};
-use crate::lir::{Access, Address, Shuffle, Ty, Value, Values};
+use crate::lir::{Access, Address, Shuffle, Ty, Value, Values, WORDS};
 
 /// One field, or as many narrow ones as a word or the rest of a record holds.
 struct Column {
@@ -105,18 +105,21 @@ impl Legalizer<'_> {
         self.b.part = 0;
     }
 
-    /// Stores 1, 2, 4 or 8 words.
+    /// Stores a power of two of words, up to a register's.
     fn store_words(&mut self, address: Address, picks: &[Pick]) {
         let bytes = 4 * picks.len() as u8;
         let (source, word) = match *picks {
             [Some(only)] => only,
             [Some((a, x)), Some((b, y))] if a == b && x % 2 == 0 && y == x + 1 => (a, x),
             [Some((a, x)), Some((b, y))] if x == y => {
-                (self.b.shuffle(Shuffle::Interleave(x & 2), &[a, b]), x & 4 | (x & 1) << 1)
+                (self.b.shuffle(Shuffle::Interleave(x & 2), &[a, b]), x & !3 | (x & 1) << 1)
             }
-            _ => match within_half(picks).filter(|_| picks.len() <= 4) {
-                Some((half, quad)) => (self.compose_quad(quad), 4 * half),
-                None => (self.compose(&std::array::from_fn::<Pick, 8, _>(|at| *picks.get(at)?)), 0),
+            _ => match within_quad(picks).filter(|_| picks.len() <= 4) {
+                Some((number, quad)) => (self.compose_quad(quad), 4 * number),
+                None => {
+                    let all: [Pick; WORDS] = std::array::from_fn(|at| *picks.get(at)?);
+                    (self.compose(&all[..self.register_lanes()]), 0)
+                }
             },
         };
         self.store_piece(address, source, word, bytes);
@@ -128,7 +131,7 @@ impl Legalizer<'_> {
             return self.b.write(Access::Store, address, &[source]);
         }
         let (source, word) =
-            if bytes < 16 { (self.half(source, word >= 4), word % 4) } else { (source, word) };
+            if bytes < 16 { (self.b.quad(source, word / 4), word % 4) } else { (source, word) };
         self.b.write(Access::StorePiece { bytes, at: word * 4 / bytes }, address, &[source]);
     }
 }

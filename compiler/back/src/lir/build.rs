@@ -7,7 +7,8 @@ use heddle_ir::{BinaryOp, Effect};
 use rustc_hash::FxHashMap;
 
 use super::{
-    Access, Block, BlockData, Function, Inst, Loop, LoopData, Op, Terminator, Ty, Value, Words,
+    Access, Block, BlockData, Function, Inst, Loop, LoopData, Op, Terminator, Ty, Value, WORDS,
+    Words,
 };
 
 /// The numbers, in a preorder of the dominator tree, of a block and of the last that it dominates.
@@ -161,9 +162,8 @@ impl Builder {
     }
 
     pub fn vector(&mut self, mut words: Words) -> Value {
-        if self.register_lanes == 4 {
-            words.copy_within(..4, 4);
-        }
+        let count = usize::from(self.register_lanes);
+        (count..WORDS).step_by(count).for_each(|copy| words.copy_within(..count, copy));
         if let Some(&value) = self.vectors.get(&words) {
             return value;
         }
@@ -180,6 +180,15 @@ impl Builder {
         self.vector(std::array::from_fn(|word| {
             (lane(word % count / per_lane) >> (word % per_lane * 32)) as u32
         }))
+    }
+
+    /// A constant mask for lanes of `ty`.
+    pub fn mask(&mut self, ty: Ty, is_set: impl Fn(usize) -> bool) -> Value {
+        if !self.has_mask_registers() {
+            return self.lanes(ty, |lane| u64::from(is_set(lane)).wrapping_neg());
+        }
+        let lanes = WORDS * 32 / ty.bits() as usize;
+        self.bits(Ty::MASK, (0..WORDS).map(|bit| u64::from(is_set(bit % lanes)) << bit).sum())
     }
 
     /// Reserves memory in the frame and gives its address.

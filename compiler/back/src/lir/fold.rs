@@ -14,14 +14,6 @@ impl Builder {
         (inst.op == Op::Binary(op) && inst.ty == ty).then(|| (inst.args[0], inst.args[1]))
     }
 
-    pub fn is_zero(&self, value: Value) -> bool {
-        self.constant(Ty::I32, value) == Some(0)
-    }
-
-    pub fn is_ones(&self, value: Value) -> bool {
-        self.words(value) == Some([u32::MAX; 8])
-    }
-
     /// What `value` is the inverse of.
     pub fn inverse(&self, value: Value) -> Option<Value> {
         (self.op(value) == Op::Binary(Xor) && self.is_ones(self.arg(value, 1)))
@@ -160,6 +152,13 @@ impl Builder {
     /// A comparison that the target has.
     pub fn compare(&mut self, op: CompareOp, ty: Ty, a: Value, b: Value) -> Value {
         let holds = |a, b| u64::from(eval::compare(op, ty.ir(), a, b));
+        if ty.vector && self.has_mask_registers() {
+            let Some((x, y)) = self.words(a).zip(self.words(b)) else {
+                return self.pure(Op::CompareLanes(op, ty.lane), Ty::MASK, &[a, b]);
+            };
+            let holds = |index| holds(lane(ty, &x, index), lane(ty, &y, index)) == 1;
+            return self.mask(ty, holds);
+        }
         if ty.vector {
             let folded = self.evaluate(ty, (a, b), |a, b| holds(a, b).wrapping_neg());
             return folded.unwrap_or_else(|| self.pure(Op::Compare(op), ty, &[a, b]));
@@ -172,7 +171,10 @@ impl Builder {
 
     /// Chooses by a truth value between scalars, or by a mask between vectors.
     pub fn select(&mut self, ty: Ty, condition: Value, a: Value, b: Value) -> Value {
-        if let Some(bits) = self.constant(Ty::I32, condition) {
+        let in_bits = self.ty(condition) == Ty::MASK;
+        if let Some(bits) = self.constant(Ty::I32, condition)
+            && (!in_bits || bits == 0 || self.is_ones(condition))
+        {
             return if bits == 0 { b } else { a };
         }
         if a == b || self.op(b) == Op::Undef {
@@ -181,12 +183,18 @@ impl Builder {
         if self.op(a) == Op::Undef {
             return b;
         }
+        if ty == Ty::MASK {
+            let (taken, left) =
+                (self.binary(And, ty, condition, a), self.and_not(ty, condition, b));
+            return self.binary(Or, ty, taken, left);
+        }
         if !ty.vector {
             return self.pure(Op::Select, ty, &[condition, a, b]);
         }
         let (mask, a, b) = self.inverse(condition).map_or((condition, a, b), |mask| (mask, b, a));
         let step = self.matches(Add, ty, a).filter(|sum| sum.0 == b);
         match step.and_then(|sum| self.constant(ty, sum.1)).map(|bits| ty.ir().signed(bits)) {
+            _ if in_bits => self.pure(Op::Blend, ty, &[mask, a, b]),
             Some(1) => self.binary(Sub, ty, b, mask),
             Some(-1) => self.binary(Add, ty, b, mask),
             _ if self.is_zero(b) => self.binary(And, ty.int(), mask, a),
@@ -237,7 +245,7 @@ impl Builder {
         let ty = match conversion {
             SingleToInt | DoubleToInt | ToHalves => Ty::I32S,
             SignExtend | ZeroExtend => Ty::I64S,
-            IntToSingle | DoubleToSingle | FromHalves => Ty::F32S,
+            IntToSingle | UnsignedToSingle | DoubleToSingle | FromHalves => Ty::F32S,
             IntToDouble | SingleToDouble => Ty::F64S,
         };
         match (conversion, self.words(a)) {
@@ -263,15 +271,22 @@ impl Builder {
         if self.op(a) == Op::Splat && self.ty(a).bits() == ty.bits() {
             return self.bitcast(ty, self.arg(a, 0));
         }
-        let per_half = (128 / ty.bits()) as u8;
-        let half = if index < per_half { a } else { self.shuffle(Shuffle::High, &[a]) };
-        self.pure(Op::Extract(index % per_half), ty, &[half])
+        let per_quad = (128 / ty.bits()) as u8;
+        let quad = self.quad(a, index / per_quad);
+        self.pure(Op::Extract(index % per_quad), ty, &[quad])
+    }
+
+    /// A register that starts with one of the quads of `a`.
+    pub fn quad(&mut self, a: Value, number: u8) -> Value {
+        if number == 0 { a } else { self.shuffle(Shuffle::Quad(number), &[a]) }
     }
 
     pub fn shuffle(&mut self, shuffle: Shuffle, args: &[Value]) -> Value {
         if let (Some(a), Some(b)) = (self.words(args[0]), self.words(args[args.len() - 1])) {
-            let word = |from: u8| if from < 8 { a } else { b }[from as usize % 8];
-            return self.vector(std::array::from_fn(|to| shuffle.source(to as u8).map_or(0, word)));
+            let count = self.register_lanes;
+            let word = |(operand, word): (u8, u8)| [a, b][operand as usize][word as usize];
+            let source = |to: usize| shuffle.source(to as u8 % count, count);
+            return self.vector(std::array::from_fn(|to| source(to).map_or(0, word)));
         }
         self.pure(Op::Shuffle(shuffle), Ty::I32S, args)
     }

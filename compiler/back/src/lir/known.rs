@@ -18,13 +18,17 @@ impl Function {
     }
 
     fn top_bits(&self, ty: Ty, value: Value, signs: bool, depth: u32) -> u32 {
+        if ty == Ty::MASK {
+            return 0;
+        }
         let bits = ty.bits();
         if let Some(words) = self.words(value) {
             let count = |index| {
                 let top = lane(ty, &words, index) << (64 - bits);
                 top.leading_zeros().max(if signs { top.leading_ones() } else { 0 }).min(bits)
             };
-            return (0..256 / bits as usize).map(count).min().unwrap_or(0);
+            let lanes = if ty.vector { u32::from(self.register_bytes()) * 8 / bits } else { 1 };
+            return (0..lanes as usize).map(count).min().unwrap_or(0);
         }
         let inst = &self.values[value];
         if depth == 0 || inst.ty.bits() != bits {
@@ -50,7 +54,7 @@ impl Function {
             Op::Select | Op::Blend => alike(1).min(alike(2)),
             Op::Splat => alike(0),
             Op::Compare(_) if !ty.vector => 31,
-            Op::MaskBits(_) => 24,
+            Op::MaskBits(_) => 32 - u32::from(self.register_lanes.max(8)),
             Op::Cast(CastOp::ZExt) | Op::Convert(Conversion::ZeroExtend) => 32,
             Op::Cast(CastOp::SExt) | Op::Convert(Conversion::SignExtend) => extended(32, true),
             Op::Convert(Conversion::ToHalves) => 16,

@@ -13,7 +13,7 @@ pub use build::{Address, Builder};
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 pub use frame::Stashes;
 use heddle_ir::Effect;
-pub use op::{Access, Conversion, Op, Shuffle, Ty, Words};
+pub use op::{Access, Conversion, Op, Shuffle, Ty, WORDS, Words};
 use smallvec::SmallVec;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -130,6 +130,10 @@ impl Function {
         self.register_lanes * 4
     }
 
+    pub fn has_mask_registers(&self) -> bool {
+        usize::from(self.register_lanes) == WORDS
+    }
+
     /// The innermost loop that holds a value's definition.
     pub fn loop_of(&self, value: Value) -> Loop {
         self.blocks[self.values[value].block].within
@@ -154,6 +158,17 @@ impl Function {
                 (*words == repeat(ty, bits)).then_some(bits)
             }
             _ => None,
+        }
+    }
+
+    pub fn is_zero(&self, value: Value) -> bool {
+        self.constant(Ty::I32, value) == Some(0)
+    }
+
+    pub fn is_ones(&self, value: Value) -> bool {
+        match self.op(value) {
+            Op::Const(bits) => bits == self.ty(value).ir().ones(),
+            _ => self.words(value) == Some([u32::MAX; _]),
         }
     }
 

@@ -6,7 +6,7 @@ use heddle_ir::{AtomicOp, BinaryOp, CastOp, CompareOp, FuncId, Scalar, Type, Una
 /// register: any vector may be an operand of any vector instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Ty {
-    /// `Void`, `I32`, `I64`, `F32` or `F64`.
+    /// `Void`, `I32`, `I64`, `F32` or `F64`, but for [`Self::MASK`].
     pub lane: Scalar,
     pub vector: bool,
 }
@@ -21,6 +21,9 @@ impl Ty {
     pub const I64S: Self = Self::I64.vector();
     pub const F32S: Self = Self::F32.vector();
     pub const F64S: Self = Self::F64.vector();
+    /// AVX-512 only: a mask register, with one bit for each lane. For 64-bit lanes its high eight
+    /// bits are unspecified. It takes bitwise logic, and `LShr` by a constant.
+    pub const MASK: Self = Self::scalar(Scalar::I16);
 
     const fn scalar(lane: Scalar) -> Self {
         Self { lane, vector: false }
@@ -72,8 +75,11 @@ impl Ty {
     }
 }
 
-/// A register's 32-bit words. A 128-bit one is given twice.
-pub type Words = [u32; 8];
+/// The words of the largest register.
+pub const WORDS: usize = 16;
+
+/// A register's 32-bit words, repeated to fill the largest.
+pub type Words = [u32; WORDS];
 
 /// Lane conversions. Those that widen read the low half of the register, and those that narrow
 /// leave the high half unspecified.
@@ -87,14 +93,16 @@ pub enum Conversion {
     SingleToDouble,
     DoubleToSingle,
     DoubleToInt,
-    /// AVX2 only: from the eight 16-bit numbers of the low half.
+    /// AVX-512 only.
+    UnsignedToSingle,
+    /// AVX2 only: from the 16-bit numbers of the low half.
     FromHalves,
     /// AVX2 only: to zero-extended 32-bit lanes.
     ToHalves,
 }
 
-/// Rearrangements of 32-bit words that are one instruction each. The first five treat each 128-bit
-/// half of a register alike; the others are for AVX2 only.
+/// Rearrangements of 32-bit words that are one instruction each. The first five stay within each
+/// *quad* of 128 bits; the others are for AVX2 only.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Shuffle {
     /// (a): these words.
@@ -105,31 +113,40 @@ pub enum Shuffle {
     Interleave(u8),
     /// (a, b): the words of `a` followed by `b`, from this one on.
     Slide(u8),
-    /// (a, b): the words of `b` where a bit is set. Its halves may differ.
-    Merge(u8),
-    /// (a, b): this half of `a`, then that half of `b`.
+    /// (a, b): the words of `b` where a bit is set. Its quads may differ.
+    Merge(u16),
+    /// (a, b): this half of `a`, then that half of `b`. AVX-512 has only the low ones.
     Halves(u8, u8),
-    /// (a): its high half in the low one, with the rest zero.
+    /// (a): its high half in the low one, with the rest zero. AVX-512 only.
     High,
-    /// (a): these 64-bit quarters.
+    /// (a): this quad in the first, with the rest zero.
+    Quad(u8),
+    /// (a, b): `a`, with the first quad of `b` in place of this one.
+    Insert(u8),
+    /// (a): these 64-bit quarters. Not for AVX-512.
     Quarters([u8; 4]),
 }
 
 impl Shuffle {
-    /// The word of the first operand (0 to 7) or the second (8 to 15) that goes to `word`, unless
-    /// that is zero.
-    pub fn source(self, word: u8) -> Option<u8> {
-        let (half, at) = (word & 4, word & 3);
+    /// In a register of `words`: which operand and which of its words goes to `word`, unless that
+    /// is zero.
+    pub fn source(self, word: u8, words: u8) -> Option<(u8, u8)> {
+        let (quad, at, half) = (word & !3, word & 3, words / 2);
         Some(match self {
-            Self::Within(words) => half + words[at as usize],
-            Self::Pairs(words) => half + words[at as usize] + at / 2 * 8,
-            Self::Interleave(first) => half + first + at / 2 + at % 2 * 8,
-            Self::Slide(first) => half + (first + at) % 4 + (first + at) / 4 * 8,
-            Self::Merge(bits) => word + (bits >> word & 1) * 8,
-            Self::Halves(a, b) => at + if half == 0 { a * 4 } else { 8 + b * 4 },
-            Self::High if half == 0 => at + 4,
-            Self::High => return None,
-            Self::Quarters(quarters) => quarters[word as usize / 2] * 2 + word % 2,
+            Self::Within(picks) => (0, quad + picks[at as usize]),
+            Self::Pairs(picks) => (at / 2, quad + picks[at as usize]),
+            Self::Interleave(first) => (at % 2, quad + first + at / 2),
+            Self::Slide(first) => ((first + at) / 4, quad + (first + at) % 4),
+            Self::Merge(bits) => ((bits >> word & 1) as u8, word),
+            Self::Halves(a, b) => {
+                (word / half, word % half + half * if word < half { a } else { b })
+            }
+            Self::High if word < half => (0, word + half),
+            Self::Quad(number) if quad == 0 => (0, 4 * number + at),
+            Self::High | Self::Quad(_) => return None,
+            Self::Insert(number) if quad == 4 * number => (1, at),
+            Self::Insert(_) => (0, word),
+            Self::Quarters(quarters) => (0, quarters[word as usize / 2] * 2 + word % 2),
         })
     }
 }
@@ -145,8 +162,8 @@ pub enum Access {
     },
     /// One element into every lane.
     Broadcast,
-    /// AVX2 only: 128 bits into both halves.
-    BroadcastHalf,
+    /// AVX2 only: 128 bits into each quad.
+    BroadcastQuad,
     /// The low 4, 8 or 16 bytes of a vector. The rest are unspecified.
     LoadLow(u8),
     /// (vector): replaces piece `at` of its pieces of this size. Pieces under 16 bytes lie in the
@@ -155,9 +172,9 @@ pub enum Access {
         bytes: u8,
         at: u8,
     },
-    /// AVX2 only. (mask).
-    MaskedLoad,
-    /// AVX2 only. (mask), with a vector of indices. 64-bit indices or elements make four lanes.
+    /// AVX2 only. (mask), with lanes of this many bytes. Only AVX-512 has fewer than 4.
+    MaskedLoad(u8),
+    /// AVX2 only. (mask), with a vector of indices. 64-bit indices or elements halve the lanes.
     Gather {
         wide_index: bool,
     },
@@ -168,7 +185,7 @@ pub enum Access {
         bytes: u8,
         at: u8,
     },
-    /// AVX2 only. (value, mask), with lanes of this many bytes.
+    /// AVX2 only. (value, mask), with lanes as in `MaskedLoad`.
     MaskedStore(u8),
     Atomic(AtomicOp),
     /// AVX2 only.
@@ -176,7 +193,8 @@ pub enum Access {
 }
 
 /// An operation. Those that share a name with one of the IR mean the same, on the types that the
-/// legalizer leaves. A scalar truth value is an `I32` 0 or 1, and a mask's lanes are 0 or all ones.
+/// legalizer leaves. A scalar truth value is an `I32` 0 or 1, and a mask is a [`Ty::MASK`]
+/// or else a vector whose lanes are 0 or all ones.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Op {
     // Values that stand in no block.
@@ -202,6 +220,12 @@ pub enum Op {
     },
     /// A vector comparison has the type of its operands. On integers it is `Eq` or `SLt`.
     Compare(CompareOp),
+    /// AVX-512 only: any comparison of vectors with these lanes, as a [`Ty::MASK`].
+    CompareLanes(CompareOp, Scalar),
+    /// AVX-512 only. (integer): its low bits as a [`Ty::MASK`].
+    ToMask,
+    /// AVX-512 only. (a, b): the low eight bits of each [`Ty::MASK`].
+    JoinMasks,
     /// (a, b, c): `a * b + c`, rounded once, with either term negated first.
     Fma {
         negate_product: bool,
@@ -224,6 +248,8 @@ pub enum Op {
     Shuffle(Shuffle),
     /// AVX2 only. (a, indices): any word into each word.
     PermuteWords,
+    /// AVX-512 only. (a, b, indices): any word of `a` followed by `b` into each word.
+    PermuteBoth,
     /// (a, indices): any byte of the same 128 bits into each byte.
     PermuteBytes,
 

@@ -34,7 +34,10 @@ impl Core {
             Op::Binary(FDiv | SDiv | UDiv | SRem | URem) | Op::Unary(Sqrt) => [DIVISION_LATENCY; 2],
             Op::Memory { access: Access::Gather { .. }, .. } => [24; 2],
             Op::Memory { access: Access::LoadPiece { .. }, .. } => [2; 2],
-            Op::Memory { .. } | Op::PermuteWords | Op::Shuffle(Shuffle::Quarters(_)) => [7; 2],
+            Op::Memory { .. }
+            | Op::PermuteWords
+            | Op::PermuteBoth
+            | Op::Shuffle(Shuffle::Quarters(_)) => [7; 2],
             Op::Fma { .. } | Op::Convert(_) | Op::Splat | Op::Extract(_) | Op::MaskBits(_) => {
                 [4; 2]
             }
@@ -45,6 +48,7 @@ impl Core {
             Op::Binary(FMin | FMax) => [1, 4],
             Op::Compare(_) if ty.is_float() => [1, 4],
             Op::Unary(Floor | Ceil | FTrunc | Rint) => [3, 8],
+            Op::CompareLanes(..) => [4; 2],
             Op::Blend => [1, 2],
             _ => [1; 2],
         };

@@ -8,7 +8,7 @@ use heddle_ir::{BinaryOp, Effect};
 use smallvec::SmallVec;
 
 use super::cpu::Core;
-use crate::lir::{Access, Block, Function, Op, Value};
+use crate::lir::{Access, Block, Function, Op, Ty, Value};
 
 /// An index into [`Graph::nodes`].
 pub type Id = u32;
@@ -89,7 +89,7 @@ impl Graph {
                 is_vector: inst.ty.in_vector_register(),
                 is_uniform: inst.op == Op::Splat
                     || inst.op.access() == Some(Access::Broadcast)
-                    || !inst.ty.vector && has_vectors,
+                    || !inst.ty.vector && inst.ty != Ty::MASK && has_vectors,
                 may_reduce: matches!(
                     inst.op,
                     Op::MaskBits(_) | Op::Binary(BinaryOp::And | BinaryOp::Or)

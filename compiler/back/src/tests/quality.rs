@@ -13,7 +13,7 @@ fn avx2_code(module: Module) -> crate::Code {
     heddle_ir::verify::module(&module).unwrap();
     let entry = module.functions.keys().next_back().unwrap();
     let options = Options { disassemble: true, ..Options::default() };
-    let isa = Isa { avx2: true, fuses: true, vector_registers: 16, core: Core::Zen };
+    let isa = Isa::new(Target::Avx2, true, Core::Zen);
     avx2::compile(&Program::new(module.functions, entry, isa, &options), &options).unwrap()
 }
 
@@ -209,7 +209,7 @@ fn random_functions_compile_for_aarch64() {
     for seed in 0..20 {
         let module = programs::module(seed, &[1, Target::Cranelift.register_lanes(), 8]);
         let entry = module.functions.keys().next_back().unwrap();
-        let isa = Isa { avx2: false, fuses: true, vector_registers: 32, core: Core::Zen };
+        let isa = Isa { vector_registers: 32, ..Isa::new(Target::Cranelift, true, Core::Zen) };
         let program = Program::new(module.functions, entry, isa, &options);
         let compile =
             |unit| cranelift::compile_unit(unit, &*arm, &options).unwrap().0.vcode.unwrap();

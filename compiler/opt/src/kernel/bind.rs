@@ -10,6 +10,7 @@ use heddle_ir::{
 use super::callees::Variants;
 use super::inline::{Inliner, loads_pointers};
 use super::item::{self, Arena, FIXED_PARAMS, GROUP_IDS, IDS, LANE, ROW};
+use super::plan::{Machine, Request};
 use super::{ArgumentFact, BlockLayout, Error, Facts};
 use crate::analysis::linear::split_offset;
 use crate::analysis::range::Range;
@@ -28,6 +29,7 @@ pub struct Bound<'m> {
     /// How many values each id takes.
     pub extent: [Option<u64>; 3],
     pub uses_local_size: bool,
+    pub machine: Machine,
 }
 
 pub fn run<'m>(
@@ -35,7 +37,7 @@ pub fn run<'m>(
     kernel: &Kernel,
     addresses: &[u64],
     facts: &Facts,
-    register_lanes: u8,
+    request: &Request,
 ) -> Result<(Bound<'m>, Variants<'m>), Error> {
     let sub_groups = module.sub_group_use(&module.functions[kernel.function]);
     let mut env = Env { reach: facts.reach.max(INDEX_LIMIT), sub_groups, ..Env::default() };
@@ -57,7 +59,7 @@ pub fn run<'m>(
     if inliner.loads_pointers || loads_pointers(&func) {
         env.reach = u64::MAX;
     }
-    let variants = Variants::new(inliner, env.clone(), register_lanes);
+    let callee_env = env.clone();
 
     let mut arena = Arena::default();
     let order = Cfg::new(&func).order;
@@ -82,7 +84,8 @@ pub fn run<'m>(
     });
     let extent = if grouped { facts.local.map(Some) } else { facts.global };
     env.ranges = binder.fixed_ranges(extent);
-    let mut bound = Bound { func, env, cells: Vec::new(), arena, grouped, extent, uses_local_size };
+    let (cells, machine) = (Vec::new(), request.machine_for(extent, sub_groups));
+    let mut bound = Bound { func, env, cells, arena, grouped, extent, uses_local_size, machine };
     bound.read_cells(facts);
     scalar::clean(&mut bound.func, &bound.env);
     scalar::optimize(&mut bound.func, &bound.env);
@@ -92,7 +95,7 @@ pub fn run<'m>(
     }
     bound.func = edit::compact(&bound.func);
     log::trace!("{}", bound.func);
-    Ok((bound, variants))
+    Ok((bound, Variants::new(inliner, callee_env, machine.register_lanes)))
 }
 
 fn add_variables<'m>(env: &mut Env<'m>, module: &'m Module, addresses: &[u64]) {

@@ -14,7 +14,9 @@ use heddle_ir::{
 
 use super::item::IDS;
 use super::prepare::{Prepared, Preparer};
-use super::{Compiled, Decision, Error, Facts, Loops, Order, Plan, Request, compile_observed};
+use super::{
+    Compiled, Decision, Error, Facts, Loops, Machine, Order, Plan, Request, compile_observed,
+};
 use crate::analysis::divergence::is_latch;
 use crate::analysis::linear::split_offset;
 use crate::vectorize::Tile;
@@ -86,21 +88,22 @@ pub fn compile(
     facts: &Facts,
     request: &Request,
 ) -> Result<(Compiled, Explanation), Error> {
-    let (mut notes, register_lanes) = (Explanation::default(), request.machine.register_lanes);
-    let observe = &mut |preparer: &mut Preparer, decision: &Decision, body: &Function| {
-        notes.add_sweep(preparer, decision.chosen.plan, register_lanes, body);
-    };
+    let mut notes = Explanation::default();
+    let observe =
+        &mut |preparer: &mut Preparer, machine: Machine, decision: &Decision, body: &Function| {
+            notes.add_sweep(preparer, decision.chosen.plan, machine.register_lanes, body);
+        };
     let compiled = compile_observed(module, kernel, addresses, facts, request, observe)?;
 
     let (marked, assignments) = mark_assignments(module, kernel);
     let mut classes: Vec<Option<Class>> = vec![None; assignments.len()];
-    let observe = &mut |preparer: &mut Preparer, decision: &Decision, _: &Function| {
+    let observe = &mut |preparer: &mut Preparer, machine: Machine, decision: &Decision, _: &Function| {
         let real =
             compiled.summary.decisions.iter().find(|real| real.site.region == decision.site.region);
         let plan = real.unwrap_or(decision).chosen.plan;
         // Along the linear id, even `get_local_id(0)` has no stride, which would say nothing.
         let order = if plan.order == Order::Linear { Order::Rows } else { plan.order };
-        let row = one_row(preparer, Plan { order, ..plan }, register_lanes);
+        let row = one_row(preparer, Plan { order, ..plan }, machine.register_lanes);
         let func = &row.lowered.func;
         for value in edit::insts(func, &row.flow.cfg.order) {
             let number = (func.values[value].loc.0 as usize).wrapping_sub(module.positions.len());

@@ -100,7 +100,15 @@ pub fn assemble<'m>(
     Compiled {
         functions,
         entry,
-        summary: Summary { geometry, arena_bytes, uses_local_size, decisions, regions, kept },
+        summary: Summary {
+            machine: request.machine,
+            geometry,
+            arena_bytes,
+            uses_local_size,
+            decisions,
+            regions,
+            kept,
+        },
     }
 }
 
@@ -222,7 +230,7 @@ impl Assembler<'_, '_> {
             (spans, _) => spans.expect("the local size is known")[dim],
         });
         sweep.emit(b, spans, args);
-        (self.observe)(&mut preparer, &decision, &sweep.body);
+        (self.observe)(&mut preparer, self.request.machine, &decision, &sweep.body);
         self.arena_bytes = self.arena_bytes.max(sweep.arena_bytes);
         self.decisions.push(decision);
         plan

@@ -61,6 +61,8 @@ pub struct Compiled {
 
 #[derive(Clone, Debug)]
 pub struct Summary {
+    /// The one of the request that the code is for.
+    pub machine: Machine,
     pub geometry: Geometry,
     /// The start of the arena is taken. `local` arguments go after it, and each of them and the end
     /// needs a [margin](crate::vectorize::MARGIN) before it.
@@ -81,11 +83,11 @@ pub fn compile(
     facts: &Facts,
     request: &Request,
 ) -> Result<Compiled, Error> {
-    compile_observed(module, kernel, addresses, facts, request, &mut |_, _, _| {})
+    compile_observed(module, kernel, addresses, facts, request, &mut |_, _, _, _| {})
 }
 
-/// Is shown each loop over work-items: its region, its plan, and the code for one tile.
-type Observer<'a> = &'a mut dyn FnMut(&mut prepare::Preparer, &Decision, &Function);
+/// Is shown each loop over work-items: its region, the machine, its plan, and the code for one tile.
+type Observer<'a> = &'a mut dyn FnMut(&mut prepare::Preparer, Machine, &Decision, &Function);
 
 fn compile_observed(
     module: &Module,
@@ -95,8 +97,8 @@ fn compile_observed(
     request: &Request,
     observe: Observer,
 ) -> Result<Compiled, Error> {
-    let (mut bound, mut callees) =
-        bind::run(module, kernel, addresses, facts, request.machine.register_lanes)?;
+    let (mut bound, mut callees) = bind::run(module, kernel, addresses, facts, request)?;
+    let request = &Request { machine: bound.machine, ..request.clone() };
     let split = regions::split(&mut bound);
     let compiled = group::assemble(bound, split, &mut callees, request, observe);
     if compiled.summary.arena_bytes > MAX_ARENA { Err(Error::Memory) } else { Ok(compiled) }

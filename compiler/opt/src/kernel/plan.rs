@@ -3,8 +3,8 @@
 
 use std::rc::Rc;
 
-use heddle_ir::Op;
 use heddle_ir::abi::SUB_GROUP_SIZE;
+use heddle_ir::{Op, SubGroupUse};
 
 use super::cost::{self, Estimate};
 use super::prepare::{Prepared, Preparer, walking_loops};
@@ -25,6 +25,8 @@ const MISSES: f64 = 0.04;
 const COMPILE_CYCLES: f64 = 5000.0;
 /// The running time, for each operation, from which a further analysis pays.
 const SEARCH_CYCLES: f64 = 40_000.0;
+/// Some CPUs pause to power up their larger registers, which fewer work-items do not pay for.
+const WIDER_ITEMS: f64 = 16_384.0;
 /// The extent of a dimension that only the launch knows.
 const LARGE: u64 = (1 << 12) - 1;
 
@@ -39,6 +41,10 @@ pub struct Machine {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Request {
     pub machine: Machine,
+    /// The same with larger registers. It serves where the work-items fill them.
+    pub wider: Option<Machine>,
+    /// It serves wherever it can.
+    pub prefers_wider: bool,
     /// Forces the width: 1, or a multiple of the register's.
     pub lanes: Option<u8>,
     /// How many work-items the code is expected to run, which weighs the time to compile it.
@@ -47,6 +53,19 @@ pub struct Request {
     pub choices: Vec<Candidate>,
     /// Picks among the candidates by this number instead of by cost, so that tests reach them all.
     pub seed: Option<u64>,
+}
+
+impl Request {
+    /// The machine for a kernel whose loops run over this many work-items in each dimension.
+    pub(super) fn machine_for(&self, extent: [Option<u64>; 3], sub_groups: SubGroupUse) -> Machine {
+        let suits = |wider: &Machine| {
+            let lanes = u64::from(wider.register_lanes);
+            let fills = extent[0].is_none_or(|width| width % lanes == 0 || width >= 4 * lanes);
+            sub_groups == SubGroupUse::None
+                && (self.prefers_wider || fills && self.items >= WIDER_ITEMS)
+        };
+        self.wider.filter(suits).unwrap_or(self.machine)
+    }
 }
 
 /// Which ids the lanes and the rows run along.
