@@ -10,9 +10,9 @@ use crate::cl::{self, Context};
 const AVX512: &str = "avx512";
 
 /// A back end and a width, written as `avx2-8`, `cranelift`, `interpreter`, `default` or
-/// `default-1`. What is left open is the driver's choice, whatever the environment says.
-/// `avx512` is the `avx2` back end with AVX-512, and `avx2` is that without it. With a
-/// seed, as in `cranelift@7`, it draws a plan at random instead of asking the cost model.
+/// `default-1`. `avx512` is the `avx2` back end with AVX-512, and `avx2` is that without it. What
+/// is left open is the driver's choice, whatever the environment says. With a seed, as in
+/// `cranelift@7`, it draws a plan at random instead of asking the cost model.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Config {
     pub backend: Option<Backend>,

@@ -10,8 +10,8 @@ use crate::types::Type;
 pub const PRAGMAS: &str = "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n";
 
 /// The interpreter, and each code generator at a width of several lanes.
-pub fn configs() -> [Config; 3] {
-    [Config::INTERPRETER, Config::DEFAULT, "cranelift-4".parse().unwrap()]
+pub fn configs() -> [Config; 4] {
+    ["interpreter", "avx2", "cranelift-4", "avx512-16"].map(|name| name.parse().unwrap())
 }
 
 pub fn job(source: &str) -> Job {

@@ -59,7 +59,7 @@ fn select_tests_a_scalar_for_zero_and_a_component_for_its_top_bit() {
 fn any_and_all() {
     for ty in INTEGERS.into_iter().filter(|ty| ty.kind == Kind::Signed) {
         let inputs = Inputs::new(&[ty], 200);
-        for (width, config) in [1, 3, 16].into_iter().zip(configs()) {
+        for (width, config) in [1, 3, 16, 2].into_iter().zip(configs()) {
             let got = inputs.evaluate(&format!("({ty})(2 * any(x) + all(x))"), ty, width, config);
             for (rows, got) in inputs.rows.chunks_exact(width).zip(got.chunks(width)) {
                 let negative = rows.iter().filter(|row| ty.int(row[0]) < 0).count();

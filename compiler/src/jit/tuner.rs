@@ -236,3 +236,57 @@ fn alternatives(decisions: &[Decision]) -> Vec<(usize, Candidate)> {
     all.sort_by(|a, b| b.0.total_cmp(&a.0));
     all.into_iter().map(|(_, number, candidate)| (number, candidate)).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use heddle_ir::abi::NdRange;
+
+    use super::*;
+    use crate::front::Source;
+    use crate::{Argument, Program, Settings};
+
+    /// Tunes a kernel whose launches take half as long with AVX-512, or without it. Gives whether
+    /// each launch used it.
+    fn launches(settings: &Settings, wide_is_faster: bool) -> Vec<bool> {
+        let text = "kernel void k(global float *a) { a[get_global_id(0)] *= 3; }";
+        let kernel = Program::build(Source { name: "k.cl", bytes: text.as_bytes() }, "")
+            .unwrap()
+            .kernel("k")
+            .unwrap();
+        let range = NdRange { dims: 1, offset: [0; 3], global: [1 << 20, 1, 1], local: [64, 1, 1] };
+        let buffer = Argument::Buffer { address: 1 << 12, size: 4 << 20 };
+        let facts = crate::jit::facts::of(&kernel, &range, range.local, &[buffer]);
+        let recipe = Recipe::new(settings);
+        let compile = |wish| Variant::compile(&kernel, &facts, recipe, 1e6, wish).unwrap();
+        let mut tuner = Tuner::new(compile(Wish::default()), recipe);
+        let launch = |_| {
+            if let Some(wish) = tuner.next_trial() {
+                tuner.start_trial(Some(compile(wish)));
+            }
+            let variant = tuner.pick();
+            let wide = is_wide(&variant.summary);
+            let hours = if wide == wide_is_faster { 1 } else { 2 };
+            tuner.record(&variant, Duration::from_hours(hours), 1e6);
+            wide
+        };
+        (0..40).map(launch).collect()
+    }
+
+    #[test]
+    fn the_faster_registers_stay() {
+        let has_both = Settings::has_avx512();
+        for wide_is_faster in [false, true] {
+            let used = launches(&Settings::default(), wide_is_faster);
+            assert_eq!([used.contains(&false), used.contains(&true)], [true, has_both]);
+            assert_eq!(used[10..], [wide_is_faster && has_both; 30]);
+        }
+    }
+
+    #[test]
+    fn a_setting_fixes_the_registers() {
+        for wide in [false, true] {
+            let used = launches(&Settings { avx512: Some(wide), ..Settings::default() }, !wide);
+            assert_eq!(used, [wide && Settings::has_avx512(); 40]);
+        }
+    }
+}

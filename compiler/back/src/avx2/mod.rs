@@ -53,11 +53,7 @@ fn environment(registers: Registers) -> MachineEnv {
     let [low, high] = [true, false]
         .map(|low| registers.vectors().filter(|reg| (reg.hw_enc() < 16) == low).collect());
     MachineEnv {
-        preferred_regs_by_class: [
-            preferred,
-            low,
-            registers.masks().collect(),
-        ],
+        preferred_regs_by_class: [preferred, low, registers.masks().collect()],
         non_preferred_regs_by_class: [others, high, PRegSet::empty()],
         scratch_by_class: [None; 3],
         fixed_stack_slots: Vec::new(),

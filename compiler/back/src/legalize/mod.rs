@@ -2,8 +2,8 @@
 //!
 //! A vector becomes several *parts* of one register each, in the order of its lanes. `i8` and
 //! `i16` travel in 32 bits whose upper ones are unspecified. A mask has lanes of 32 or 64 bits,
-//! whichever its neighbours need; the number of its parts tells which. With AVX-512 each of those
-//! parts is a mask register.
+//! whichever its neighbours need; the number of its parts tells which. With AVX-512 each of
+//! those parts is a mask register.
 
 mod calls;
 mod compose;

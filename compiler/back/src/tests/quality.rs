@@ -8,18 +8,18 @@ use crate::program::Program;
 use crate::schedule::Core;
 use crate::{Options, Target, avx2, cranelift};
 
-/// The AVX2 code for a module's last function, which needs no CPU that runs it.
-fn avx2_code(module: Module) -> crate::Code {
+/// The code for a module's last function, which needs no CPU that runs it.
+fn code_for(target: Target, module: Module) -> crate::Code {
     heddle_ir::verify::module(&module).unwrap();
     let entry = module.functions.keys().next_back().unwrap();
     let options = Options { disassemble: true, ..Options::default() };
-    let isa = Isa::new(Target::Avx2, true, Core::Zen);
+    let isa = Isa::new(target, true, Core::Zen);
     avx2::compile(&Program::new(module.functions, entry, isa, &options), &options).unwrap()
 }
 
 /// The instructions of the first loop if there is one, else all before the return.
-fn mnemonics(source: &str) -> String {
-    let code = avx2_code(text::parse(source).unwrap());
+fn mnemonics(target: Target, source: &str) -> String {
+    let code = code_for(target, text::parse(source).unwrap());
     let lines: Vec<Vec<&str>> =
         code.disassembly().unwrap().lines().map(|line| line.split_whitespace().collect()).collect();
     let start_of = |end: usize| {
@@ -58,7 +58,10 @@ fn a_dot_product_folds_its_addresses_and_loads() {
           store f32x16 %a, %new
           return
         }";
-    assert_eq!(mnemonics(source), "vbroadcastss vfnmadd231ps vfnmadd231ps add cmp jl");
+    assert_eq!(
+        mnemonics(Target::Avx2, source),
+        "vbroadcastss vfnmadd231ps vfnmadd231ps add cmp jl"
+    );
 }
 
 #[test]
@@ -83,7 +86,36 @@ fn a_divergent_loop_absorbs_inversions_and_counts_with_its_mask() {
         }";
     let twice = ["vpcmpeqq", "vpandn", "vpsubq", "vmulpd", "vcmpgtpd", "vpand"]
         .map(|name| format!("{name} {name} "));
-    assert_eq!(mnemonics(source), twice.concat() + "vpor vmovmskps test jne");
+    assert_eq!(mnemonics(Target::Avx2, source), twice.concat() + "vpor vmovmskps test jne");
+    let wide = mnemonics(Target::Avx512, &source.replace("x8", "x16"));
+    let twice = ["vpcmpneqq", "vpaddq", "vmulpd", "vcmpgtpd"].map(|name| format!("{name} {name} "));
+    assert_eq!(wide, twice.concat() + "korw kmovb test jne");
+}
+
+#[test]
+fn avx512_rotates_and_does_logic_on_three_values_in_one_step() {
+    let source = "func @f(%p: ptr.global, %q: ptr.global, %r: ptr.global) {
+          %x = load i32x16 %p
+          %y = load i32x16 %q
+          %z = load i32x16 %r
+          %not = xor i32x16 %x, -1
+          %left = and i32x16 %x, %y
+          %right = and i32x16 %not, %z
+          %either = or i32x16 %left, %right
+          %turned = rotl i32x16 %either, 7
+          store i32x16 %p, %turned
+          return
+        }";
+    assert_eq!(mnemonics(Target::Avx512, source), "vmovups vmovups vpternlogd vprold vmovups");
+}
+
+#[test]
+fn random_functions_compile_for_avx512() {
+    for seed in 0..20 {
+        let code = code_for(Target::Avx512, programs::module(seed, &[1, 16, 32]));
+        let text = code.disassembly().unwrap();
+        assert!(text.contains("zmm") && !text.contains("(bad)"));
+    }
 }
 
 #[test]
@@ -97,7 +129,7 @@ fn four_fields_take_one_transpose_each_way() {
           scatter f32x8 %q, <0, 1, 2, 3, 4, 5, 6, 7>:i32x8, true:i1x8, %y, %z, %w, %x scale 16
           return
         }";
-    let found = mnemonics(source);
+    let found = mnemonics(Target::Avx2, source);
     let counts = ["vmovups", "vshufps", " "].map(|name| found.matches(name).count());
     assert_eq!(counts, [8, 16, 31], "{found}");
 }
@@ -174,7 +206,7 @@ fn wide_code_is_reordered_to_fit_the_registers() {
         let sum = values.into_iter().reduce(|x, y| b.binary(BinaryOp::FAdd, x, y)).unwrap();
         b.store(addresses[0], sum);
     });
-    let code = avx2_code(module(func));
+    let code = code_for(Target::Avx2, module(func));
     assert_eq!(code.spilled_bytes(), 0, "{}", code.disassembly().unwrap());
 }
 

@@ -97,7 +97,10 @@ pub fn compile(
 
     let (marked, assignments) = mark_assignments(module, kernel);
     let mut classes: Vec<Option<Class>> = vec![None; assignments.len()];
-    let observe = &mut |preparer: &mut Preparer, machine: Machine, decision: &Decision, _: &Function| {
+    let observe = &mut |preparer: &mut Preparer,
+                        machine: Machine,
+                        decision: &Decision,
+                        _: &Function| {
         let real =
             compiled.summary.decisions.iter().find(|real| real.site.region == decision.site.region);
         let plan = real.unwrap_or(decision).chosen.plan;
