@@ -20,11 +20,16 @@ pub struct Cfg {
 
 impl Cfg {
     pub fn new(func: &Function) -> Self {
+        Self::starting_at(func, func.entry)
+    }
+
+    /// The graph as if `start` were the entry.
+    pub fn starting_at(func: &Function, start: Block) -> Self {
         let mut rank = SecondaryMap::with_default(UNREACHED);
         rank.resize(func.blocks.len());
         let mut order = Vec::new();
-        let mut stack = vec![(func.entry, 0)];
-        rank[func.entry] = 0;
+        let mut stack = vec![(start, 0)];
+        rank[start] = 0;
         while let Some((block, visited)) = stack.last_mut() {
             let Some(edge) = func.blocks[*block].term.edges().iter().rev().nth(*visited) else {
                 order.push(*block);

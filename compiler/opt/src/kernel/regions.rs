@@ -56,7 +56,8 @@ pub fn split(bound: &mut Bound) -> Split {
     let uneven = resumes.iter().any(|&block| divergence.is_controlled(block));
     let waiting = uneven.then(|| keeper.add_array(env, arena, Type::I32));
     let depths = std::iter::once(0).chain(resumes.iter().map(|&block| flow.depth(block))).collect();
-    let splitter = Splitter::new(func, &flow, resumes, &keeper, waiting);
+    let last = resumes.len();
+    let mut splitter = Splitter::new(func, &flow, resumes, &keeper, waiting);
     let extract = |number: usize| {
         let mut region = splitter.region(number);
         scalar::clean(&mut region, env);
@@ -64,7 +65,7 @@ pub fn split(bound: &mut Bound) -> Split {
         drop_unchanged_saves(&mut region, &keeper);
         region
     };
-    let regions = (0..=splitter.resumes.len()).map(extract).collect();
+    let regions = (0..=last).map(extract).collect();
     Split { regions, keeper: Some(keeper), uneven, depths }
 }
 
@@ -171,35 +172,43 @@ impl<'a> Splitter<'a> {
         b.ret(&[]);
     }
 
-    fn region(&self, number: usize) -> Function {
-        let mut func = self.func.clone();
-        if let Some(index) = number.checked_sub(1) {
-            let (entry, body) = (func.entry, func.add_block());
-            func.blocks[entry].insts.clear();
-            let params = func.params().to_vec();
-            let cells = &params[self.original.params().len()..];
-            let mut importer = Importer::new(&self.original, &params);
-            let mut b = Builder::at(&mut func, entry);
-            b.jump(body);
-            if let Some(array) = self.waiting {
-                let awaited = self.keeper.restore(&mut b, Keep::Item(array), Type::I32, cells);
-                let due = b.compare_imm(CompareOp::Eq, awaited.expect("an element"), number as i64);
-                let absent = b.func.add_block();
-                b.branch(due, body, absent);
-            }
-            b.block = body;
-            for &value in &self.keeper.live[index] {
-                let restored = self.keeper.restore(
-                    &mut b,
-                    self.keeper.keep[value],
-                    self.original.ty(value),
-                    cells,
-                );
-                let restored = restored.unwrap_or_else(|| importer.expression(&mut b, value));
-                b.set(self.vars[value].expect("a live value"), restored);
-            }
-            b.jump(self.resumes[index]);
+    /// Adds the code that resumes after a barrier, and gives its first block.
+    fn enter(&mut self, index: usize) -> Block {
+        let (start, body) = (self.func.add_block(), self.func.add_block());
+        let params = self.func.params().to_vec();
+        let cells = &params[self.original.params().len()..];
+        let mut importer = Importer::new(&self.original, &params);
+        let mut b = Builder::at(&mut self.func, start);
+        b.jump(body);
+        if let Some(array) = self.waiting {
+            let awaited = self.keeper.restore(&mut b, Keep::Item(array), Type::I32, cells);
+            let due = b.compare_imm(CompareOp::Eq, awaited.expect("an element"), index as i64 + 1);
+            let absent = b.func.add_block();
+            b.branch(due, body, absent);
         }
+        b.block = body;
+        for &value in &self.keeper.live[index] {
+            let restored = self.keeper.restore(
+                &mut b,
+                self.keeper.keep[value],
+                self.original.ty(value),
+                cells,
+            );
+            let restored = restored.unwrap_or_else(|| importer.expression(&mut b, value));
+            b.set(self.vars[value].expect("a live value"), restored);
+        }
+        b.jump(self.resumes[index]);
+        start
+    }
+
+    /// Copies only the blocks that the region reaches, as a kernel may have very many regions.
+    fn region(&mut self, number: usize) -> Function {
+        let start = number.checked_sub(1).map_or(self.func.entry, |index| self.enter(index));
+        let whole = &self.func;
+        let mut func = Function::new(whole.name.clone(), &edit::param_types(whole), &[]);
+        (func.vars, func.inlining) = (whole.vars.clone(), whole.inlining);
+        let mut importer = Importer::new(whole, func.params());
+        importer.blocks(&mut Builder::at_entry(&mut func), &Cfg::starting_at(whole, start).order);
         ssa::resolve(&mut func);
         edit::compact(&func)
     }
