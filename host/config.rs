@@ -8,21 +8,25 @@ use heddle_compiler::{Backend, Settings};
 use crate::cl::{self, Context};
 
 const AVX512: &str = "avx512";
+const HOT: &str = "+hot";
 
 /// A back end and a width, written as `avx2-8`, `cranelift`, `interpreter`, `default` or
 /// `default-1`. `avx512` is the `avx2` back end with AVX-512, and `avx2` is that without it. What
 /// is left open is the driver's choice, whatever the environment says. With a seed, as in
-/// `cranelift@7`, it draws a plan at random instead of asking the cost model.
+/// `cranelift@7`, it draws a plan at random instead of asking the cost model. With `+hot` at its
+/// end, every launch counts as long enough for specializing and tuning.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Config {
     pub backend: Option<Backend>,
     pub avx512: Option<bool>,
     pub lanes: Option<u8>,
     pub seed: Option<u64>,
+    pub hot: bool,
 }
 
 impl Config {
-    pub const DEFAULT: Self = Self { backend: None, avx512: None, lanes: None, seed: None };
+    pub const DEFAULT: Self =
+        Self { backend: None, avx512: None, lanes: None, seed: None, hot: false };
     pub const INTERPRETER: Self = Self { backend: Some(Backend::Interpreter), ..Self::DEFAULT };
 
     /// The default plan, and each width of each code generator that this CPU can run.
@@ -33,7 +37,7 @@ impl Config {
                 backend,
                 avx512,
                 lanes: Some(lanes),
-                seed: None,
+                ..Self::DEFAULT
             })
         };
         let mut all = vec![Self::DEFAULT];
@@ -64,6 +68,7 @@ impl Config {
             avx512: self.avx512,
             lanes: self.lanes,
             plan_seed: self.seed,
+            always_hot: self.hot,
             ..Settings::from_environment().clone()
         }
     }
@@ -79,7 +84,8 @@ impl fmt::Display for Config {
         let backend = self.backend.map_or("default", Backend::name);
         f.write_str(if self.avx512 == Some(true) { AVX512 } else { backend })?;
         self.lanes.map_or(Ok(()), |lanes| write!(f, "-{lanes}"))?;
-        self.seed.map_or(Ok(()), |seed| write!(f, "@{seed}"))
+        self.seed.map_or(Ok(()), |seed| write!(f, "@{seed}"))?;
+        f.write_str(if self.hot { HOT } else { "" })
     }
 }
 
@@ -88,6 +94,7 @@ impl FromStr for Config {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let bad = || format!("`{text}` is not like `avx2-8`, `cranelift` or `default`");
+        let (text, hot) = text.strip_suffix(HOT).map_or((text, false), |rest| (rest, true));
         let (text, seed) = match text.split_once('@') {
             Some((text, seed)) => (text, Some(seed.parse().map_err(|_| bad())?)),
             None => (text, None),
@@ -102,6 +109,6 @@ impl FromStr for Config {
             (_, Some(Backend::Avx2)) => (Some(Backend::Avx2), Some(false)),
             (_, known) => (Some(known.ok_or_else(bad)?), None),
         };
-        Ok(Self { backend, avx512, lanes, seed })
+        Ok(Self { backend, avx512, lanes, seed, hot })
     }
 }

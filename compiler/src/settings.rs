@@ -59,6 +59,9 @@ pub struct Settings {
     pub check_report: Option<std::path::PathBuf>,
     /// Draws plans at random, so that tests reach them all. No variable sets it.
     pub plan_seed: Option<u64>,
+    /// Every launch counts as a long one, so that a few dozen short ones set off specializing and
+    /// trials, and always the same ones. No variable sets it.
+    pub always_hot: bool,
 }
 
 impl Default for Settings {
@@ -77,6 +80,7 @@ impl Default for Settings {
             check_same_values: false,
             check_report: None,
             plan_seed: None,
+            always_hot: false,
         }
     }
 }

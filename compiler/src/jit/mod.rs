@@ -135,7 +135,15 @@ impl Ticket {
         (lock(&self.entry.state).tuner.pace() * self.items) as u64
     }
 
+    /// The time that tests put in place of the clock's: far more than any compiling takes, and
+    /// steady. It depends on the size of the code, so that some trials win and others lose.
+    fn pretended_time(&self) -> Duration {
+        let seconds_per_item = 10 + self.variant.code.range().len() % 7;
+        Duration::from_secs_f64(seconds_per_item as f64 * self.items.min(1e6))
+    }
+
     fn finished(&self, elapsed: Duration) {
+        let elapsed = if self.entry.recipe.always_hot { self.pretended_time() } else { elapsed };
         let mut state = lock(&self.entry.state);
         state.tuner.record(&self.variant, elapsed, self.items);
         if let Some(hash) = self.own.filter(|_| self.entry.recipe.tune) {

@@ -29,6 +29,7 @@ pub struct Recipe {
     perf: bool,
     check: bool,
     pub tune: bool,
+    pub always_hot: bool,
 }
 
 /// What a trial asks for. The default leaves all to the cost model.
@@ -73,6 +74,7 @@ impl Recipe {
             perf: settings.perf,
             check: settings.check,
             tune: settings.tune,
+            always_hot: settings.always_hot,
         }
     }
 
