@@ -6,18 +6,22 @@
 
 #![allow(unsafe_code)]
 
+mod image;
 mod memory;
 mod platform;
 mod program;
+mod shared;
 
 use std::ffi::c_void;
 use std::ptr::null_mut;
 
+pub use image::{ImageShape, Sampler, Sampling};
 pub use memory::Memory;
 pub use opencl_sys as sys;
 pub use opencl_sys::cl_icd::cl_icd_dispatch as Api;
 pub use platform::{Context, Platform};
 pub use program::{Arg, Kernel, NdRange, Program};
+pub use shared::Shared;
 
 #[derive(Clone, PartialEq, Eq, thiserror::Error)]
 pub enum Error {

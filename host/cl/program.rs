@@ -1,11 +1,11 @@
 //! Programs, kernels and launches.
 
-use std::ffi::CString;
+use std::ffi::{CString, c_void};
 use std::ptr::{null, null_mut};
 
 use bytemuck::Pod;
 
-use super::{Api, Context, Error, Memory, Object, Result, call, create, info_string, sys};
+use super::{Api, Context, Error, Memory, Object, Result, Sampler, call, create, info_string, sys};
 
 pub struct Program {
     api: &'static Api,
@@ -21,6 +21,9 @@ pub enum Arg<'a> {
     /// So many bytes of local memory.
     Local(usize),
     Bytes(&'a [u8]),
+    /// An address in shared virtual memory.
+    Pointer(usize),
+    Sampler(&'a Sampler),
 }
 
 impl<'a> Arg<'a> {
@@ -97,6 +100,14 @@ impl Context {
         }
     }
 
+    /// Names the shared virtual memory that the kernel reaches other than through a pointer argument.
+    pub fn declare_addresses(&self, kernel: &mut Kernel, addresses: &[usize]) -> Result<()> {
+        let name = sys::CL_KERNEL_EXEC_INFO_SVM_PTRS;
+        let (size, list) = (size_of_val(addresses), addresses.as_ptr().cast());
+        // SAFETY: the list is as long as stated.
+        unsafe { call!(self.api, clSetKernelExecInfo(kernel.raw(), name, size, list)) }
+    }
+
     /// Sets every argument and enqueues the kernel, without waiting.
     pub fn enqueue(&self, kernel: &mut Kernel, range: &NdRange, args: &[Arg]) -> Result<()> {
         self.launch(kernel, range, args, null_mut())
@@ -119,21 +130,19 @@ impl Context {
         event: *mut sys::cl_event,
     ) -> Result<()> {
         let (api, raw, dims) = (self.api, kernel.raw(), range.global.len());
+        let set_handle = |index: u32, handle: *mut c_void| {
+            let (size, value) = (size_of_val(&handle), (&raw const handle).cast());
+            // SAFETY: the value is as long as stated.
+            unsafe { call!(api, clSetKernelArg(raw, index, size, value)) }
+        };
         for (index, arg) in (0..).zip(args) {
             // SAFETY: each value is as long as stated.
             unsafe {
                 match *arg {
-                    Arg::Memory(memory) => {
-                        let handle = memory.raw();
-                        call!(
-                            api,
-                            clSetKernelArg(
-                                raw,
-                                index,
-                                size_of_val(&handle),
-                                (&raw const handle).cast()
-                            )
-                        )
+                    Arg::Memory(memory) => set_handle(index, memory.raw()),
+                    Arg::Sampler(sampler) => set_handle(index, sampler.raw()),
+                    Arg::Pointer(address) => {
+                        call!(api, clSetKernelArgSVMPointer(raw, index, address as *const c_void))
                     }
                     Arg::Local(bytes) => call!(api, clSetKernelArg(raw, index, bytes, null())),
                     Arg::Bytes(bytes) => {

@@ -1,29 +1,38 @@
 //! Turns the `// RUN:` lines of a kernel file into a job, as `docs/testing.md` describes.
 
-use std::collections::BTreeMap;
+mod arguments;
+mod data;
+mod images;
 
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use arguments::{Arguments, Compared};
 use heddle_compiler::Program;
 use heddle_compiler::front::Source;
-use heddle_compiler::ir::{Kernel, Param, ParamKind, Space};
+use heddle_compiler::ir::Kernel;
 
 use crate::cl::{Context, NdRange};
-use crate::job::{Arg, BufferId, Job, Launch, Outputs};
-use crate::{Number, Result, Rng};
-
-const DEFAULT_ELEMENTS: usize = 4096;
-const DEFAULT_LOCAL_BYTES: usize = 4096;
+use crate::job::{BufferId, Job, Launch, Outputs};
+use crate::{Config, Result};
 
 pub struct FileTest {
     pub job: Job,
     pub program: Program,
-    /// One for each of the job's buffers.
-    buffers: Vec<Compared>,
+    /// What gives the wanted results.
+    pub reference: Config,
+    /// One for each of the job's launches.
+    runs: Vec<Run>,
+    /// How often [`Self::check`] goes through the runs.
+    rounds: usize,
 }
 
-struct Compared {
-    name: String,
-    number: Number,
+struct Run {
+    /// The indices of its buffers, which no other run uses.
+    buffers: Range<usize>,
+    compared: Vec<Compared>,
     tolerance: f64,
+    repeat: usize,
 }
 
 /// The rest of each comment line that starts with `prefix`.
@@ -32,15 +41,27 @@ pub fn directives<'a>(source: &'a str, prefix: &'a str) -> impl Iterator<Item = 
     comments.filter_map(move |comment| Some(comment.trim_start().strip_prefix(prefix)?.trim()))
 }
 
+/// A number of times, which is 1 if it is not given. With 0, a test would compare nothing.
+fn times(text: Option<&str>) -> Result<usize> {
+    Ok(text.unwrap_or("1").parse::<std::num::NonZeroUsize>()?.get())
+}
+
 impl FileTest {
     pub fn parse(source: &str) -> Result<Self> {
         let options = directives(source, "OPTIONS:").collect::<Vec<_>>().join(" ");
         let program =
             Program::build(Source { name: "<test>", bytes: source.as_bytes() }, &options)?;
-        let mut test =
-            Self { job: Job { options, ..Job::new(source) }, program, buffers: Vec::new() };
+        let reference = directives(source, "REFERENCE:").next();
+        let mut test = Self {
+            job: Job { options, ..Job::new(source) },
+            program,
+            reference: reference.map_or(Ok(Config::INTERPRETER), str::parse)?,
+            runs: Vec::new(),
+            rounds: times(directives(source, "ROUNDS:").next())?,
+        };
+        let memories: Vec<&str> = directives(source, "MEMORY:").collect();
         for line in directives(source, "RUN:") {
-            test.add_run(line).map_err(|error| format!("in `RUN: {line}`: {error}"))?;
+            test.add_run(line, &memories).map_err(|error| format!("in `RUN: {line}`: {error}"))?;
         }
         if test.job.launches.is_empty() {
             return Err("there is no `// RUN:` line".into());
@@ -48,7 +69,7 @@ impl FileTest {
         Ok(test)
     }
 
-    fn add_run(&mut self, line: &str) -> Result<()> {
+    fn add_run(&mut self, line: &str, memories: &[&str]) -> Result<()> {
         let words = line.split(", ").next().unwrap_or_default().split_whitespace();
         let pairs = words.map(|word| word.split_once('=').ok_or(format!("`{word}` has no `=`")));
         let mut keys = pairs.collect::<std::result::Result<BTreeMap<_, _>, _>>()?;
@@ -64,104 +85,53 @@ impl FileTest {
         let range =
             NdRange { global: sizes("global")?, local: sizes("local")?, offset: sizes("offset")? };
         let tolerance = keys.remove("tolerance").map_or(Ok(0.0), str::parse)?;
-        let mut args: Vec<Arg> = Vec::new();
+        let repeat = times(keys.remove("repeat"))?;
+
+        let first_buffer = self.job.buffers.len();
+        let mut arguments = Arguments::new(&mut self.job, memories);
+        let mut args = Vec::new();
         for param in &kernel.params {
-            let text = keys.remove(&*param.name);
-            let arg = match text.and_then(|text| text.strip_prefix('@')) {
-                Some(other) => {
-                    let index = kernel.params.iter().position(|param| param.name == other);
-                    args.get(index.unwrap_or(usize::MAX))
-                        .ok_or("`@` names an earlier buffer")?
-                        .clone()
-                }
-                None => self.argument(param, text, tolerance)?,
-            };
-            args.push(arg);
+            args.push(arguments.make(param, keys.remove(&*param.name))?);
         }
         if let Some(key) = keys.keys().next() {
             return Err(format!("`{key}` is no parameter").into());
         }
+        let compared = arguments.compared;
+        let buffers = first_buffer..self.job.buffers.len();
+        self.runs.push(Run { buffers, compared, tolerance, repeat });
         self.job.launches.push(Launch { kernel: kernel.name, range, args });
         Ok(())
     }
 
-    fn argument(&mut self, param: &Param, text: Option<&str>, tolerance: f64) -> Result<Arg> {
-        let type_name = param.type_name.trim_end_matches('*').trim_end();
-        let (number, components) = Number::parse_type(type_name).unwrap_or((Number::Signed(4), 1));
-        let mut rng = Rng::named(&param.name);
-        match param.kind {
-            ParamKind::Pointer(Space::Local) => {
-                Ok(Arg::Local(text.map_or(Ok(DEFAULT_LOCAL_BYTES), str::parse)?))
-            }
-            ParamKind::Pointer(_) => {
-                let text = text.unwrap_or_default();
-                let (elements, values) =
-                    match text.strip_prefix('[').and_then(|it| it.split_once(']')) {
-                        Some((elements, values)) => (elements.parse()?, values),
-                        None => (DEFAULT_ELEMENTS, text),
-                    };
-                let bytes = elements * components.next_power_of_two() * number.bytes();
-                let name = format!("RUN {}: `{}`", self.job.launches.len() + 1, param.name);
-                self.buffers.push(Compared { name, number, tolerance });
-                Ok(self.job.in_out(&fill(number, bytes, values, &mut rng)?).into())
-            }
-            ParamKind::Scalar { size } => {
-                let text = text.ok_or(format!("`{}` needs a value", param.name))?;
-                let known = number.bytes() == size as usize;
-                let number = if known { number } else { Number::Signed(size as usize) };
-                Ok(Arg::Bytes(fill(number, size as usize, text, &mut rng)?))
-            }
-            ParamKind::Aggregate { size, .. } => {
-                Ok(Arg::Bytes(fill(number, size as usize, text.unwrap_or_default(), &mut rng)?))
-            }
-            ParamKind::Image(..) => {
-                let (width, height) =
-                    text.and_then(|it| it.split_once('x')).ok_or("an image needs WxH")?;
-                let (width, height): (usize, usize) = (width.parse()?, height.parse()?);
-                let number = Number::Unsigned(1);
-                self.buffers.push(Compared { name: param.name.clone(), number, tolerance });
-                let pixels = self.job.in_out(&fill(number, 4 * width * height, "bits", &mut rng)?);
-                Ok(self.job.image(pixels, width).into())
-            }
-            ParamKind::Sampler => Err("declare samplers in the source".into()),
-        }
-    }
-
-    /// Runs it on `context`, and compares every buffer with `reference`.
+    /// Runs it on `context`, with all its rounds and repeats, and after each launch compares the
+    /// buffers with `reference`.
     pub fn check(&self, context: &Context, reference: &Outputs) -> Result<()> {
-        let outputs = self.job.run(context)?;
-        for (id, buffer) in (0..).map(BufferId).zip(&self.buffers) {
-            let compared =
-                buffer.number.compare(outputs.bytes(id), reference.bytes(id), buffer.tolerance);
-            compared.map_err(|difference| format!("{} {difference}", buffer.name))?;
+        let mut loaded = self.job.load(context)?;
+        loaded.build("")?;
+        for round in 0..self.rounds {
+            for (index, run) in self.runs.iter().enumerate() {
+                for earlier in round * run.repeat..(round + 1) * run.repeat {
+                    if earlier > 0 {
+                        run.buffers.clone().try_for_each(|id| loaded.restore(BufferId(id)))?;
+                    }
+                    loaded.run_one(index)?;
+                    for Compared { name, id, number } in &run.compared {
+                        let (got, want) = (loaded.output(*id)?, reference.bytes(*id));
+                        if let Err(difference) = number.compare(&got, want, run.tolerance) {
+                            let launch = launch_name(index, earlier);
+                            return Err(format!("{launch}: `{name}` {difference}").into());
+                        }
+                    }
+                }
+            }
         }
         Ok(())
     }
 }
 
-/// So many bytes of the values that `text` describes.
-fn fill(number: Number, bytes: usize, text: &str, rng: &mut Rng) -> Result<Vec<u8>> {
-    let mut data = Vec::with_capacity(bytes + 8);
-    let count = bytes.div_ceil(number.bytes());
-    let range =
-        if text.is_empty() { if number.is_float() { "-8..8" } else { "0..64" } } else { text };
-    if let Some((low, high)) = range.split_once("..") {
-        let (low, high): (i64, i64) = (low.parse()?, high.parse()?);
-        for _ in 0..count {
-            match number.is_float() {
-                // Quarters keep short sums and products exact, fused or not.
-                true => number.push_float(rng.range(4 * low..4 * high) as f64 / 4.0, &mut data),
-                false => number.push_int(rng.range(low..high), &mut data),
-            }
-        }
-    } else if text == "bits" {
-        (0..bytes.div_ceil(8)).for_each(|_| data.extend(rng.bits().to_le_bytes()));
-    } else if text == "index" {
-        (0..count).for_each(|index| number.push_int(index as i64, &mut data));
-    } else {
-        text.split(',').try_for_each(|value| number.push_text(value, &mut data))?;
-        data = data.repeat(bytes.div_ceil(data.len()));
+fn launch_name(run: usize, earlier: usize) -> String {
+    match earlier {
+        0 => format!("RUN {}", run + 1),
+        _ => format!("RUN {}, launch {}", run + 1, earlier + 1),
     }
-    data.truncate(bytes);
-    Ok(data)
 }

@@ -1,10 +1,13 @@
 //! A program with its data and launches, described apart from any driver.
 
-use std::collections::BTreeMap;
+mod loaded;
+
+use std::ops::Range;
 
 use bytemuck::Pod;
+pub use loaded::Loaded;
 
-use crate::cl::{self, Context, NdRange};
+use crate::cl::{self, Context, ImageShape, NdRange, Sampling};
 
 #[derive(Clone, Debug, Default)]
 pub struct Job {
@@ -18,11 +21,61 @@ pub struct Job {
 
 #[derive(Clone, Debug)]
 pub struct Buffer {
-    pub initial: Vec<u8>,
-    /// Makes it an image of RGBA bytes.
-    pub image_width: Option<usize>,
+    pub kind: Kind,
+    pub size: usize,
+    /// The bytes that are filled and read back: all of them, but in a sparse allocation, and none
+    /// in a view of another buffer.
+    pub windows: Vec<Range<usize>>,
+    /// The contents of the windows, one after another.
+    pub initial: Data,
     /// Whether kernels may write it.
     pub written: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Plain,
+    /// From `clSVMAlloc`.
+    Svm,
+    /// The host's own memory, which the driver does not know.
+    Host,
+    /// A sub-buffer of a plain buffer, or a buffer that uses SVM or host memory in place.
+    Part(Place),
+    Image(ImageShape),
+    /// An image whose pixels are the first bytes of a buffer.
+    ImageOver(ImageShape, BufferId),
+}
+
+/// A byte of a buffer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Place {
+    pub buffer: BufferId,
+    pub offset: usize,
+}
+
+/// Bytes of which some are addresses, and so are known only once the memory exists.
+#[derive(Clone, Debug, Default)]
+pub struct Data {
+    pub bytes: Vec<u8>,
+    /// Where each address goes, and what it points to.
+    pub addresses: Vec<(usize, Place)>,
+}
+
+impl Buffer {
+    pub fn new(kind: Kind, initial: Data, written: bool) -> Self {
+        let size = initial.bytes.len();
+        Self { kind, size, windows: std::iter::once(0..size).collect(), initial, written }
+    }
+
+    /// Another way to reach bytes that a different buffer fills and reads back.
+    pub fn view(kind: Kind, size: usize) -> Self {
+        Self { kind, size, windows: Vec::new(), initial: Data::default(), written: false }
+    }
+
+    /// Whether kernels reach it by its address.
+    pub fn is_shared(&self) -> bool {
+        matches!(self.kind, Kind::Svm | Kind::Host)
+    }
 }
 
 /// An index into [`Job::buffers`].
@@ -42,6 +95,11 @@ pub enum Arg {
     /// So many bytes of local memory.
     Local(usize),
     Bytes(Vec<u8>),
+    /// A scalar or a struct that holds addresses.
+    Data(Data),
+    /// Into SVM or host memory.
+    Pointer(Place),
+    Sampler(Sampling),
 }
 
 impl From<BufferId> for Arg {
@@ -87,10 +145,14 @@ impl Job {
         Self { source: source.to_owned(), ..Self::default() }
     }
 
-    fn add<T: Pod>(&mut self, data: &[T], written: bool) -> BufferId {
-        let initial = bytemuck::cast_slice(data).to_vec();
-        self.buffers.push(Buffer { initial, image_width: None, written });
+    pub fn push(&mut self, buffer: Buffer) -> BufferId {
+        self.buffers.push(buffer);
         BufferId(self.buffers.len() - 1)
+    }
+
+    fn add<T: Pod>(&mut self, data: &[T], written: bool) -> BufferId {
+        let initial = Data { bytes: bytemuck::cast_slice(data).to_vec(), addresses: Vec::new() };
+        self.push(Buffer::new(Kind::Plain, initial, written))
     }
 
     pub fn input<T: Pod>(&mut self, data: &[T]) -> BufferId {
@@ -108,7 +170,8 @@ impl Job {
 
     /// Turns a buffer into an image of RGBA bytes.
     pub fn image(&mut self, id: BufferId, width: usize) -> BufferId {
-        self.buffers[id.0].image_width = Some(width);
+        let buffer = &mut self.buffers[id.0];
+        buffer.kind = Kind::Image(ImageShape::rgba_bytes(width, buffer.size / 4 / width));
         id
     }
 
@@ -120,12 +183,7 @@ impl Job {
 
     /// Creates the buffers.
     pub fn load<'a>(&'a self, context: &'a Context) -> cl::Result<Loaded<'a>> {
-        let memory = self.buffers.iter().map(|buffer| match buffer.image_width {
-            Some(width) => context.image(width, bytemuck::cast_slice(&buffer.initial)),
-            None => context.buffer(&buffer.initial),
-        });
-        let memory = memory.collect::<cl::Result<_>>()?;
-        Ok(Loaded { job: self, context, memory, kernels: BTreeMap::new() })
+        Loaded::new(self, context)
     }
 
     /// Builds it and runs it once.
@@ -134,62 +192,5 @@ impl Job {
         loaded.build("")?;
         loaded.run()?;
         loaded.outputs()
-    }
-}
-
-/// A job on one context.
-pub struct Loaded<'a> {
-    job: &'a Job,
-    context: &'a Context,
-    memory: Vec<cl::Memory>,
-    kernels: BTreeMap<&'a str, cl::Kernel>,
-}
-
-impl Loaded<'_> {
-    /// Builds the program. A `suffix` is added to each kernel's name, so that no cache knows it.
-    pub fn build(&mut self, suffix: &str) -> cl::Result<()> {
-        let mut names: Vec<&str> = self.job.launches.iter().map(|launch| &*launch.kernel).collect();
-        names.sort_unstable();
-        names.dedup();
-        let renamed = names.iter().filter(|_| !suffix.is_empty());
-        let renames: String =
-            renamed.map(|name| format!("#define {name} {name}{suffix}\n")).collect();
-        let program = match &self.job.il {
-            Some(il) => self.context.build_il(il, &self.job.options)?,
-            None => self.context.build(&(renames + &self.job.source), &self.job.options)?,
-        };
-        for name in names {
-            self.kernels.insert(name, program.kernel(&format!("{name}{suffix}"))?);
-        }
-        Ok(())
-    }
-
-    /// Restores the buffers that kernels write.
-    pub fn reset(&self) -> cl::Result<()> {
-        let mut written = self.job.buffers.iter().zip(&self.memory).filter(|pair| pair.0.written);
-        written.try_for_each(|(buffer, memory)| self.context.write(memory, &buffer.initial))
-    }
-
-    /// Enqueues every launch, and waits for the last.
-    pub fn run(&mut self) -> cl::Result<()> {
-        for (index, launch) in self.job.launches.iter().enumerate() {
-            let args = launch.args.iter().map(|arg| match arg {
-                Arg::Buffer(id) => cl::Arg::Memory(&self.memory[id.0]),
-                Arg::Local(bytes) => cl::Arg::Local(*bytes),
-                Arg::Bytes(bytes) => cl::Arg::Bytes(bytes),
-            });
-            let kernel = self.kernels.get_mut(&*launch.kernel).expect("it has been built");
-            let is_last = index + 1 == self.job.launches.len();
-            let submit = if is_last { Context::run } else { Context::enqueue };
-            submit(self.context, kernel, &launch.range, &args.collect::<Vec<_>>())?;
-        }
-        Ok(())
-    }
-
-    pub fn outputs(&self) -> cl::Result<Outputs> {
-        let contents = self.job.buffers.iter().zip(&self.memory).map(|(buffer, memory)| {
-            if buffer.written { self.context.read(memory) } else { Ok(Vec::new()) }
-        });
-        contents.collect::<cl::Result<_>>().map(Outputs)
     }
 }

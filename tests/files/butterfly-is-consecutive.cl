@@ -2,6 +2,7 @@
 // RUN: global=1024 local=64 step=1
 // RUN: global=1024 local=64 step=2
 // RUN: global=960 local=64 step=40
+// CHECK: store f32x8
 // CHECK-NOT: gather
 // CHECK-NOT: scatter
 kernel void butterfly(global float *data, int step) {

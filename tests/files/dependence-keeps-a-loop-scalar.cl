@@ -1,5 +1,6 @@
 // RUN: global=1 local=1 n=4000
 // CHECK-ON: cranelift
+// CHECK: fadd f32
 // CHECK-NOT: loops vectorized
 kernel void task(global int *data, global float *real, int n) {
     float sum = 0;

@@ -1,5 +1,6 @@
 // RUN: global=256 local=16 bits=bits
 // RUN: global=8 local=8 bits=0,-1,1,255,256,-256,2147483647,-2147483648
+// CHECK: store f32x8
 // CHECK-NOT: call
 // A sine of a bounded angle needs no path for large ones. The other results lie at the edges of
 // what bounds can tell.

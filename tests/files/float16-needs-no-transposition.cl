@@ -1,5 +1,6 @@
 // RUN: global=64 local=16
 // RUN: global=75 local=25
+// CHECK: store f32x8
 // CHECK-NOT: gather
 // CHECK-NOT: scatter
 kernel void weigh(global float16 *out, global const float16 *in) {

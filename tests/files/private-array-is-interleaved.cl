@@ -1,5 +1,6 @@
 // RUN: global=64 local=16 n=40
 // RUN: global=39 local=13 n=7
+// CHECK: store i32x8
 // CHECK-NOT: gather
 // CHECK-NOT: scatter
 kernel void reverse(global int *out, global const int *in, global const int *n) {

@@ -1,4 +1,5 @@
 // RUN: global=32 local=8
+// CHECK: load i32x8
 // CHECK-NOT: gather
 kernel void shift_right(global int *out, global const int *in) {
     uint i = get_global_id(0);

@@ -4,7 +4,7 @@ use std::array::from_fn;
 use std::path::Path;
 
 use heddle::file_test::{FileTest, directives};
-use heddle::job::Arg;
+use heddle::job::{Arg, Kind, Place};
 use heddle::{Config, Result};
 use heddle_compiler::ir::abi::NdRange;
 use heddle_compiler::{Argument, Stage};
@@ -15,7 +15,7 @@ const CHECKED: &str = "cranelift-8";
 pub fn run(path: &Path) -> Result<()> {
     let source = std::fs::read_to_string(path)?;
     let test = FileTest::parse(&source)?;
-    let reference = test.job.run(&Config::INTERPRETER.context()?)?;
+    let reference = test.job.run(&test.reference.context()?)?;
     let mut configs = [Config::compiled(), (1..=4).flat_map(Config::drawn).collect()].concat();
     for name in directives(&source, "ALSO-ON:").flat_map(str::split_whitespace) {
         configs.push(name.parse()?);
@@ -45,15 +45,28 @@ fn vector_ir(test: &FileTest, config: Config) -> Result<String> {
         local => padded(local, 1),
     };
     let range = NdRange { dims: launch.range.global.len() as u32, offset, global, local };
-    let arguments = launch.args.iter().map(|arg| match arg {
-        Arg::Buffer(id) => {
-            let size = test.job.buffers[id.0].initial.len() as u64;
-            Argument::Buffer { address: (id.0 as u64 + 1) << 36, size }
-        }
-        Arg::Local(size) => Argument::Local { size: *size as u64 },
-        Arg::Bytes(bytes) => Argument::Bytes(bytes.clone()),
-    });
-    let arguments: Vec<Argument> = arguments.collect();
+    // Buffers get addresses that lie far apart.
+    let address = |place: Place| ((place.buffer.0 as u64 + 1) << 36) + place.offset as u64;
+    let mut arguments = Vec::new();
+    for arg in &launch.args {
+        arguments.push(match arg {
+            Arg::Buffer(id) => {
+                let buffer = &test.job.buffers[id.0];
+                let start = match buffer.kind {
+                    Kind::Part(place) => place,
+                    _ => Place { buffer: *id, offset: 0 },
+                };
+                Argument::Buffer { address: address(start), size: buffer.size as u64 }
+            }
+            Arg::Local(size) => Argument::Local { size: *size as u64 },
+            Arg::Bytes(bytes) => Argument::Bytes(bytes.clone()),
+            Arg::Data(_) | Arg::Pointer(_) | Arg::Sampler(_) => {
+                return Err(
+                    "`CHECK` lines need a first launch without addresses or samplers".into()
+                );
+            }
+        });
+    }
     Ok(kernel.report(range, &arguments, &config.settings(), Stage::VectorIr)?.vector_ir)
 }
 
@@ -64,13 +77,18 @@ fn holds(line: &str, pattern: &str) -> bool {
 
 fn check_lines(source: &str, ir: &str) -> Result<()> {
     let mut rest = ir.lines();
+    let mut has_found_a_line = false;
     for directive in directives(source, "CHECK") {
         let count = |pattern| ir.lines().filter(|line| holds(line, pattern)).count();
         let is_met = match directive.split_once(": ").unwrap_or((directive, "")) {
-            ("", pattern) => rest.any(|line| holds(line, pattern)),
+            ("", pattern) => {
+                has_found_a_line = true;
+                rest.any(|line| holds(line, pattern))
+            }
             ("-NOT", pattern) => count(pattern) == 0,
             ("-COUNT", counted) => {
                 let (wanted, pattern) = counted.split_once(' ').ok_or("CHECK-COUNT: N TEXT")?;
+                has_found_a_line |= count(pattern) > 0;
                 count(pattern) == wanted.parse::<usize>()?
             }
             ("-ON", _) => true,
@@ -79,6 +97,19 @@ fn check_lines(source: &str, ir: &str) -> Result<()> {
         if !is_met {
             return Err(format!("`CHECK{directive}` does not hold").into());
         }
+    }
+    if !has_found_a_line {
+        return Err("empty output would pass: add a `CHECK:` for a line that must be there".into());
+    }
+    Ok(())
+}
+
+/// Lines that only rule things out are an error, however the output looks.
+pub fn negative_checks_alone_fail() -> Result<()> {
+    let ir = "%1 = load i32x8 %0";
+    for negative in ["// CHECK-NOT: gather\n", "// CHECK-COUNT: 0 gather\n"] {
+        assert!(check_lines(negative, ir).is_err_and(|it| it.to_string().contains("empty output")));
+        check_lines(&format!("{negative}// CHECK: load\n"), ir)?;
     }
     Ok(())
 }
