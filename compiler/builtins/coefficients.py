@@ -138,7 +138,6 @@ def exponentials() -> Iterator[Polynomial]:
         ("exp2", "2", 2, both(5, 11)),
         ("exp10", "10", 10, both(6, 11)),
         ("pow_exp2", "2", 2, both(6, 11)),
-        ("native_exp2", "2", 2, {"float": 4}),
     ]
     for name, text, base, degrees in bases:
         reach = 0.5001 / mp.log(base, 2)
@@ -200,13 +199,6 @@ def logarithms() -> Iterator[Polynomial]:
         lambda z: series(z) / z**2 / mp.ln2,
     )
     yield Polynomial(
-        "native_log2",
-        "log2(1 + x) = x * P(x)",
-        {"float": 5},
-        offsets,
-        lambda x: mp.log1p(x) / x / mp.ln2,
-    )
-    yield Polynomial(
         "cbrt", "cbrt(1 + x)", both(2, 6), offsets, lambda x: mp.cbrt(1 + x)
     )
 
@@ -236,24 +228,6 @@ def circular() -> Iterator[Polynomial]:
             starts_at_one=True,
             step="fma",  # cos(0) must be exactly one on every CPU.
         )
-    quarter = (0, (mp.pi / 2) ** 2)
-    yield Polynomial(
-        "native_sin",
-        "sin(x) = x * P(x^2)",
-        {"float": 3},
-        quarter,
-        lambda z: mp.sinc(mp.sqrt(z)),
-        starts_at_one=True,
-    )
-    yield Polynomial(
-        "native_cos",
-        "cos(x) = P(x^2)",
-        {"float": 4},
-        quarter,
-        lambda z: mp.cos(mp.sqrt(z)),
-        lambda z: 1,
-        starts_at_one=True,
-    )
     yield odd_tail("asin", mp.asin, both(4, 11), 0.5)
     yield odd_tail("atan", mp.atan, both(7, 18), 1)
 

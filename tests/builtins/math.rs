@@ -189,16 +189,16 @@ fn the_half_prefix_stays_within_its_bound() {
 }
 
 #[test]
-fn native_functions_have_fourteen_bits() {
+fn native_functions_have_twenty_one_bits() {
     // Each with its range, and the size of result under which the error is absolute.
     type Case = (&'static str, fn(f64) -> f64, std::ops::Range<f64>, f64);
-    let cases: [Case; 14] = [
-        ("native_sin(x)", f64::sin, -300.0..300.0, 1.0),
-        ("native_cos(x)", f64::cos, -300.0..300.0, 1.0),
-        ("native_tan(x)", f64::tan, -1.5..1.5, 1e-30),
-        ("native_exp(x)", f64::exp, -1e30..88.0, 1e-33),
-        ("native_exp2(x)", f64::exp2, -1e30..127.0, 1e-33),
-        ("native_exp10(x)", |x| libm::pow(10.0, x), -1e30..38.0, 1e-33),
+    let cases: [Case; 13] = [
+        ("native_sin(x)", f64::sin, -1e6..1e6, 1e-30),
+        ("native_cos(x)", f64::cos, -1e6..1e6, 1e-30),
+        ("native_tan(x)", f64::tan, -1e6..1e6, 1e-30),
+        ("native_exp(x)", f64::exp, -1e30..88.0, 1e-31),
+        ("native_exp2(x)", f64::exp2, -1e30..127.0, 1e-31),
+        ("native_exp10(x)", |x| libm::pow(10.0, x), -1e30..38.0, 1e-31),
         ("native_log(x)", f64::ln, 1e-37..1e38, 0.0),
         ("native_log2(x)", f64::log2, 1e-37..1e38, 0.0),
         ("native_log10(x)", f64::log10, 1e-37..1e38, 0.0),
@@ -206,17 +206,30 @@ fn native_functions_have_fourteen_bits() {
         ("native_rsqrt(x)", |x| 1.0 / x.sqrt(), 1e-37..1e38, 0.0),
         ("native_recip(x)", f64::recip, 1e-37..1e37, 0.0),
         ("native_divide(x, (float#)3)", |x| x / 3.0, 1e-37..1e38, 0.0),
-        ("native_powr(x, (float#)2.5f)", |x| x.powf(2.5), 0.0..1e15, 1e-33),
     ];
-    let inputs = Inputs::new(&[FLOAT], 2000);
+    let mut inputs = Inputs::new(&[FLOAT], 2000);
+    // The angles of a Fourier transform.
+    inputs.rows.extend((-1024..1024).map(|i| vec![FLOAT.nearest(f64::from(i) * PI / 512.0)]));
     for (code, reference, range, floor) in cases {
         inputs.check(code, FLOAT, |row, _, got| {
             let x = FLOAT.real(inputs.rows[row][0]);
             let want = reference(x);
-            let right = (FLOAT.real(got) - want).abs() <= want.abs().max(floor) / 16384.0;
+            let right = (FLOAT.real(got) - want).abs() <= want.abs().max(floor) * 0.5_f64.powi(21);
             (range.contains(&x) && !right).then(|| want.to_string())
         });
     }
+}
+
+#[test]
+fn the_error_of_native_powr_grows_with_the_exponent_of_its_result() {
+    let inputs = Inputs::new(&[FLOAT], 2000);
+    inputs.check("native_powr(x, (float#)2.5f)", FLOAT, |row, _, got| {
+        let x = FLOAT.real(inputs.rows[row][0]);
+        let want = x.powf(2.5);
+        let size = want.max(1e-31);
+        let right = (FLOAT.real(got) - want).abs() <= size * (2.0 + size.log2().abs()) * 2e-7;
+        ((0.0..1e15).contains(&x) && !right).then(|| want.to_string())
+    });
 }
 
 #[test]

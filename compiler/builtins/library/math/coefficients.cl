@@ -171,15 +171,6 @@ double __hd_pow_exp2_poly(double x) {
     return __ir_mad(p, x, 0x1p0);
 }
 
-// 2^x, within 2^-18.4.
-float __hd_native_exp2_poly(float x) {
-    float p = 0x1.3a01b4p-7f;
-    p = __ir_mad(p, x, 0x1.c9fccp-5f);
-    p = __ir_mad(p, x, 0x1.ec037ep-3f);
-    p = __ir_mad(p, x, 0x1.62e12cp-1f);
-    return __ir_mad(p, x, 0x1p0f);
-}
-
 // expm1(x) = x + x^2 * P(x), within 2^-26.1.
 float __hd_expm1_poly(float x) {
     float p = 0x1.6b9986p-10f;
@@ -263,16 +254,6 @@ double __hd_pow_log_poly(double x) {
     return __ir_mad(p, x, 0x1.2776c50ef9d24p-1);
 }
 
-// log2(1 + x) = x * P(x), within 2^-17.0.
-float __hd_native_log2_poly(float x) {
-    float p = -0x1.a6757cp-3f;
-    p = __ir_mad(p, x, 0x1.45d5acp-2f);
-    p = __ir_mad(p, x, -0x1.774096p-2f);
-    p = __ir_mad(p, x, 0x1.eb5308p-2f);
-    p = __ir_mad(p, x, -0x1.71423cp-1f);
-    return __ir_mad(p, x, 0x1.7154e8p0f);
-}
-
 // cbrt(1 + x), within 2^-10.6.
 float __hd_cbrt_poly(float x) {
     float p = -0x1.b82958p-4f;
@@ -347,23 +328,6 @@ double __hd_sin_wide_poly(double x) {
     p = __ir_fma(p, x, 0x1.11111111110c8p-7);
     p = __ir_fma(p, x, -0x1.5555555555555p-3);
     return __ir_fma(p, x, 0x1p0);
-}
-
-// sin(x) = x * P(x^2), within 2^-19.8.
-float __hd_native_sin_poly(float x) {
-    float p = -0x1.84dca8p-13f;
-    p = __ir_mad(p, x, 0x1.10713cp-7f);
-    p = __ir_mad(p, x, -0x1.555112p-3f);
-    return __ir_mad(p, x, 0x1p0f);
-}
-
-// cos(x) = P(x^2), within 2^-24.1.
-float __hd_native_cos_poly(float x) {
-    float p = 0x1.850c2cp-16f;
-    p = __ir_mad(p, x, -0x1.6b3816p-10f);
-    p = __ir_mad(p, x, 0x1.554faap-5f);
-    p = __ir_mad(p, x, -0x1.ffffd2p-2f);
-    return __ir_mad(p, x, 0x1p0f);
 }
 
 // asin(x) = x + x^3 * P(x^2), within 2^-27.6.

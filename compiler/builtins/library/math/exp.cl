@@ -28,6 +28,11 @@ $T __hd_exp_rest($T x, $T shifted) {
     return __ir_fma(k, -${T.ln2_low}, __ir_fma(k, -${T.ln2}, x));
 }
 
+$T __hd_exp10_rest($T x, $T shifted) {
+    $T k = shifted - ${T.shifter};
+    return __ir_fma(k, -${T.log10_2_low}, __ir_fma(k, -${T.log10_2}, x));
+}
+
 $T exp($T x) {
     x = __ir_fmin(${T.exp_limit}, __ir_fmax(-${T.exp_limit}, x));
     $T shifted = __ir_mad(x, ${T.log2e}, ${T.shifter});
@@ -42,9 +47,8 @@ $T exp2($T x) {
 
 $T exp10($T x) {
     x = __ir_fmin(${T.exp10_limit}, __ir_fmax(-${T.exp10_limit}, x));
-    $T shifted = __ir_mad(x, ${T.log2_10}, ${T.shifter}), k = shifted - ${T.shifter};
-    $T r = __ir_fma(k, -${T.log10_2_low}, __ir_fma(k, -${T.log10_2}, x));
-    return __hd_scale(__hd_exp10_poly(r), shifted);
+    $T shifted = __ir_mad(x, ${T.log2_10}, ${T.shifter});
+    return __hd_scale(__hd_exp10_poly(__hd_exp10_rest(x, shifted)), shifted);
 }
 
 $T __hd_expm1_reduced($T r) { return __ir_mad(r * r, __hd_expm1_poly(r), r); }

@@ -72,20 +72,29 @@ __attribute__((noinline)) $T __hd_sin_far($T x, int quarters) {
 
 @for T in reals
 
-$T sin($T x) {
+// The sine and the cosine up to `trig_limit`.
+$T __hd_sin_near($T x) {
     $T shifted = __ir_mad(x, ${T.inverse_pi}, ${T.rounder});
     $T r = __hd_less_pi_times(x, shifted - ${T.rounder});
-    $T result = __hd_negate_if_odd(__hd_sin_half_turn(r), as_${T.unsigned}(shifted));
+    return __hd_negate_if_odd(__hd_sin_half_turn(r), as_${T.unsigned}(shifted));
+}
+
+// cos(x) = sin(x - (k - 1/2) * pi), negated for odd k.
+$T __hd_cos_near($T x) {
+    $T a = __ir_fabs(x), shifted = __ir_mad(a, ${T.inverse_pi}, ($T)0.5f) + ${T.rounder};
+    $T r = __hd_less_pi_times(a, shifted - ${T.rounder} - 0.5f);
+    return __hd_negate_if_odd(__hd_sin_half_turn(r), as_${T.unsigned}(shifted));
+}
+
+$T sin($T x) {
+    $T result = __hd_sin_near(x);
     if (__ir_fabs(x) > ${T.trig_limit}) result = __hd_sin_far(x, 0);
     return result;
 }
 
-// cos(x) = sin(x - (k - 1/2) * pi), negated for odd k.
 $T cos($T x) {
-    $T a = __ir_fabs(x), shifted = __ir_mad(a, ${T.inverse_pi}, ($T)0.5f) + ${T.rounder};
-    $T r = __hd_less_pi_times(a, shifted - ${T.rounder} - 0.5f);
-    $T result = __hd_negate_if_odd(__hd_sin_half_turn(r), as_${T.unsigned}(shifted));
-    if (a > ${T.trig_limit}) result = __hd_sin_far(x, 1);
+    $T result = __hd_cos_near(x);
+    if (__ir_fabs(x) > ${T.trig_limit}) result = __hd_sin_far(x, 1);
     return result;
 }
 
