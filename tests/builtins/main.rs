@@ -6,6 +6,7 @@ mod atomics;
 mod conversions;
 mod exact_math;
 mod geometric;
+mod gnu;
 mod groups;
 mod harness;
 mod images;

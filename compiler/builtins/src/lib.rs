@@ -21,8 +21,8 @@
 //! | `__ir_image(image)` | Its `ImageDescriptor`, as a `constant void *` |
 //! | `__ir_sampler(sampler)` | Its bits, as a `uint` |
 //!
-//! `as_TYPE`, `printf`, `vec_step`, `to_global` and its like, the `__builtin_` names, and all
-//! predefined types, enumerations and macros belong to the front end.
+//! `as_TYPE`, `printf`, `vec_step`, `to_global` and its like, the `__builtin_` names that `gnu.cl`
+//! lacks, and all predefined types, enumerations and macros belong to the front end.
 //!
 //! The text lives in `library/`, as the templates that the `template` module describes. The build
 //! script indexes them by name, so nothing is parsed or allocated before the first look-up.

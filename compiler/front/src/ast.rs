@@ -128,6 +128,27 @@ pub enum ExprKind {
     /// One IR instruction on scalars.
     Intrinsic(ir::Op, Box<[ExprId]>),
     Printf(Box<[ExprId]>),
+    Transfer(Transfer),
+}
+
+/// Writes `size` bytes, and gives the pointer `to`.
+#[derive(Clone, Copy, Debug)]
+pub struct Transfer {
+    pub kind: TransferKind,
+    pub to: ExprId,
+    /// A pointer, or for a fill the byte.
+    pub from: ExprId,
+    pub size: ExprId,
+    /// The scalar that is written at a time. Its size divides `size`.
+    pub unit: ir::Type,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TransferKind {
+    Copy,
+    /// The two ranges may overlap.
+    Move,
+    Fill,
 }
 
 /// A product and a sum that may be rounded once.
@@ -181,6 +202,8 @@ pub enum Stmt {
     NamedLabel(Label),
     Goto(Label),
     Return(Option<ExprId>),
+    /// Instructions in assembly, which no kernel may reach.
+    Assembly(Pos),
 }
 
 #[derive(Debug)]
@@ -228,6 +251,8 @@ pub struct Var {
     pub init: Option<Init>,
     /// Its initial value, where that is known to be constant.
     pub data: Option<Data>,
+    /// Where the elements end that its initializer gives a flexible array member, or else 0.
+    pub flexible_end: u64,
     /// How often it is named other than to read it.
     pub other_uses: u32,
 }
@@ -242,8 +267,13 @@ impl Var {
             exported: false,
             init: None,
             data: None,
+            flexible_end: 0,
             other_uses: 0,
         }
+    }
+
+    pub fn size(&self, types: &Types) -> u64 {
+        types.size(self.ty.ty).max(self.flexible_end)
     }
 
     pub fn space(&self) -> Space {
@@ -265,6 +295,8 @@ pub struct Init {
     pub designated: bool,
     /// No item starts here or later.
     pub end: u64,
+    /// The whole object's type, if a flexible array member of that may be given elements.
+    pub flexible: Option<Type>,
 }
 
 #[derive(Debug, Default)]

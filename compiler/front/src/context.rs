@@ -2,7 +2,8 @@
 
 use crate::source::{Pos, Sources};
 use crate::token::Names;
-use crate::{Diagnostic, Failure, Log, Options, Severity, limits};
+use crate::warning::{Levels, Warning};
+use crate::{Diagnostic, Log, Options, Severity, limits};
 
 /// Proof that an error is in the log.
 #[derive(Clone, Copy, Debug)]
@@ -10,14 +11,25 @@ pub struct Reported(());
 
 pub type Result<T> = std::result::Result<T, Reported>;
 
+/// Each runs only if those before it found no error.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Stage {
+    Preprocessing,
+    Parsing,
+    Lowering,
+}
+
 pub struct Context {
     pub names: Names,
     pub sources: Sources,
+    pub stage: Stage,
+    /// As the options and the pragmas have set them for the text being read.
+    pub levels: Levels,
+    pub exceeded_limit: bool,
     log: Log,
     errors: usize,
     warnings: usize,
-    /// `None` under `-w`.
-    warning_severity: Option<Severity>,
+    noted_long_long: bool,
     /// The last error or warning was left out, so its notes are too.
     muted: bool,
     stopped: bool,
@@ -25,15 +37,16 @@ pub struct Context {
 
 impl Context {
     pub fn new(options: &Options) -> Self {
-        let severity =
-            if options.warnings_are_errors { Severity::Error } else { Severity::Warning };
         Self {
             names: Names::new(),
             sources: Sources::default(),
+            stage: Stage::Preprocessing,
+            levels: Levels::new(options),
+            exceeded_limit: false,
             log: Log::default(),
             errors: 0,
             warnings: 0,
-            warning_severity: (!options.no_warnings).then_some(severity),
+            noted_long_long: false,
             muted: false,
             stopped: false,
         }
@@ -69,20 +82,32 @@ impl Context {
 
     /// Stops because `what` is past one of the [`limits`].
     pub fn over_limit(&mut self, pos: Pos, what: &str, limit: u64, unit: &str) -> Reported {
+        self.exceeded_limit = true;
         self.fatal(pos, format!("{what} exceeds the limit of {limit} {unit}"))
     }
 
     #[cold]
-    pub fn warning(&mut self, pos: Pos, message: impl Into<String>) {
+    pub fn warning(&mut self, warning: Warning, pos: Pos, message: impl Into<String>) {
         self.muted = true;
-        match self.warning_severity {
+        let message = format!("{} [-W{}]", message.into(), warning.name());
+        match self.levels.severity(warning) {
             Some(Severity::Error) => _ = self.error(pos, message),
             Some(severity) if self.warnings < limits::WARNINGS && !self.stopped => {
                 self.warnings += 1;
                 self.muted = false;
-                self.push(severity, pos, message.into());
+                self.push(severity, pos, message);
             }
             _ => {}
+        }
+    }
+
+    /// Tells of the first use of `long long`. It is a note, so that no option makes it an error.
+    pub fn note_long_long(&mut self, pos: Pos) {
+        let warning = Warning::LongLong;
+        if self.levels.severity(warning).is_some() && !self.noted_long_long && !self.stopped {
+            self.noted_long_long = true;
+            let message = "'long long' has 64 bits in Heddle, but 128 in other drivers";
+            self.push(Severity::Note, pos, format!("{message} [-W{}]", warning.name()));
         }
     }
 
@@ -104,9 +129,5 @@ impl Context {
 
     pub fn take_log(&mut self) -> Log {
         std::mem::take(&mut self.log)
-    }
-
-    pub fn failure(&mut self, _: Reported) -> Failure {
-        Failure { log: self.take_log() }
     }
 }

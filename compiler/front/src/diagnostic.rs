@@ -7,7 +7,7 @@ use std::fmt::{self, Write};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Severity {
-    /// Adds to the diagnostic before it.
+    /// Adds to the diagnostic before it, or tells of something that is no mistake.
     Note,
     Warning,
     Error,

@@ -13,19 +13,21 @@ mod lexer;
 mod limits;
 mod literal;
 mod lower;
+mod newer;
 mod options;
 mod parse;
 mod preprocess;
 mod source;
 mod token;
 mod types;
+mod warning;
 
 pub use diagnostic::{Diagnostic, Log, Place, Severity};
 pub use features::{EXTENSIONS, FEATURES, VERSIONS, Version};
 pub use options::{MacroOption, OptionError, Options};
 
 use crate::check::Checker;
-use crate::context::Context;
+use crate::context::{Context, Stage};
 use crate::preprocess::{Macros, Tokens};
 
 /// A program's text or an embedded header, in whatever encoding it was saved.
@@ -67,21 +69,35 @@ impl Preprocessed {
     fn read(
         options: &Options,
         read: impl FnOnce(&mut Context) -> context::Result<Tokens>,
-    ) -> Result<Self, Failure> {
+    ) -> Attempt<Self> {
         let mut context = Context::new(options);
         match read(&mut context) {
             Ok(tokens) => Ok(Self { context, tokens }),
-            Err(reported) => Err(context.failure(reported)),
+            Err(_) => Err(Box::new(context)),
         }
     }
 
-    fn compile(mut self, options: &Options, linkage: Linkage) -> Result<Compiled, Failure> {
+    fn compile(mut self, options: &Options, linkage: Linkage) -> Attempt<Compiled> {
+        self.context.stage = Stage::Parsing;
         let mut checker = Checker::new(&mut self.context, options);
         let parsed = parse::Parser::new(&mut checker, &self.tokens).translation_unit();
-        match parsed.and_then(|()| lower::module(&mut checker, linkage, &[])) {
+        let lowered = parsed.and_then(|()| {
+            checker.context.stage = Stage::Lowering;
+            lower::module(&mut checker, linkage, &[])
+        });
+        match lowered {
             Ok(module) => Ok(Compiled { module, log: self.context.take_log(), preprocessed: self }),
-            Err(reported) => Err(self.context.failure(reported)),
+            Err(_) => Err(Box::new(self.context)),
         }
+    }
+}
+
+/// After an error, the context has the log and tells how far the work came.
+type Attempt<T> = Result<T, Box<Context>>;
+
+impl From<Box<Context>> for Failure {
+    fn from(mut context: Box<Context>) -> Self {
+        Self { log: context.take_log() }
     }
 }
 
@@ -98,7 +114,8 @@ pub fn preprocess(
     headers: &[Source],
 ) -> Result<Preprocessed, Failure> {
     limits::on_own_stack(|| {
-        Preprocessed::read(options, |context| preprocess::run(context, source, options, headers))
+        let read = |context: &mut Context| preprocess::run(context, source, options, headers);
+        Ok(Preprocessed::read(options, read)?)
     })
 }
 
@@ -108,23 +125,37 @@ pub fn compile(
     headers: &[Source],
     linkage: Linkage,
 ) -> Result<Compiled, Failure> {
-    limits::on_own_stack(|| {
+    let attempt = |options: &Options| {
         Preprocessed::read(options, |context| preprocess::run(context, source, options, headers))?
             .compile(options, linkage)
+    };
+    limits::on_own_stack(|| {
+        attempt(options).map_err(|mut failed| {
+            let mut log = failed.take_log();
+            // A source that ran into a limit is not given that time and memory again.
+            if options.version < Version::V2_0 && !failed.exceeded_limit {
+                let retry = attempt(&Options { version: Version::V3_0, ..options.clone() });
+                newer::mark_cured_errors(&mut log, failed.stage, retry.err());
+            }
+            Failure { log }
+        })
     })
 }
 
 /// Compiles the result of [`Preprocessed::text`], with the options that it was made with.
+///
+/// It gives no warnings. The text has built before, and lacks the pragmas that silenced some.
 pub fn compile_preprocessed(
     text: &str,
     options: &Options,
     linkage: Linkage,
 ) -> Result<Compiled, Failure> {
+    let options = &Options { no_warnings: true, ..options.clone() };
     let source = Source { name: "<binary>", bytes: text.as_bytes() };
     let read = |context: &mut Context| {
         preprocess::run_with(context, source, &mut Macros::default(), options.version)
     };
-    limits::on_own_stack(|| Preprocessed::read(options, read)?.compile(options, linkage))
+    limits::on_own_stack(|| Ok(Preprocessed::read(options, read)?.compile(options, linkage)?))
 }
 
 /// One overload of a built-in function.
@@ -146,7 +177,7 @@ pub fn builtins(signatures: &[Signature]) -> Result<heddle_ir::Module, usize> {
         let wanted = wanted.map(|(index, signature)| checker.overload(signature).ok_or(index));
         let wanted = wanted.collect::<Result<Vec<_>, _>>()?;
         let module = lower::module(&mut checker, Linkage::WholeProgram, &wanted);
-        Ok(module.unwrap_or_else(|reported| panic!("{}", context.failure(reported))))
+        Ok(module.unwrap_or_else(|_| panic!("{}", context.take_log())))
     })
 }
 

@@ -30,6 +30,11 @@ pub fn number(text: &str, plain_float: Num) -> Result<(Num, u64), String> {
     value.ok_or_else(|| format!("invalid number '{text}'"))
 }
 
+/// Whether a valid number has the suffix of a `long long`.
+pub fn is_long_long(text: &str) -> bool {
+    matches!(text.trim_end_matches(['u', 'U']).as_bytes(), [.., b'l', b'l'] | [.., b'L', b'L'])
+}
+
 fn integer_type(value: u64, radix: u32, suffix: &str) -> Option<Num> {
     let signless = suffix.strip_prefix(['u', 'U']).or_else(|| suffix.strip_suffix(['u', 'U']));
     let unsigned = signless.is_some();

@@ -48,6 +48,8 @@ pub struct Options {
     pub fast_relaxed_math: bool,
     pub no_warnings: bool,
     pub warnings_are_errors: bool,
+    /// The options for single warnings and groups, without their `-W`, in the order given.
+    pub warnings: Vec<String>,
     pub kernel_arg_info: bool,
     pub debug: bool,
     /// Keeps `__assert` and its like in the IR. No build option sets it.
@@ -85,6 +87,7 @@ const FLAGS: &[Flag] = &[
     ("-cl-kernel-arg-info", Stage::Compile, |o| o.kernel_arg_info = true),
     ("-w", Stage::Compile, |o| o.no_warnings = true),
     ("-Werror", Stage::Compile, |o| o.warnings_are_errors = true),
+    ("-Wno-error", Stage::Compile, |o| o.warnings_are_errors = false),
     ("-g", Stage::Both, |o| o.debug = true),
     ("-create-library", Stage::Link, |o| o.create_library = true),
     ("-enable-link-options", Stage::Link, |o| o.enable_link_options = true),
@@ -139,6 +142,11 @@ impl Options {
         if let Some(name) = word.strip_prefix("-cl-std=") {
             let unknown = || OptionError::UnknownVersion(word.into());
             self.version = Version::from_name(name).ok_or_else(unknown)?;
+            return Ok(());
+        }
+        // With a comma, as in `-Wl,`, it would pass options on to another tool.
+        if let Some(name) = word.strip_prefix("-W").filter(|name| !name.contains(',')) {
+            self.warnings.push(name.into());
             return Ok(());
         }
         let Some((flag @ ("-D" | "-U" | "-I"), attached)) = word.split_at_checked(2) else {

@@ -1,6 +1,6 @@
 //! The types of OpenCL C, with their layout. An enumeration is the integer type that holds it.
 
-use std::ops::Index;
+use std::ops::{Index, RangeInclusive};
 
 use cranelift_entity::{PrimaryMap, entity_impl};
 use heddle_ir::{self as ir, AccessQualifier, ImageKind, Space};
@@ -59,6 +59,16 @@ impl Num {
     /// The signed integer of the same size.
     pub fn signed(self) -> Self {
         [Self::Char, Self::Short, Self::Int, Self::Long][self.size().ilog2() as usize]
+    }
+
+    /// The values of an integer type.
+    pub fn range(self) -> RangeInclusive<i128> {
+        let count: i128 = if self == Self::Bool { 2 } else { 1 << (8 * self.size()) };
+        if self.is_signed() { -count / 2..=count / 2 - 1 } else { 0..=count - 1 }
+    }
+
+    pub fn holds(self, value: i128) -> bool {
+        self.range().contains(&value)
     }
 
     /// The value of an integer with these bits.

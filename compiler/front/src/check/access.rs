@@ -43,19 +43,27 @@ impl Checker<'_> {
         Ok(self.place_node(ExprKind::Deref(pointer), pointee, Category::Lvalue, pos))
     }
 
-    pub fn address(&mut self, place: ExprId, pos: Pos) -> Result<ExprId> {
+    /// What a place is, if that keeps it from having an address.
+    fn without_address(&self, place: ExprId) -> Option<&'static str> {
         let node = &self.unit.exprs[place];
-        let ty = Qualified { align: None, ..node.ty };
-        let problem = match node.kind {
+        Some(match node.kind {
             ExprKind::Swizzle(..) => "a vector's components",
             _ if node.category != Category::Lvalue => "a temporary value",
-            _ if matches!(ty.ty, Type::Image(..) | Type::Sampler) => "an image or a sampler",
-            _ => {
-                let pointer = self.pointer_to(ty);
-                return Ok(self.node(ExprKind::Address(place), pointer, pos));
-            }
-        };
-        Err(self.error(pos, format!("cannot take the address of {problem}")))
+            _ if matches!(node.ty.ty, Type::Image(..) | Type::Sampler) => "an image or a sampler",
+            _ => return None,
+        })
+    }
+
+    pub fn is_addressable(&self, place: ExprId) -> bool {
+        self.without_address(place).is_none()
+    }
+
+    pub fn address(&mut self, place: ExprId, pos: Pos) -> Result<ExprId> {
+        if let Some(problem) = self.without_address(place) {
+            return Err(self.error(pos, format!("cannot take the address of {problem}")));
+        }
+        let pointer = self.pointer_to(Qualified { align: None, ..self.unit.exprs[place].ty });
+        Ok(self.node(ExprKind::Address(place), pointer, pos))
     }
 
     /// A part of `base`, which has the qualifiers of both. `offset` is a multiple of its offset.
@@ -198,6 +206,21 @@ impl Checker<'_> {
         Ok(self.node(ExprKind::Assign(place, value), ty, pos))
     }
 
+    /// Stores in a place what `change` makes of its old value.
+    pub fn modify(
+        &mut self,
+        place: ExprId,
+        yields_old: bool,
+        pos: Pos,
+        change: impl FnOnce(&mut Self, ExprId) -> Result<ExprId>,
+    ) -> Result<ExprId> {
+        let ty = self.require_writable(place, pos)?;
+        let old = self.node(ExprKind::Old, ty, self.pos(place));
+        let value = change(self, old)?;
+        let value = self.convert(value, ty)?;
+        Ok(self.node(ExprKind::Update { place, value, yields_old }, ty, pos))
+    }
+
     /// `place operator= operand`.
     pub fn update(
         &mut self,
@@ -207,11 +230,7 @@ impl Checker<'_> {
         yields_old: bool,
         pos: Pos,
     ) -> Result<ExprId> {
-        let ty = self.require_writable(place, pos)?;
-        let old = self.node(ExprKind::Old, ty, self.pos(place));
-        let value = self.binary(operator, old, operand, pos)?;
-        let value = self.convert(value, ty)?;
-        Ok(self.node(ExprKind::Update { place, value, yields_old }, ty, pos))
+        self.modify(place, yields_old, pos, |this, old| this.binary(operator, old, operand, pos))
     }
 
     /// `++` or `--`.

@@ -1,7 +1,7 @@
 //! Calls of the user's functions and of the library's.
 
-use super::Checker;
 use super::overload::Resolution;
+use super::{Checker, gnu};
 use crate::ast::{ExprId, ExprKind, FunctionId};
 use crate::context::{Reported, Result};
 use crate::source::Pos;
@@ -23,6 +23,11 @@ fn is_modern(name: &str) -> bool {
     families.iter().any(|family| name.starts_with(family)) || names.contains(&name)
 }
 
+/// Such as `__builtin_clzll` and `__builtin_uaddll_overflow`.
+fn takes_long_long(name: &str) -> bool {
+    name.trim_end_matches("_overflow").ends_with("ll")
+}
+
 impl Checker<'_> {
     /// Whether a name that nothing declares can be called.
     pub fn is_builtin(&mut self, name: Symbol) -> bool {
@@ -38,14 +43,17 @@ impl Checker<'_> {
         pos: Pos,
     ) -> Result<ExprId> {
         let args = args.iter().map(|&arg| self.rvalue(arg)).collect::<Result<Vec<_>>>()?;
+        let is_gnu = self.name(name).starts_with(gnu::PREFIX);
+        if is_gnu && declared.is_empty() && takes_long_long(self.name(name)) {
+            self.context.note_long_long(pos);
+        }
         let mut builtins = self.builtins(name);
         if declared.is_empty() && builtins.is_empty() {
             return self.intrinsic(name, &args, pos);
         }
-        if !declared.is_empty()
-            && self.options.version < Version::V2_0
-            && is_modern(self.name(name))
-        {
+        // A program that defines a `__builtin_` function means its own in every call.
+        let is_too_new = self.options.version < Version::V2_0 && is_modern(self.name(name));
+        if !declared.is_empty() && (is_gnu || is_too_new) {
             builtins = [].into();
         }
         let functions = &self.unit.functions;

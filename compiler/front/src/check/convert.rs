@@ -6,7 +6,8 @@ use super::Checker;
 use crate::ast::{Category, ExprId, ExprKind};
 use crate::context::{Reported, Result};
 use crate::source::Pos;
-use crate::types::{Qualified, Type};
+use crate::types::{Num, Qualified, Type};
+use crate::warning::Warning;
 
 /// Whether every pointer into `inner` is one into `outer`.
 pub(super) fn encloses(outer: Option<Space>, inner: Option<Space>) -> bool {
@@ -115,14 +116,25 @@ impl Checker<'_> {
                 if !encloses(target.space, source.space) {
                     return Err(self.cannot_convert(pos, from, to));
                 }
+                let drops = drops_qualifiers(source, target);
                 if !self.points_alike(source.ty, target.ty) {
-                    self.conversion_warning(pos, from, to, "mixes pointer types");
-                } else if drops_qualifiers(source, target) {
-                    self.conversion_warning(pos, from, to, "drops a qualifier");
+                    let warning = match (differ_in_sign(source.ty, target.ty), drops) {
+                        (false, _) => Warning::IncompatiblePointers,
+                        (true, false) => Warning::PointerSign,
+                        (true, true) => Warning::DiscardsQualifiers,
+                    };
+                    self.conversion_warning(warning, value, to, "mixes pointer types");
+                } else if drops {
+                    self.conversion_warning(
+                        Warning::DiscardsQualifiers,
+                        value,
+                        to,
+                        "drops a qualifier",
+                    );
                 }
             }
             (Type::Pointer(_), other) | (other, Type::Pointer(_)) if other.is_integer() => {
-                self.conversion_warning(pos, from, to, "needs a cast");
+                self.conversion_warning(Warning::IntConversion, value, to, "needs a cast");
             }
             _ => return Err(self.cannot_convert(pos, from, to)),
         }
@@ -133,9 +145,10 @@ impl Checker<'_> {
         a == Type::Void || b == Type::Void || self.unit.types.compatible(a, b)
     }
 
-    fn conversion_warning(&mut self, pos: Pos, from: Type, to: Type, problem: &str) {
+    fn conversion_warning(&mut self, warning: Warning, value: ExprId, to: Type, problem: &str) {
+        let (from, pos) = (self.ty(value), self.pos(value));
         let message = format!("converting '{}' to '{}' {problem}", self.show(from), self.show(to));
-        self.context.warning(pos, message);
+        self.context.warning(warning, pos, message);
     }
 
     fn cannot_convert(&mut self, pos: Pos, from: Type, to: Type) -> Reported {
@@ -195,6 +208,22 @@ impl Checker<'_> {
         Ok(self.node(ExprKind::Reinterpret(value), to, pos))
     }
 
+    /// Like [`Self::reinterpret`], but also from and to structs and unions.
+    pub fn bit_cast(&mut self, expr: ExprId, to: Type, pos: Pos) -> Result<ExprId> {
+        let value = self.rvalue(expr)?;
+        let from = self.ty(value);
+        let has_record = matches!(from, Type::Record(_)) || matches!(to, Type::Record(_));
+        if !has_record || self.unit.types.size(from) != self.unit.types.size(to) {
+            return self.reinterpret(value, to, pos);
+        }
+        let var = self.temporary(from.into(), pos);
+        let (target, again) = (self.variable(var, pos), self.variable(var, pos));
+        let saved = self.assign(target, value, pos)?;
+        let view = Qualified::from(to).in_space(Space::Private).aligned(1);
+        let viewed = self.place_node(ExprKind::Member(again, 0), view, Category::Temporary, pos);
+        self.comma(saved, viewed, pos)
+    }
+
     /// A vector literal. Where it is in `braces`, missing components are zero.
     pub fn vector(&mut self, ty: Type, parts: &[ExprId], braces: bool, pos: Pos) -> Result<ExprId> {
         let element = ty.element().expect("a vector has an element type");
@@ -218,6 +247,11 @@ impl Checker<'_> {
         values.extend((count..lanes).map(|_| self.constant(Type::Num(element), 0, pos)));
         Ok(self.node(ExprKind::Vector(values.into()), ty, pos))
     }
+}
+
+fn differ_in_sign(a: Type, b: Type) -> bool {
+    let is_number = |ty: Type| ty.is_integer() && ty != Type::BOOL;
+    is_number(a) && is_number(b) && a.element().map(Num::size) == b.element().map(Num::size)
 }
 
 pub(super) fn drops_qualifiers(source: Qualified, target: Qualified) -> bool {

@@ -1,10 +1,11 @@
 //! Functions that no library text can define: `as_TYPE`, `printf`, `to_global` and its like, and the
-//! `__builtin_` and `__ir_` names.
+//! `__ir_` names. Calls of [`gnu`] functions come through here too.
 
 use heddle_ir::abi::fence;
 use heddle_ir::{AtomicOp, BinaryOp, CastOp, Op, Query, Space, SubGroupOp, UnaryOp};
 
 use super::Checker;
+use super::gnu::{self, is_gnu_builtin};
 use crate::ast::{ExprId, ExprKind};
 use crate::context::Result;
 use crate::source::Pos;
@@ -12,76 +13,6 @@ use crate::token::Symbol;
 use crate::types::{Num, Qualified, Type};
 
 const SPACE_QUERIES: [&str; 4] = ["to_global", "to_local", "to_private", "get_fence"];
-
-/// What a `__builtin_` function does.
-#[derive(Clone, Copy)]
-enum Gnu {
-    /// On operands of the first type, with a result of the second.
-    Operation(Op, Num, Num),
-    Constant(Num, u64),
-    /// Gives its first argument; the others are hints.
-    Identity,
-    /// Is only a hint.
-    Nothing,
-    IsConstant,
-    Shuffle,
-}
-
-/// Takes a name without its `__builtin_`.
-fn gnu(name: &str) -> Option<Gnu> {
-    let counting = [("popcount", UnaryOp::Popcount), ("clz", UnaryOp::Clz), ("ctz", UnaryOp::Ctz)];
-    for (stem, op) in counting {
-        match name.strip_prefix(stem) {
-            Some("") => return Some(Gnu::Operation(Op::Unary(op), Num::UInt, Num::Int)),
-            Some("l" | "ll") => return Some(Gnu::Operation(Op::Unary(op), Num::ULong, Num::Int)),
-            _ => {}
-        }
-    }
-    for (stem, op) in
-        [("bswap", Op::Unary(UnaryOp::Bswap)), ("rotateleft", Op::Binary(BinaryOp::Rotl))]
-    {
-        let num = match name.strip_prefix(stem) {
-            Some("16") => Num::UShort,
-            Some("32") => Num::UInt,
-            Some("64") => Num::ULong,
-            _ => continue,
-        };
-        return Some(Gnu::Operation(op, num, num));
-    }
-    Some(match name {
-        "inff" | "huge_valf" => Gnu::Constant(Num::Float, f32::INFINITY.to_bits().into()),
-        "inf" | "huge_val" => Gnu::Constant(Num::Double, f64::INFINITY.to_bits()),
-        "nanf" => Gnu::Constant(Num::Float, 0x7fc0_0000),
-        "nan" => Gnu::Constant(Num::Double, 0x7ff8 << 48),
-        "expect" | "expect_with_probability" | "unpredictable" | "assume_aligned" => Gnu::Identity,
-        "unreachable" | "assume" | "prefetch" => Gnu::Nothing,
-        "constant_p" => Gnu::IsConstant,
-        "shufflevector" => Gnu::Shuffle,
-        _ => {
-            let (stem, num) =
-                name.strip_suffix('f').map_or((name, Num::Double), |stem| (stem, Num::Float));
-            let op = match stem {
-                "fabs" | "sqrt" | "floor" | "ceil" | "rint" => Op::Unary(UnaryOp::from_name(stem)?),
-                "trunc" => Op::Unary(UnaryOp::FTrunc),
-                "fma" => Op::Fma,
-                _ => return None,
-            };
-            Gnu::Operation(op, num, num)
-        }
-    })
-}
-
-pub fn is_gnu_builtin(name: &str) -> bool {
-    name.strip_prefix("__builtin_").and_then(gnu).is_some()
-}
-
-fn arity(op: Op) -> usize {
-    match op {
-        Op::Unary(_) => 1,
-        Op::Binary(_) => 2,
-        _ => 3,
-    }
-}
 
 impl Checker<'_> {
     pub(super) fn is_intrinsic(&self, name: Symbol) -> bool {
@@ -98,7 +29,7 @@ impl Checker<'_> {
         let text = self.context.names.shared(name);
         let call = if let Some(ty) = text.strip_prefix("as_").and_then(Type::from_name) {
             (args.len() == 1).then(|| self.reinterpret(args[0], ty, pos)).transpose()?
-        } else if let Some(builtin) = text.strip_prefix("__builtin_").and_then(gnu) {
+        } else if let Some(builtin) = text.strip_prefix(gnu::PREFIX) {
             self.gnu_builtin(builtin, args, pos)?
         } else if let Some(operation) = text.strip_prefix("__ir_") {
             self.ir_operation(operation, args, pos)
@@ -153,75 +84,6 @@ impl Checker<'_> {
             values.push(self.coerce(arg, cell));
         }
         Ok(Some(self.node(ExprKind::Printf(values.into()), Type::INT, pos)))
-    }
-
-    fn gnu_builtin(&mut self, builtin: Gnu, args: &[ExprId], pos: Pos) -> Result<Option<ExprId>> {
-        Ok(Some(match (builtin, args) {
-            (Gnu::Operation(op, operand, result), _) if args.len() == arity(op) => {
-                let ty = Type::Num(operand);
-                let args = args.iter().map(|&arg| self.convert(arg, ty)).collect::<Result<_>>()?;
-                let value = self.node(ExprKind::Intrinsic(op, args), ty, pos);
-                self.coerce(value, Type::Num(result))
-            }
-            (Gnu::Constant(num, bits), [] | [_]) => self.constant(Type::Num(num), bits, pos),
-            (Gnu::Identity, &[value, ref hints @ ..]) => {
-                hints.iter().try_fold(value, |value, &hint| {
-                    match self.unit.exprs[hint].foldable {
-                        true => Ok(value),
-                        false => self.comma(hint, value, pos),
-                    }
-                })?
-            }
-            (Gnu::Nothing, _) => {
-                let zero = self.constant(Type::INT, 0, pos);
-                self.coerce(zero, Type::Void)
-            }
-            (Gnu::IsConstant, &[value]) => {
-                let known = crate::lower::evaluate(&self.unit, value).is_some();
-                self.constant(Type::INT, known.into(), pos)
-            }
-            (Gnu::Shuffle, &[a, b, ref indices @ ..]) => {
-                return self.shuffle_vector(a, b, indices, pos);
-            }
-            _ => return Ok(None),
-        }))
-    }
-
-    fn shuffle_vector(
-        &mut self,
-        a: ExprId,
-        b: ExprId,
-        indices: &[ExprId],
-        pos: Pos,
-    ) -> Result<Option<ExprId>> {
-        let ty = self.ty(a);
-        let count = u8::try_from(indices.len())
-            .ok()
-            .filter(|count| crate::types::VECTOR_WIDTHS.contains(count));
-        let (Type::Vector(num, lanes), Some(count), true) = (ty, count, ty == self.ty(b)) else {
-            return Ok(None);
-        };
-        let vars = [(); 2].map(|()| self.temporary(ty.into(), pos));
-        let mut parts = Vec::new();
-        for &index in indices {
-            let index = self.integer(index, "an index of a shuffle")?.max(0);
-            let Some(&var) = vars.get((index / i128::from(lanes)) as usize) else {
-                return Ok(None);
-            };
-            let source = self.variable(var, pos);
-            parts.push(self.swizzle(
-                source,
-                [(index % i128::from(lanes)) as u8].into_iter().collect(),
-                pos,
-            ));
-        }
-        let mut result = self.vector(Type::Vector(num, count), &parts, false, pos)?;
-        for (var, value) in vars.into_iter().zip([a, b]).rev() {
-            let target = self.variable(var, pos);
-            let saved = self.assign(target, value, pos)?;
-            result = self.comma(saved, result, pos)?;
-        }
-        Ok(Some(result))
     }
 
     /// The intrinsics that `heddle_builtins` documents.

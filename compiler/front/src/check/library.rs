@@ -59,6 +59,12 @@ impl Checker<'_> {
         result
     }
 
+    /// Calls a function of the library, whatever the program has declared.
+    pub fn call_library(&mut self, name: &str, args: &[ExprId], pos: Pos) -> Result<ExprId> {
+        let name = self.context.names.intern(name);
+        self.as_library(|this| this.call(name, &[], args, pos))
+    }
+
     fn skim(&mut self, overload: Overload) -> Builtin {
         let prototype = overload.prototype.trim_end_matches(')');
         let prototype = prototype.rsplit_once("))").map_or(prototype, |(_attributes, rest)| rest);

@@ -4,6 +4,7 @@ mod access;
 mod annotation;
 mod call;
 mod convert;
+mod gnu;
 mod intrinsic;
 mod library;
 mod operator;
@@ -13,7 +14,7 @@ mod predefined;
 use heddle_ir::{BinaryOp, Space};
 use rustc_hash::FxHashMap;
 
-pub use self::intrinsic::is_gnu_builtin;
+pub use self::gnu::is_gnu_builtin;
 use crate::ast::{Category, Expr, ExprId, ExprKind, Stmt, StmtId, Unit, Var, VarId};
 use crate::context::{Context, Reported, Result};
 use crate::source::Pos;
@@ -28,6 +29,8 @@ pub enum Entity {
     /// One or more overloads, which the parser keeps.
     Function,
     Typedef(Qualified),
+    /// The name of a function's type: its result, and which of the parser's parameter lists it has.
+    FunctionTypedef(Qualified, usize),
     Enumerator(Num, u64),
 }
 
@@ -164,6 +167,13 @@ impl<'a> Checker<'a> {
         self.unit.vars.push(Var::new(None, ty.in_space(Space::Private), pos))
     }
 
+    /// An expression that puts a value in a temporary, and one that reads it from there.
+    pub fn save(&mut self, value: ExprId, pos: Pos) -> Result<(ExprId, ExprId)> {
+        let var = self.temporary(self.ty(value).into(), pos);
+        let (target, again) = (self.variable(var, pos), self.variable(var, pos));
+        Ok((self.assign(target, value, pos)?, self.rvalue(again)?))
+    }
+
     /// The value of an integer constant expression.
     pub fn try_integer(&self, expr: ExprId) -> Option<i128> {
         let Type::Num(num) = self.ty(expr) else { return None };
@@ -225,9 +235,14 @@ impl<'a> Checker<'a> {
                 let (cost, foldable) = all(u8::MAX, args);
                 (cost, foldable && op.effect() == heddle_ir::Effect::None)
             }
-            Assign(..) | Update { .. } | Old | Block(..) | Call(..) | Printf(_) | InSpace(..) => {
-                (u8::MAX, false)
-            }
+            Assign(..)
+            | Update { .. }
+            | Old
+            | Block(..)
+            | Call(..)
+            | Printf(_)
+            | InSpace(..)
+            | Transfer(_) => (u8::MAX, false),
         }
     }
 }

@@ -9,6 +9,7 @@ use crate::context::{Reported, Result};
 use crate::source::Pos;
 use crate::token::Kind;
 use crate::types::{Num, Qualified, Type};
+use crate::warning::Warning;
 
 /// The operation for signed, unsigned and floating-point operands.
 fn arithmetic_op(operator: Kind, num: Num) -> Option<BinaryOp> {
@@ -230,7 +231,9 @@ impl Checker<'_> {
             Kind::Plus if a.is_integer() => (right, left),
             Kind::Minus => return self.pointer_difference(left, right, pos),
             _ if compare_op(operator, Num::ULong).is_some() => {
-                let Some(ty) = self.common_pointer(left, right, pos) else { return Ok(None) };
+                let Some(ty) = self.common_pointer(operator, left, right, pos) else {
+                    return Ok(None);
+                };
                 let (left, right) = (self.coerce(left, ty), self.coerce(right, ty));
                 return Ok(self.compare(operator, left, right, pos));
             }
@@ -252,8 +255,10 @@ impl Checker<'_> {
         else {
             return Ok(None);
         };
-        let Some(ty) =
-            types.compatible(a.ty, b.ty).then(|| self.common_pointer(left, right, pos)).flatten()
+        let Some(ty) = types
+            .compatible(a.ty, b.ty)
+            .then(|| self.common_pointer(Kind::Minus, left, right, pos))
+            .flatten()
         else {
             return Ok(None);
         };
@@ -271,7 +276,13 @@ impl Checker<'_> {
     }
 
     /// The type in which two values, of which one is a pointer, are compared or chosen between.
-    fn common_pointer(&mut self, left: ExprId, right: ExprId, pos: Pos) -> Option<Type> {
+    fn common_pointer(
+        &mut self,
+        operator: Kind,
+        left: ExprId,
+        right: ExprId,
+        pos: Pos,
+    ) -> Option<Type> {
         let (a, b) = (self.ty(left), self.ty(right));
         let (ty, alike) = match (self.unit.types.pointee(a), self.unit.types.pointee(b)) {
             (Some(_), _) if self.is_null(right) => (a, true),
@@ -291,7 +302,14 @@ impl Checker<'_> {
             _ => return None,
         };
         if !alike {
+            let warning = match (operator == Kind::Question, a.is_integer() || b.is_integer()) {
+                (true, true) => Warning::ConditionalTypeMismatch,
+                (true, false) => Warning::PointerTypeMismatch,
+                (false, true) => Warning::PointerIntegerCompare,
+                (false, false) => Warning::CompareDistinctPointers,
+            };
             self.context.warning(
+                warning,
                 pos,
                 format!("'{}' and '{}' are different types", self.show(a), self.show(b)),
             );
@@ -315,7 +333,7 @@ impl Checker<'_> {
             (Type::Void, _) | (_, Type::Void) => Type::Void,
             _ if a == b && a.element().is_none() => a,
             (Type::Pointer(_), _) | (_, Type::Pointer(_)) => self
-                .common_pointer(yes, no, pos)
+                .common_pointer(Kind::Question, yes, no, pos)
                 .ok_or_else(|| self.invalid_operands("?:", a, b, "", pos))?,
             _ => self.common_type(a, b, "?:", pos)?,
         };
@@ -352,9 +370,7 @@ impl Checker<'_> {
             let value = self.constant(ty, number as u64, pos);
             return self.conditional(value, value, otherwise, pos);
         }
-        let var = self.temporary(ty.into(), pos);
-        let (target, again) = (self.variable(var, pos), self.variable(var, pos));
-        let first = self.assign(target, value, pos)?;
+        let (first, again) = self.save(value, pos)?;
         self.conditional(first, again, otherwise, pos)
     }
 

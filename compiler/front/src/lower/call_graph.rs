@@ -18,6 +18,19 @@ enum State {
     Done(u64),
 }
 
+pub(super) fn reached_from(
+    mut pending: Vec<FuncId>,
+    callers: &Callers,
+) -> SecondaryMap<FuncId, bool> {
+    let mut reached = SecondaryMap::new();
+    while let Some(id) = pending.pop() {
+        if !std::mem::replace(&mut reached[id], true) {
+            pending.extend(callers[id].1.iter().map(|&(callee, _)| callee));
+        }
+    }
+    reached
+}
+
 pub(super) fn check(context: &mut Context, module: &Module, callers: &Callers) -> Result<()> {
     let mut states: SecondaryMap<FuncId, State> = SecondaryMap::new();
     // Each function with the number of its calls that are done, and the most that one needs.

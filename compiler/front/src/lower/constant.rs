@@ -93,7 +93,7 @@ impl<'a> Lowerer<'a> {
     fn frozen_data(&self, id: VarId, offset: u64, size: u64) -> Option<&'a Data> {
         let var = &self.unit.vars[id];
         var.data.as_ref().filter(|_| {
-            self.is_frozen(var) && offset.saturating_add(size) <= self.unit.types.size(var.ty.ty)
+            self.is_frozen(var) && offset.saturating_add(size) <= var.size(&self.unit.types)
         })
     }
 

@@ -23,7 +23,7 @@ impl Lowerer<'_> {
         let Some(block) = self.block else { return self.func.undef(ty) };
         let relaxed = match op {
             Op::Binary(_) | Op::Unary(_) | Op::Mad => self.relaxed && ty.is_float(),
-            Op::Store(_) => self.copying_union,
+            Op::Store(_) => self.copying_padding,
             _ => false,
         };
         let inst = Inst { op, ty, relaxed, loc: self.loc_of(self.pos), args: args.into() };

@@ -139,6 +139,7 @@ impl Lowerer<'_> {
             ExprKind::Call(function, ref args) => self.call(function, args, None),
             ExprKind::Intrinsic(op, ref args) => self.intrinsic(op, args, ty),
             ExprKind::Printf(ref args) => smallvec![self.printf(args)],
+            ExprKind::Transfer(transfer) => smallvec![self.transfer(transfer)],
             ExprKind::Var(_)
             | ExprKind::Literal(_)
             | ExprKind::Deref(_)

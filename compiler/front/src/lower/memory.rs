@@ -7,7 +7,7 @@ use crate::ast::{Category, ExprId, ExprKind, Swizzle, Var, VarId};
 use crate::types::{Qualified, Type};
 
 /// An aggregate of more scalars than this is copied or zeroed by a loop.
-const UNROLLED_LEAVES: u64 = 64;
+pub(super) const UNROLLED_LEAVES: u64 = 64;
 
 #[derive(Clone, Copy)]
 pub(super) enum Base {
@@ -251,11 +251,11 @@ impl Lowerer<'_> {
                 .iter()
                 .map(|&(offset, unit)| fetch(self, from.map(|from| from.at(offset)), unit))
                 .collect();
-            self.copying_union = self.unit.types.holds_union(ty);
+            self.copying_padding = self.unit.types.holds_union(ty);
             for (leaf, value) in leaves.iter().zip(values) {
                 self.store_scalar(to.at(leaf.0), value);
             }
-            self.copying_union = false;
+            self.copying_padding = false;
             return;
         }
         let step = u64::from(layout.unit.bytes());

@@ -17,6 +17,7 @@ mod memory;
 mod module;
 mod positions;
 mod statement;
+mod transfer;
 
 use cranelift_entity::{EntityRef, SecondaryMap};
 use heddle_ir::{self as ir, Args, Block, FuncId, GlobalId, Loc, Value};
@@ -101,7 +102,7 @@ struct Lowerer<'a> {
     mode: Mode,
     relaxed: bool,
     /// Whether stores are marked for check mode as moving bytes that may never have been written.
-    copying_union: bool,
+    copying_padding: bool,
     /// Generic pointers carry the [`generic`] tags.
     tags: bool,
     func: ir::Function,
@@ -116,6 +117,8 @@ struct Lowerer<'a> {
     /// For each enclosing update, its place and what that held, once it is read.
     updates: Vec<(memory::Place, Args)>,
     calls: Vec<(FuncId, Pos)>,
+    /// The first statement of assembly that the function can reach.
+    assembly: Option<Pos>,
     depth: u32,
     too_deep: Option<Pos>,
 }
@@ -127,7 +130,7 @@ impl<'a> Lowerer<'a> {
             references,
             mode,
             relaxed: false,
-            copying_union: false,
+            copying_padding: false,
             tags: false,
             block: Some(func.entry),
             func,
@@ -138,6 +141,7 @@ impl<'a> Lowerer<'a> {
             labels: FxHashMap::default(),
             updates: Vec::new(),
             calls: Vec::new(),
+            assembly: None,
             depth: 0,
             too_deep: None,
         }

@@ -22,6 +22,8 @@ struct Assembler<'c, 'a> {
     /// How often each name has been given to something that is not exported.
     names: FxHashMap<String, u32>,
     values: usize,
+    /// The functions that hold assembly, and where.
+    assembly: Vec<(FuncId, Pos)>,
 }
 
 /// The space of a variable's global. That of a private variable holds its initial value.
@@ -39,6 +41,7 @@ pub fn module(check: &mut Checker, linkage: Linkage, wanted: &[FunctionId]) -> R
         callers: Callers::new(),
         names: FxHashMap::default(),
         values: 0,
+        assembly: Vec::new(),
     };
     for &id in wanted {
         assembler.references.function(id, Convention::Call);
@@ -52,6 +55,7 @@ pub fn module(check: &mut Checker, linkage: Linkage, wanted: &[FunctionId]) -> R
     while let Some(&var) = assembler.references.globals.keys.get(assembler.module.globals.len()) {
         assembler.add_global(var);
     }
+    assembler.refuse_assembly();
     let Assembler { check, mut module, callers, references, .. } = assembler;
     positions::add(&mut module, &check.context.sources, &references.positions.keys);
     call_graph::check(check.context, &module, &callers)?;
@@ -173,7 +177,8 @@ impl Assembler<'_, '_> {
         lowerer.tags = self.check.asks_space
             || (self.linkage == Linkage::Separate && self.check.options.version >= Version::V2_0);
         lowerer.body(function, body, convention);
-        let Lowerer { mut func, calls, vars, too_deep, .. } = lowerer;
+        let Lowerer { mut func, calls, vars, too_deep, assembly, .. } = lowerer;
+        self.assembly.extend(assembly.map(|pos| (FuncId::new(self.callers.len()), pos)));
         for (var, binding) in vars {
             if let (Binding::Address(address), Some(name)) = (binding, unit.vars[var].name)
                 && let Op::Slot(slot) = func.op(address)
@@ -192,6 +197,24 @@ impl Assembler<'_, '_> {
         }
     }
 
+    /// Assembly is an error if a kernel of this unit reaches it. Any other function that holds some
+    /// loses its body, so that linking fails if a kernel of another unit calls it.
+    fn refuse_assembly(&mut self) {
+        let kernels = self.module.kernels.iter().map(|kernel| kernel.function);
+        let reached = call_graph::reached_from(kernels.collect(), &self.callers);
+        for &(id, pos) in &self.assembly {
+            if reached[id] {
+                self.check
+                    .error(pos, "a kernel reaches this inline assembly, which cannot run here");
+                continue;
+            }
+            let func = &mut self.module.functions[id];
+            let params: Vec<ir::Type> = func.params().iter().map(|&param| func.ty(param)).collect();
+            *func = ir::Function::new(func.name.clone(), &params, &func.results);
+            func.defined = false;
+        }
+    }
+
     fn add_global(&mut self, id: VarId) {
         let name = self.check.unit.vars[id]
             .name
@@ -207,7 +230,7 @@ impl Assembler<'_, '_> {
         let global = ir::Global {
             name,
             space: global_space(var),
-            size: types.size(var.ty.ty),
+            size: var.size(types),
             align: types.align(var.ty),
             init: var.data.as_ref().map(|data| data.bytes.clone()).unwrap_or_default(),
             relocations: relocations.collect(),

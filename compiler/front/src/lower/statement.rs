@@ -33,6 +33,7 @@ impl Lowerer<'_> {
             }
             _ if self.block.is_none() => {}
             Stmt::Expr(expr) => _ = self.value(expr),
+            Stmt::Assembly(pos) => _ = self.assembly.get_or_insert(pos),
             Stmt::Init(var) => self.initialize(var),
             Stmt::Birth(var) => self.mark_birth(var),
             Stmt::Goto(label) => {

@@ -8,6 +8,7 @@ use crate::limits;
 use crate::source::Pos;
 use crate::token::{Keyword, Kind};
 use crate::types::{Num, Qualified, Type, VECTOR_WIDTHS};
+use crate::warning::Warning;
 
 #[derive(Clone, Copy)]
 pub(super) enum VectorSize {
@@ -65,6 +66,7 @@ impl Parser<'_, '_> {
     }
 
     fn attribute(&mut self, into: &mut Attributes) -> Result<()> {
+        self.apply_warning_levels();
         let token = self.take();
         let name = self.check.context.names.shared(token.text);
         if self.is(Kind::OpenParen) && self.ahead(1).kind == Kind::CloseParen {
@@ -112,9 +114,11 @@ impl Parser<'_, '_> {
             }
             name => {
                 if !has_attribute(name) {
-                    self.check
-                        .context
-                        .warning(token.pos, format!("unknown attribute '{name}' is ignored"));
+                    self.check.context.warning(
+                        Warning::UnknownAttributes,
+                        token.pos,
+                        format!("unknown attribute '{name}' is ignored"),
+                    );
                 }
                 if self.eat(Kind::OpenParen) {
                     self.skip_until(self.at, |kind| kind == Kind::CloseParen)?;

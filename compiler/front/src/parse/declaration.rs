@@ -6,7 +6,7 @@ use super::Parser;
 use super::attribute::Attributes;
 use super::declarator::{Declarator, Naming};
 use super::specifier::Specifiers;
-use crate::ast::{Data, Init, Stmt, StmtId, Var, VarId};
+use crate::ast::{Data, ExprId, Init, Stmt, StmtId, Var, VarId};
 use crate::check::Entity;
 use crate::context::Result;
 use crate::token::{Keyword, Kind, Symbol};
@@ -18,6 +18,9 @@ impl Parser<'_, '_> {
     pub(super) fn declaration(&mut self) -> Result<()> {
         if self.eat(Kind::Semicolon) {
             return Ok(());
+        }
+        if self.is(Kind::Keyword(Keyword::Asm)) {
+            return self.skip_assembly().and_then(|()| self.end_statement());
         }
         self.declaration_into(Attributes::default(), &mut Vec::new())
     }
@@ -31,17 +34,19 @@ impl Parser<'_, '_> {
         if self.eat_keyword(Keyword::StaticAssert) {
             return self.static_assert();
         }
-        let specifiers = self.specifiers(attributes)?;
+        let specifiers = self.specifiers_or_auto(attributes)?;
         if self.eat(Kind::Semicolon) {
             return Ok(());
         }
         loop {
             let declarator = self.declarator(&specifiers, Naming::Required)?;
             let name = declarator.name.expect("a name is required");
-            if specifiers.storage == Some(Keyword::Typedef) {
+            if specifiers.deduced {
+                self.deduced_variable(name, &specifiers, declarator, block)?;
+            } else if specifiers.storage == Some(Keyword::Typedef) {
                 self.typedef(name, &declarator)?;
             } else if declarator.params.is_none() {
-                self.variable(name, &specifiers, &declarator, block)?;
+                self.variable(name, &specifiers, &declarator, None, block)?;
             } else if self.is(Kind::OpenBrace) {
                 return self.function_definition(name, &specifiers, &declarator);
             } else {
@@ -67,10 +72,10 @@ impl Parser<'_, '_> {
     }
 
     fn typedef(&mut self, name: Symbol, declarator: &Declarator) -> Result<()> {
-        if declarator.params.is_some() {
-            return Err(self
-                .check
-                .error(declarator.pos, "a typedef cannot name a function's type"));
+        if let Some(params) = &declarator.params {
+            self.param_lists.push(params.clone());
+            let entity = Entity::FunctionTypedef(declarator.ty, self.param_lists.len() - 1);
+            return self.declare(name, entity, declarator.pos);
         }
         let ty = declarator
             .attributes
@@ -82,11 +87,50 @@ impl Parser<'_, '_> {
         self.declare(name, Entity::Typedef(ty), declarator.pos)
     }
 
+    /// A variable of `__auto_type`, whose initializer must be read before it can be declared.
+    fn deduced_variable(
+        &mut self,
+        name: Symbol,
+        specifiers: &Specifiers,
+        mut declarator: Declarator,
+        block: &mut Vec<StmtId>,
+    ) -> Result<()> {
+        let is_variable =
+            declarator.params.is_none() && specifiers.storage != Some(Keyword::Typedef);
+        let equals = self.at;
+        if !is_variable || !self.eat(Kind::Eq) {
+            return Err(self.misused_auto_type(declarator.pos));
+        }
+        let value = self.assignment().and_then(|value| self.check.rvalue(value))?;
+        let (declared, actual) = (declarator.ty.ty, self.check.ty(value));
+        let types = &self.check.unit.types;
+        declarator.ty.ty = match (types.pointee(declared), types.pointee(actual)) {
+            _ if declared == specifiers.ty.ty => actual,
+            // As in `const __auto_type *p`.
+            (Some(written), Some(pointee)) => self.check.pointer_to(Qualified {
+                constant: written.constant || pointee.constant,
+                volatile: written.volatile || pointee.volatile,
+                ..pointee
+            }),
+            _ => {
+                let message = "this declarator does not fit a value of type {}";
+                return Err(self.check.type_error(declarator.pos, message, actual));
+            }
+        };
+        // What may be declared where depends on whether a `=` is next.
+        let end = std::mem::replace(&mut self.at, equals);
+        let declared = self.variable(name, specifiers, &declarator, Some(value), block);
+        self.at = end;
+        declared
+    }
+
+    /// `value` is the initializer, if that has been read ahead.
     fn variable(
         &mut self,
         name: Symbol,
         specifiers: &Specifiers,
         declarator: &Declarator,
+        value: Option<ExprId>,
         block: &mut Vec<StmtId>,
     ) -> Result<()> {
         let pos = declarator.pos;
@@ -110,7 +154,7 @@ impl Parser<'_, '_> {
         self.declare(name, Entity::Var(var), pos)?;
         if self.eat(Kind::Eq) {
             let start = self.at;
-            if self.initialize(var).is_err() {
+            if self.initialize(var, value).is_err() {
                 return self
                     .skip_until(start, |kind| matches!(kind, Kind::Comma | Kind::Semicolon));
             }
@@ -223,7 +267,7 @@ impl Parser<'_, '_> {
     fn require_storable(&mut self, var: VarId) -> Result<()> {
         let Var { ty, pos, .. } = self.check.unit.vars[var];
         self.check.require_complete(ty.ty, pos)?;
-        if self.check.unit.types.size(ty.ty) > limits::VARIABLE_BYTES {
+        if self.check.unit.vars[var].size(&self.check.unit.types) > limits::VARIABLE_BYTES {
             return Err(self.check.context.over_limit(
                 pos,
                 "the size of this variable",
@@ -234,14 +278,23 @@ impl Parser<'_, '_> {
         Ok(())
     }
 
-    /// Reads a variable's initializer, and evaluates it if it must or may well be constant.
-    pub(super) fn initialize(&mut self, id: VarId) -> Result<()> {
-        let (init, ty) = self.initializer(self.check.unit.vars[id].ty.ty)?;
+    /// Reads a variable's initializer, unless that is `value`, and evaluates it if it must or may
+    /// well be constant.
+    pub(super) fn initialize(&mut self, id: VarId, value: Option<ExprId>) -> Result<()> {
+        let var = &self.check.unit.vars[id];
+        let (declared, private) = (var.ty.ty, var.space() == Space::Private);
+        let (init, ty) = match value {
+            Some(value) => {
+                let items = vec![(0, self.check.convert(value, declared)?)];
+                (Init { items, ..Init::default() }, declared)
+            }
+            None => self.initializer(declared, !private)?,
+        };
+        self.check.unit.vars[id].flexible_end = self.flexible_end(&init);
         self.check.unit.vars[id].ty.ty = ty;
         self.check.unit.vars[id].defined = true;
         self.require_storable(id)?;
         let var = &self.check.unit.vars[id];
-        let private = var.space() == Space::Private;
         let may_stay =
             var.ty.constant || var.name.is_none() || matches!(ty, Type::Array(_) | Type::Sampler);
         let small = self.check.unit.types.size(ty) <= limits::PRIVATE_BYTES;

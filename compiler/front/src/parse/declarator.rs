@@ -1,7 +1,7 @@
 //! Declarators and the names of types.
 //!
 //! OpenCL C has no pointers to functions, so a parameter list can only be the last step in
-//! building a declarator's type, and no type is a function's.
+//! building a declarator's type, and no `Type` is a function's. A typedef of one keeps its list.
 
 use smallvec::SmallVec;
 
@@ -33,11 +33,13 @@ pub(super) struct Declarator {
     pub attributes: Attributes,
 }
 
+#[derive(Clone)]
 pub(super) struct Params {
     pub list: Vec<Param>,
     pub variadic: bool,
 }
 
+#[derive(Clone)]
 pub(super) struct Param {
     pub name: Option<Symbol>,
     pub pos: Pos,
@@ -73,8 +75,9 @@ impl Parser<'_, '_> {
         naming: Naming,
     ) -> Result<Declarator> {
         let attributes = specifiers.attributes.clone();
+        let params = specifiers.param_list.map(|list| self.param_lists[list].clone());
         let mut declarator =
-            Declarator { name: None, pos: self.pos(), ty: specifiers.ty, params: None, attributes };
+            Declarator { name: None, pos: self.pos(), ty: specifiers.ty, params, attributes };
         let mut steps = Steps::new();
         self.steps(naming, &mut declarator, &mut steps)?;
         declarator.ty = self.vector_of(declarator.ty, &mut declarator.attributes)?;
@@ -150,6 +153,7 @@ impl Parser<'_, '_> {
             }
         }
         steps.extend(pointers.into_iter().rev());
+        self.skip_assembly()?;
         self.attributes(&mut declarator.attributes)
     }
 

@@ -170,7 +170,7 @@ impl Parser<'_, '_> {
                 None => Space::Constant,
             };
             let var = self.check.unit.vars.push(Var::new(None, ty.in_space(space), pos));
-            self.initialize(var)?;
+            self.initialize(var, None)?;
             let literal = self.check.compound_literal(var, pos);
             return self.postfix(literal);
         }

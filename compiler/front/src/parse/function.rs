@@ -13,6 +13,7 @@ use crate::check::Entity;
 use crate::context::Result;
 use crate::token::{Keyword, Kind, Symbol};
 use crate::types::Type;
+use crate::warning::Warning;
 use crate::{Version, limits};
 
 fn params_of(declarator: &Declarator) -> &[Param] {
@@ -69,9 +70,11 @@ impl Parser<'_, '_> {
                 }
             }
         } else if let Some(attribute) = attributes.of_kernel.first() {
-            self.check
-                .context
-                .warning(pos, format!("'{attribute}' is ignored, since this is no kernel"));
+            self.check.context.warning(
+                Warning::IgnoredAttributes,
+                pos,
+                format!("'{attribute}' is ignored, since this is no kernel"),
+            );
         }
         Ok(Some(id))
     }

@@ -9,18 +9,23 @@ use crate::context::Result;
 use crate::limits;
 use crate::token::Kind;
 use crate::types::{ArrayId, Num, Type};
+use crate::warning::Warning;
 
 /// An aggregate, and the index of its next element or field.
 struct Level {
     ty: Type,
     offset: u64,
     index: u64,
+    /// Its flexible array member is a subobject too.
+    flexible: bool,
 }
 
 impl Parser<'_, '_> {
-    /// Also gives the type, which for an array without a length now has one.
-    pub(super) fn initializer(&mut self, ty: Type) -> Result<(Init, Type)> {
-        let (mut init, pos) = (Init::default(), self.pos());
+    /// Also gives the type, which for an array without a length now has one. Only an object that
+    /// is `lasting` can grow beyond its type, by the elements of a flexible array member.
+    pub(super) fn initializer(&mut self, ty: Type, lasting: bool) -> Result<(Init, Type)> {
+        let (mut init, pos) =
+            (Init { flexible: lasting.then_some(ty), ..Init::default() }, self.pos());
         if !matches!(ty, Type::Array(_)) {
             self.check.require_complete(ty, pos)?;
         }
@@ -40,6 +45,23 @@ impl Parser<'_, '_> {
         }
     }
 
+    /// Where the last element ends that an initializer gives a flexible array member, or else 0.
+    pub(super) fn flexible_end(&self, init: &Init) -> u64 {
+        let unit = &self.check.unit;
+        let Some(Type::Record(id)) = init.flexible else { return 0 };
+        let Some(field) = unit.types.records[id].fields.last() else { return 0 };
+        let element = match field.ty.ty {
+            Type::Array(id) if unit.types[id].length.is_none() => unit.types[id].element,
+            _ => return 0,
+        };
+        let mut end = init.end;
+        for &(offset, value) in &init.items {
+            end = end.max(offset + unit.types.size(unit.ty(value)));
+        }
+        let bytes = end.saturating_sub(field.offset);
+        field.offset + bytes.next_multiple_of(unit.types.size(element).max(1))
+    }
+
     fn is_text_for(&self, ty: Type, value: ExprId) -> bool {
         let is_text = |id: ArrayId| {
             matches!(self.check.unit.types[id].element, Type::Num(Num::Char | Num::UChar))
@@ -55,7 +77,11 @@ impl Parser<'_, '_> {
                 let bytes = self.check.string_bytes(value).unwrap_or_default().to_vec();
                 let room = self.check.unit.types[id].length.unwrap_or(bytes.len() as u64);
                 if bytes.len() as u64 - 1 > room {
-                    self.check.context.warning(pos, "the string is too long for the array");
+                    self.check.context.warning(
+                        Warning::ExcessInitializers,
+                        pos,
+                        "the string is too long for the array",
+                    );
                 }
                 self.check.count_data(bytes.len() as u64 * limits::ITEM_BYTES, pos)?;
                 for (index, byte) in (0..room).zip(bytes) {
@@ -108,7 +134,7 @@ impl Parser<'_, '_> {
     }
 
     fn list(&mut self, ty: Type, offset: u64, init: &mut Init) -> Result<u64> {
-        let mut levels = vec![Level { ty, offset, index: 0 }];
+        let mut levels = vec![Level { ty, offset, index: 0, flexible: init.flexible == Some(ty) }];
         let (mut length, mut warned) = (0, false);
         while !self.is(Kind::CloseBrace) {
             let mut copies = 0;
@@ -144,7 +170,11 @@ impl Parser<'_, '_> {
                 self.advance(&mut levels);
             } else {
                 if !std::mem::replace(&mut warned, true) {
-                    self.check.context.warning(pos, "there are more initializers than elements");
+                    self.check.context.warning(
+                        Warning::ExcessInitializers,
+                        pos,
+                        "there are more initializers than elements",
+                    );
                 }
                 if value.is_none() {
                     self.skip_until(self.at, |kind| kind == Kind::Comma)?;
@@ -170,7 +200,8 @@ impl Parser<'_, '_> {
             }
             Type::Record(id) => {
                 let field = types.records[id].fields.get(level.index as usize)?;
-                types.is_complete(field.ty.ty).then_some((field.ty.ty, level.offset + field.offset))
+                (level.flexible || types.is_complete(field.ty.ty))
+                    .then_some((field.ty.ty, level.offset + field.offset))
             }
             ty => (level.index == 0).then_some((ty, level.offset)),
         }
@@ -206,13 +237,14 @@ impl Parser<'_, '_> {
                     self.advance(levels);
                 }
                 (Some((ty, offset)), Some(value)) if self.starts_within(ty, value) => {
-                    if self.check.unit.types.size(ty) == 0 {
+                    let types = &self.check.unit.types;
+                    if types.size(ty) == 0 && types.is_complete(ty) {
                         return Err(self.check.error(
                             self.check.pos(value),
                             "an empty member's initializer needs braces",
                         ));
                     }
-                    levels.push(Level { ty, offset, index: 0 });
+                    levels.push(Level { ty, offset, index: 0, flexible: false });
                 }
                 (part, _) => return Ok(part),
             }
@@ -258,9 +290,9 @@ impl Parser<'_, '_> {
         let Some((ty, offset)) = self.part(&levels[levels.len() - 1]) else {
             return Err(self
                 .check
-                .error(self.pos(), "a flexible array member cannot be initialized"));
+                .error(self.pos(), "only the outermost struct of a constant or global variable can fill its flexible array"));
         };
-        levels.push(Level { ty, offset, index: 0 });
+        levels.push(Level { ty, offset, index: 0, flexible: false });
         Ok(())
     }
 

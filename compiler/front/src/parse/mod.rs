@@ -3,9 +3,11 @@
 //! Any error abandons the construct that holds it. Parsing resumes after the initializer,
 //! condition, member, statement or declaration, so one build reports several errors.
 
+mod assembly;
 mod attribute;
 mod declaration;
 mod declarator;
+mod enumeration;
 mod expression;
 mod function;
 mod initializer;
@@ -28,6 +30,7 @@ use crate::limits;
 use crate::preprocess::{Pragma, Tokens};
 use crate::source::Pos;
 use crate::token::{Keyword, Kind, Symbol, Token};
+use crate::warning::Levels;
 
 pub struct Parser<'p, 'a> {
     check: &'p mut Checker<'a>,
@@ -35,6 +38,7 @@ pub struct Parser<'p, 'a> {
     at: usize,
     /// Those not yet applied.
     pragmas: &'p [(usize, Pragma)],
+    levels: &'p [(usize, Levels)],
     packing: Option<u32>,
     nesting: u32,
     names: Scope<Entity>,
@@ -42,6 +46,8 @@ pub struct Parser<'p, 'a> {
     /// Functions and variables with linkage, in whatever scope they were declared.
     functions: FxHashMap<Symbol, SmallVec<[FunctionId; 2]>>,
     globals: FxHashMap<Symbol, VarId>,
+    /// Those of the typedefs that name functions' types.
+    param_lists: Vec<declarator::Params>,
     /// The function being defined.
     body: Option<statement::Body>,
     /// Undeclared names that have been reported in this function.
@@ -55,12 +61,14 @@ impl<'p, 'a> Parser<'p, 'a> {
             tokens: &tokens.tokens,
             at: 0,
             pragmas: &tokens.pragmas,
+            levels: &tokens.levels,
             packing: None,
             nesting: 0,
             names: Scope::default(),
             tags: Scope::default(),
             functions: FxHashMap::default(),
             globals: FxHashMap::default(),
+            param_lists: Vec::new(),
             body: None,
             unknown: FxHashSet::default(),
         }
@@ -168,7 +176,19 @@ impl<'p, 'a> Parser<'p, 'a> {
         result
     }
 
+    /// Gives the warnings the levels that they have at the next token. Unlike the other pragmas,
+    /// these count within a statement too, where a macro may put them around one operand.
+    fn apply_warning_levels(&mut self) {
+        while let [(first, levels), rest @ ..] = self.levels
+            && *first <= self.at
+        {
+            self.check.context.levels = *levels;
+            self.levels = rest;
+        }
+    }
+
     fn apply_pragmas(&mut self) {
+        self.apply_warning_levels();
         while let [(before, pragma), rest @ ..] = self.pragmas
             && *before <= self.at
         {

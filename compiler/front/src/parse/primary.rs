@@ -10,8 +10,15 @@ use crate::token::{Keyword, Kind, Token};
 use crate::types::{Num, Qualified, Type};
 
 /// The `__builtin_` names that have a syntax of their own.
-const SPECIAL_FORMS: [&str; 5] =
-    ["astype", "convertvector", "offsetof", "types_compatible_p", "choose_expr"];
+const SPECIAL_FORMS: [&str; 7] = [
+    "addressof",
+    "astype",
+    "bit_cast",
+    "convertvector",
+    "offsetof",
+    "types_compatible_p",
+    "choose_expr",
+];
 
 fn special_form(name: &str) -> Option<&'static str> {
     let name = name.strip_prefix("__builtin_")?;
@@ -19,11 +26,13 @@ fn special_form(name: &str) -> Option<&'static str> {
 }
 
 pub fn has_builtin(name: &str) -> bool {
-    special_form(name).is_some() || is_gnu_builtin(name)
+    let in_library = name.starts_with("__builtin_") && !heddle_builtins::overloads(name).is_empty();
+    special_form(name).is_some() || is_gnu_builtin(name) || in_library
 }
 
 impl Parser<'_, '_> {
     pub(super) fn primary(&mut self) -> Result<ExprId> {
+        self.apply_warning_levels();
         let token = self.peek();
         let text = self.check.context.names.spelling(token);
         let constant = match token.kind {
@@ -53,6 +62,9 @@ impl Parser<'_, '_> {
             _ => return Err(self.expected("an expression")),
         };
         let (num, bits) = constant.map_err(|message| self.check.error(token.pos, message))?;
+        if token.kind == Kind::Number && literal::is_long_long(self.check.name(token.text)) {
+            self.check.context.note_long_long(token.pos);
+        }
         self.at += 1;
         Ok(self.check.constant(Type::Num(num), bits, token.pos))
     }
@@ -87,7 +99,7 @@ impl Parser<'_, '_> {
     fn named(&mut self) -> Result<ExprId> {
         let token @ Token { text: name, pos, .. } = self.peek();
         let entity = self.lookup(name);
-        if let Some(Entity::Typedef(_)) = entity {
+        if let Some(Entity::Typedef(_) | Entity::FunctionTypedef(..)) = entity {
             return Err(self.expected("an expression"));
         }
         self.at += 1;
@@ -182,6 +194,7 @@ impl Parser<'_, '_> {
     fn special_form(&mut self, form: &str, pos: Pos) -> Result<ExprId> {
         let comma = |this: &mut Self| this.expect(Kind::Comma);
         match form {
+            "addressof" => self.assignment().and_then(|place| self.check.address(place, pos)),
             "offsetof" => self.offset_of(pos),
             "types_compatible_p" => {
                 let (a, (), b) = (self.type_name()?, comma(self)?, self.type_name()?);
@@ -190,6 +203,10 @@ impl Parser<'_, '_> {
                     self.check.unit.types.compatible(a.ty, b.ty).into(),
                     pos,
                 ))
+            }
+            "bit_cast" => {
+                let (to, (), value) = (self.type_name()?.ty, comma(self)?, self.assignment()?);
+                self.check.bit_cast(value, to, pos)
             }
             "choose_expr" => {
                 let (condition, ()) = (self.integer("the choice")?, comma(self)?);

@@ -1,4 +1,4 @@
-//! Structs, unions and enumerations.
+//! Structs and unions.
 
 use heddle_ir as ir;
 
@@ -7,12 +7,11 @@ use super::attribute::Attributes;
 use super::declarator::Naming;
 use super::scope::Tag;
 use super::specifier::Spelling;
-use crate::check::Entity;
 use crate::context::Result;
 use crate::limits;
 use crate::source::Pos;
 use crate::token::{Keyword, Kind, Symbol, Token};
-use crate::types::{Field, Layout, Num, Qualified, Record, RecordId, Type, Types};
+use crate::types::{Field, Layout, Qualified, Record, RecordId, Type, Types};
 
 struct Member {
     name: Option<Symbol>,
@@ -22,7 +21,7 @@ struct Member {
 }
 
 impl Parser<'_, '_> {
-    /// The attributes and the tag after `struct`, `union` or `enum`.
+    /// The attributes and the tag after `struct` or `union`.
     fn tag(&mut self, attributes: &mut Attributes) -> Result<Option<Token>> {
         self.attributes(attributes)?;
         if self.is(Kind::OpenBrace) { Ok(None) } else { self.expect_name().map(Some) }
@@ -163,64 +162,6 @@ impl Parser<'_, '_> {
                 self.check.name_error(member.pos, "there is already a member {}", name);
             }
         }
-    }
-
-    /// Reads what follows `enum`.
-    pub(super) fn enumeration(&mut self, spelling: &mut Spelling) -> Result<Type> {
-        let mut attributes = Attributes::default();
-        let tag = self.tag(&mut attributes)?;
-        *spelling = tag.map_or(Spelling::Plain, |tag| Spelling::Enum(tag.text));
-        if let Some(tag) = tag.filter(|_| !self.is(Kind::OpenBrace)) {
-            return match self.tags.get(tag.text) {
-                Some(Tag::Enum(num)) => Ok(Type::Num(num)),
-                Some(_) => {
-                    Err(self.check.name_error(tag.pos, "{} is another kind of tag", tag.text))
-                }
-                None => Ok(Type::UINT),
-            };
-        }
-        let (least, greatest) = self.enumerators()?;
-        self.attributes(&mut attributes)?;
-        let smallest = if attributes.packed { Num::Char } else { Num::Int };
-        let holds = |num: Num| {
-            [least, greatest]
-                .iter()
-                .all(|&value| num.value(value as u64 & num.ir().ones()) == value)
-        };
-        let suits = |&num: &Num| {
-            num >= smallest && num.is_integer() && num.is_signed() == (least < 0) && holds(num)
-        };
-        let num = Num::ELEMENTS.into_iter().find(suits).unwrap_or(Num::Long);
-        if let Some(tag) = tag {
-            if let Some(earlier) = self.tags.innermost(tag.text) {
-                return self.conflict("{} is already defined", tag.text, tag.pos, earlier.pos);
-            }
-            self.tags.bind(tag.text, Tag::Enum(num), tag.pos);
-        }
-        Ok(Type::Num(num))
-    }
-
-    /// Declares the list in braces, and gives the range of its values and zero.
-    fn enumerators(&mut self) -> Result<(i128, i128)> {
-        self.expect(Kind::OpenBrace)?;
-        let (mut value, mut least, mut greatest) = (0, 0, 0);
-        while !self.is(Kind::CloseBrace) {
-            let name = self.expect_name()?;
-            self.attributes(&mut Attributes::default())?;
-            if self.eat(Kind::Eq) {
-                value = self.integer("an enumerator's value")?;
-            }
-            let holds = |num: &Num| num.value(value as u64 & num.ir().ones()) == value;
-            let num =
-                [Num::Int, Num::UInt, Num::Long].into_iter().find(holds).unwrap_or(Num::ULong);
-            self.declare(name.text, Entity::Enumerator(num, value as u64), name.pos)?;
-            (least, greatest) = (value.min(least), value.max(greatest));
-            value += 1;
-            if !self.eat(Kind::Comma) {
-                break;
-            }
-        }
-        self.expect(Kind::CloseBrace).map(|()| (least, greatest))
     }
 }
 

@@ -6,13 +6,17 @@ use super::Parser;
 use crate::check::Entity;
 use crate::context::Result;
 use crate::source::Pos;
-use crate::token::Symbol;
+use crate::token::{Kind, Symbol, Token};
 use crate::types::{Num, RecordId};
 
 #[derive(Clone, Copy)]
 pub(super) enum Tag {
     Record(RecordId),
-    Enum(Num),
+    /// One with a fixed type may be declared before it is defined.
+    Enum {
+        num: Num,
+        defined: bool,
+    },
 }
 
 #[derive(Clone, Copy)]
@@ -73,6 +77,13 @@ impl Parser<'_, '_> {
         self.names.get(name).or_else(|| self.check.predefined(name))
     }
 
+    /// Whether a token is this word, and the program has not declared it as a name of its own.
+    pub(super) fn is_undeclared(&self, token: Token, word: &str) -> bool {
+        token.kind == Kind::Name
+            && self.check.name(token.text) == word
+            && self.names.get(token.text).is_none()
+    }
+
     pub(super) fn scoped<T>(&mut self, inside: impl FnOnce(&mut Self) -> T) -> T {
         let marks = (self.names.open(), self.tags.open());
         let result = inside(self);
@@ -92,6 +103,10 @@ impl Parser<'_, '_> {
             (Entity::Var(a), Entity::Var(b)) => a == b,
             (Entity::Typedef(a), Entity::Typedef(b)) => {
                 self.check.unit.types.compatible(a.ty, b.ty)
+            }
+            (Entity::FunctionTypedef(a, old), Entity::FunctionTypedef(b, new)) => {
+                let types = |list: usize| self.param_lists[list].list.iter().map(|it| it.ty.ty);
+                a.ty == b.ty && types(old).eq(types(new))
             }
             _ => false,
         };

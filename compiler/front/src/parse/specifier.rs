@@ -6,10 +6,13 @@ use super::Parser;
 use super::attribute::Attributes;
 use crate::ast::Category;
 use crate::check::Entity;
-use crate::context::Result;
+use crate::context::{Reported, Result};
 use crate::source::Pos;
 use crate::token::{Keyword, Kind, Symbol, Token};
 use crate::types::{Num, Qualified, Type};
+use crate::warning::Warning;
+
+const AUTO_TYPE: &str = "__auto_type";
 
 /// How a type was named, for a kernel's argument information.
 #[derive(Clone, Copy, Default)]
@@ -23,6 +26,10 @@ pub(super) enum Spelling {
 pub(super) struct Specifiers {
     pub ty: Qualified,
     pub spelling: Spelling,
+    /// The type is `__auto_type`, for which `int` stands in.
+    pub deduced: bool,
+    /// The type is that of a function with these parameters, and `ty` is its result.
+    pub param_list: Option<usize>,
     /// `typedef`, `extern` or `static`.
     pub storage: Option<Keyword>,
     pub inline: bool,
@@ -70,7 +77,10 @@ impl Parser<'_, '_> {
     pub(super) fn starts_type(&mut self, token: Token) -> bool {
         use Keyword::*;
         match token.kind {
-            Kind::Name => matches!(self.lookup(token.text), Some(Entity::Typedef(_))),
+            Kind::Name => match self.lookup(token.text) {
+                Some(entity) => matches!(entity, Entity::Typedef(_) | Entity::FunctionTypedef(..)),
+                None => self.is_undeclared(token, AUTO_TYPE),
+            },
             Kind::Keyword(keyword) => !matches!(
                 keyword,
                 If | Else
@@ -118,10 +128,25 @@ impl Parser<'_, '_> {
     }
 
     pub(super) fn specifiers(&mut self, attributes: Attributes) -> Result<Specifiers> {
+        let specifiers = self.specifiers_or_auto(attributes)?;
+        if specifiers.deduced {
+            return Err(self.misused_auto_type(specifiers.pos));
+        }
+        Ok(specifiers)
+    }
+
+    pub(super) fn misused_auto_type(&mut self, pos: Pos) -> Reported {
+        self.check.error(pos, "'__auto_type' needs a variable with an initializer")
+    }
+
+    pub(super) fn specifiers_or_auto(&mut self, attributes: Attributes) -> Result<Specifiers> {
+        self.apply_warning_levels();
         let start = self.at;
         let mut all = Specifiers {
             ty: Type::Void.into(),
             spelling: Spelling::Plain,
+            deduced: false,
+            param_list: None,
             storage: None,
             inline: false,
             kernel: false,
@@ -130,18 +155,25 @@ impl Parser<'_, '_> {
         };
         let (mut words, mut access) = (Words::default(), None);
         while self.qualifier(&mut all.ty)?
-            || self.type_word(&mut words, &mut all.spelling)?
+            || self.type_word(&mut words, &mut all)?
             || self.other_specifier(&mut all, &mut access)?
         {}
         if words.is_empty() {
             if self.at == start {
                 return Err(self.expected("a declaration"));
             }
-            self.check.context.warning(self.pos(), "the type is missing, so it is 'int'");
+            self.check.context.warning(
+                Warning::ImplicitInt,
+                self.pos(),
+                "the type is missing, so it is 'int'",
+            );
         }
         let Some(base) = words.finish() else {
             return Err(self.check.error(all.pos, "these words do not make a type"));
         };
+        if words.longs == 2 {
+            self.check.context.note_long_long(all.pos);
+        }
         if base.space.zip(all.ty.space).is_some_and(|(a, b)| a != b) {
             return Err(self.check.error(all.pos, "a type can have only one address space"));
         }
@@ -170,13 +202,21 @@ impl Parser<'_, '_> {
         }
     }
 
-    fn type_word(&mut self, words: &mut Words, spelling: &mut Spelling) -> Result<bool> {
+    fn type_word(&mut self, words: &mut Words, all: &mut Specifiers) -> Result<bool> {
         let token = self.peek();
         let keyword = match token.kind {
             Kind::Keyword(keyword) => keyword,
             Kind::Name if words.is_empty() => {
                 match self.lookup(token.text) {
                     Some(Entity::Typedef(ty)) => words.set_base(ty),
+                    Some(Entity::FunctionTypedef(result, list)) => {
+                        words.set_base(result);
+                        all.param_list = Some(list);
+                    }
+                    _ if self.is_undeclared(token, AUTO_TYPE) => {
+                        words.set_base(Type::INT);
+                        all.deduced = true;
+                    }
                     _ if matches!(self.ahead(1).kind, Kind::Name | Kind::Star) => {
                         // Going on with `int` spares the errors for all that it declares.
                         _ = self.undeclared("unknown type {}", token);
@@ -184,7 +224,7 @@ impl Parser<'_, '_> {
                     }
                     _ => return Ok(false),
                 }
-                *spelling = Spelling::Typedef(self.take().text);
+                all.spelling = Spelling::Typedef(self.take().text);
                 return Ok(true);
             }
             _ => return Ok(false),
@@ -206,7 +246,9 @@ impl Parser<'_, '_> {
             Keyword::Struct | Keyword::Union => {
                 words.set_base(self.nested(|this| this.record(keyword == Keyword::Union))?)
             }
-            Keyword::Enum => words.set_base(self.nested(|this| this.enumeration(spelling))?),
+            Keyword::Enum => {
+                words.set_base(self.nested(|this| this.enumeration(&mut all.spelling))?)
+            }
             Keyword::Typeof => words.set_base(self.parenthesized(Self::type_of)?),
             _ => {
                 self.at -= 1;

@@ -157,6 +157,11 @@ impl Parser<'_, '_> {
                 None => break,
             }
         }
+        if self.at_assembly() {
+            let stmt = self.assembly_statement()?;
+            block.push(self.check.stmt(stmt));
+            return Ok(());
+        }
         let token = self.take();
         let stmt = match token.kind {
             Kind::Semicolon => return Ok(()),
@@ -170,9 +175,6 @@ impl Parser<'_, '_> {
             ) => {
                 let stmt = self.jump(keyword, token.pos)?;
                 self.end_statement().map(|()| stmt)?
-            }
-            Kind::Keyword(Keyword::Asm) => {
-                return Err(self.check.error(token.pos, "inline assembly is not supported"));
             }
             _ => {
                 self.at -= usize::from(token.kind != Kind::End);

@@ -12,6 +12,7 @@ use crate::context::Result;
 use crate::lexer::Lexer;
 use crate::source::Pos;
 use crate::token::{Kind, Names, Symbol, Token};
+use crate::warning::Warning;
 
 /// A part of a macro's body.
 #[derive(Clone, Copy)]
@@ -111,7 +112,11 @@ impl Preprocessor<'_> {
             Definition::Macro(old) if old.pos != Pos::NONE => {
                 let names = &self.context.names;
                 if names.join(&old.source) != names.join(&new.source) {
-                    self.context.warning(pos, format!("macro '{}' is redefined", &names[name]));
+                    self.context.warning(
+                        Warning::MacroRedefined,
+                        pos,
+                        format!("macro '{}' is redefined", &names[name]),
+                    );
                     self.context.note(old.pos, "the earlier definition is here");
                 }
             }

@@ -6,6 +6,7 @@ use crate::context::Result;
 use crate::literal;
 use crate::source::Pos;
 use crate::token::{Kind, Token};
+use crate::warning::Warning;
 
 /// An `#if` whose `#endif` is still to come.
 pub(super) struct Conditional {
@@ -67,7 +68,7 @@ impl Preprocessor<'_> {
             }
             "warning" => {
                 let message = format!("#{}", self.context.names.join(&whole));
-                self.context.warning(directive.pos, message);
+                self.context.warning(Warning::Directive, directive.pos, message);
             }
             "ident" => {}
             _ => {

@@ -11,7 +11,7 @@ use crate::context::Result;
 use crate::lexer::Lexer;
 use crate::source::Pos;
 use crate::token::{Kind, Token};
-use crate::{limits, literal, parse};
+use crate::{limits, literal};
 
 #[derive(Default)]
 struct Arguments {
@@ -280,6 +280,8 @@ impl Preprocessor<'_> {
                 self.macros.counter += 1;
                 number(self.macros.counter - 1)
             }
+            // Within a macro's argument it waits until the argument has its place in the text.
+            Special::Pragma if self.nesting > 0 && !self.in_condition => return Ok(false),
             Special::Pragma => {
                 let operand = self.operand(name)?;
                 let operand = self.expand_all(&operand, name.pos)?;
@@ -289,13 +291,8 @@ impl Preprocessor<'_> {
                 let operand = self.operand(name)?;
                 number(self.has_include(name, &operand)?.into())
             }
-            Special::HasBuiltin | Special::HasAttribute | Special::HasFeature => {
+            Special::Has(has) => {
                 let operand = self.operand(name)?;
-                let has = match special {
-                    Special::HasBuiltin => parse::has_builtin,
-                    Special::HasAttribute => parse::has_attribute,
-                    _ => super::predefined::has_feature,
-                };
                 number(has(&self.context.names.join(&operand)).into())
             }
         };

@@ -11,6 +11,7 @@ mod include;
 mod pragma;
 mod predefined;
 mod text;
+mod type_macros;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -24,6 +25,7 @@ use crate::context::{Context, Result};
 use crate::lexer::{Lexer, stray_message};
 use crate::source::{File, Pos};
 use crate::token::{Keyword, Kind, Symbol, Token};
+use crate::warning::Levels;
 use crate::{MacroOption, Options, Source, Version, limits};
 
 #[derive(Default)]
@@ -32,6 +34,8 @@ pub struct Tokens {
     pub tokens: Vec<Token>,
     /// Each with the index of the token that follows it.
     pub pragmas: Vec<(usize, Pragma)>,
+    /// What diagnostic pragmas have made of the warnings from each of these tokens on.
+    pub levels: Vec<(usize, Levels)>,
 }
 
 struct OpenFile {
@@ -71,6 +75,8 @@ struct Preprocessor<'a> {
     produced: usize,
     produced_before: usize,
     packing: pragma::Packing,
+    /// The stack of `#pragma clang diagnostic push`.
+    pushed_levels: Vec<Levels>,
     out: Tokens,
 }
 
@@ -129,11 +135,13 @@ impl<'a> Preprocessor<'a> {
             produced: 0,
             produced_before: 0,
             packing: pragma::Packing::default(),
+            pushed_levels: Vec::new(),
             out: Tokens::default(),
         }
     }
 
     fn finish(mut self, version: Version) -> Result<Tokens> {
+        let first_levels = self.context.levels;
         loop {
             if self.pending.is_empty() {
                 self.produced_before = self.produced;
@@ -156,6 +164,8 @@ impl<'a> Preprocessor<'a> {
             }
             self.out.tokens.push(token);
             if token.kind == Kind::End {
+                // The parser starts from the top again.
+                self.context.levels = first_levels;
                 return self.context.no_errors().map(|()| self.out);
             }
             if self.out.tokens.len() > limits::TOKENS {

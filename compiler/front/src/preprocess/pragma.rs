@@ -3,11 +3,12 @@
 use std::fmt;
 
 use super::Preprocessor;
-use crate::EXTENSIONS;
 use crate::context::Result;
 use crate::lexer::Lexer;
 use crate::source::Pos;
 use crate::token::{Kind, Token};
+use crate::warning::Warning;
+use crate::{EXTENSIONS, Severity};
 
 /// A pragma that the parser must know of. It displays as a directive that gives it again.
 #[derive(Clone, Copy, Debug)]
@@ -63,7 +64,14 @@ impl Preprocessor<'_> {
             ["OPENCL", "EXTENSION", name, ":", "enable", ..]
                 if name != "all" && !EXTENSIONS.contains(&name) =>
             {
-                self.context.warning(line[2].pos, format!("extension '{name}' is not supported"));
+                self.context.warning(
+                    Warning::IgnoredPragmas,
+                    line[2].pos,
+                    format!("extension '{name}' is not supported"),
+                );
+            }
+            ["clang" | "GCC", "diagnostic", action, ref option @ ..] => {
+                self.diagnostic(action, option)
             }
             ["unroll", ..] => self.unroll_hint(pos, &line[1..]),
             ["clang", "loop", "unroll_count", "(", .., ")"] => self.unroll_hint(pos, &line[3..]),
@@ -91,6 +99,23 @@ impl Preprocessor<'_> {
         self.out.pragmas.push((self.out.tokens.len(), pragma));
     }
 
+    /// `option` is the pragma's strings, which together make an option such as `-Wall`.
+    fn diagnostic(&mut self, action: &str, option: &[&str]) {
+        let option: String = option.iter().map(|part| part.trim_matches('"')).collect();
+        let levels = &mut self.context.levels;
+        match (action, option.strip_prefix("-W")) {
+            ("push", _) => self.pushed_levels.push(*levels),
+            ("pop", _) => *levels = self.pushed_levels.pop().unwrap_or(*levels),
+            ("ignored", Some(name)) => levels.set(name, None),
+            ("warning", Some(name)) => levels.set(name, Some(Severity::Warning)),
+            ("error" | "fatal", Some(name)) => levels.set(name, Some(Severity::Error)),
+            _ => return,
+        }
+        let next = self.out.tokens.len();
+        self.out.levels.pop_if(|(first, _)| *first == next);
+        self.out.levels.push((next, *levels));
+    }
+
     /// Rewrites the pragma as the attribute, whose count may be any constant expression.
     fn unroll_hint(&mut self, pos: Pos, count: &[Token]) {
         let mut tokens =
@@ -112,7 +137,11 @@ impl Preprocessor<'_> {
                 "0" => self.packing.current = None,
                 text @ ("1" | "2" | "4" | "8" | "16") => self.packing.current = text.parse().ok(),
                 _ if token.kind == Kind::Number => {
-                    self.context.warning(token.pos, "#pragma pack takes 1, 2, 4, 8 or 16");
+                    self.context.warning(
+                        Warning::IgnoredPragmas,
+                        token.pos,
+                        "#pragma pack takes 1, 2, 4, 8 or 16",
+                    );
                 }
                 _ => {}
             }

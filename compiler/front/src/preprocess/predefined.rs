@@ -1,7 +1,7 @@
 //! The predefined macros.
 
 use super::define::Definition;
-use crate::{EXTENSIONS, FEATURES, Options, Version};
+use crate::{EXTENSIONS, FEATURES, Options, Version, parse, warning};
 
 /// A name that the preprocessor itself gives a meaning.
 #[derive(Clone, Copy)]
@@ -12,9 +12,8 @@ pub(super) enum Special {
     Counter,
     Pragma,
     HasInclude,
-    HasBuiltin,
-    HasAttribute,
-    HasFeature,
+    /// Such as `__has_builtin`, with the test of its operand.
+    Has(fn(&str) -> bool),
 }
 
 const SPECIAL: &[(&str, Special)] = &[
@@ -24,10 +23,11 @@ const SPECIAL: &[(&str, Special)] = &[
     ("__COUNTER__", Special::Counter),
     ("_Pragma", Special::Pragma),
     ("__has_include", Special::HasInclude),
-    ("__has_builtin", Special::HasBuiltin),
-    ("__has_attribute", Special::HasAttribute),
-    ("__has_feature", Special::HasFeature),
-    ("__has_extension", Special::HasFeature),
+    ("__has_builtin", Special::Has(parse::has_builtin)),
+    ("__has_attribute", Special::Has(parse::has_attribute)),
+    ("__has_feature", Special::Has(has_feature)),
+    ("__has_extension", Special::Has(has_feature)),
+    ("__has_warning", Special::Has(warning::has_warning)),
 ];
 
 /// One definition a line.
@@ -36,6 +36,9 @@ const COMMON: &str = include_str!("macros.txt");
 const FROM_2_0: &str = "\
 ATOMIC_VAR_INIT(value) (value)
 ATOMIC_FLAG_INIT 0";
+
+/// The features whose macros other drivers define in every version of the language.
+const OLD_FEATURES: &[&str] = &["__opencl_c_int64"];
 
 pub(super) fn each(options: &Options, mut define: impl FnMut(&str, Definition)) {
     for &(name, special) in SPECIAL {
@@ -48,6 +51,7 @@ pub(super) fn each(options: &Options, mut define: impl FnMut(&str, Definition)) 
             define(&line[..length], Definition::Unread(&line[length..]));
         }
     }
+    super::type_macros::each(&mut define);
     let version = match options.version {
         Version::V1_0 => "100",
         Version::V1_1 => "110",
@@ -58,14 +62,14 @@ pub(super) fn each(options: &Options, mut define: impl FnMut(&str, Definition)) 
     define("__OPENCL_C_VERSION__", Definition::Unread(version));
     let fast = options.fast_relaxed_math.then_some(&"__FAST_RELAXED_MATH__");
     let fused = ["FP_FAST_FMA", "FP_FAST_FMAF"].iter().filter(|_| heddle_ir::eval::host_fuses());
-    let features = FEATURES.iter().filter(|_| modern);
+    let features = FEATURES.iter().filter(|name| modern || OLD_FEATURES.contains(name));
     for name in EXTENSIONS.iter().chain(features).chain(fast).chain(fused) {
         define(name, Definition::Unread("1"));
     }
 }
 
 /// The answer of `__has_feature` and `__has_extension`.
-pub(super) fn has_feature(name: &str) -> bool {
+fn has_feature(name: &str) -> bool {
     matches!(
         name,
         "c_alignas"

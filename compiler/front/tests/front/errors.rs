@@ -1,6 +1,6 @@
 use heddle_front::{Linkage, Severity};
 
-use crate::{build, compile, failure};
+use crate::{compile, failure};
 
 #[test]
 fn each_mistake_gets_its_message_at_its_place() {
@@ -66,10 +66,4 @@ fn look_alikes_are_named_in_either_encoding() {
     assert_eq!(message(b"int\xa0x;"), space);
     assert_eq!(message(b"\x93"), "stray typographic quote (U+201C); write a plain \"");
     assert_eq!(message(b"\xe9 "), "stray byte 0xE9, which is not UTF-8");
-}
-
-#[test]
-fn options_silence_warnings_or_make_them_errors() {
-    assert_eq!(build("#warning x", "-w -Werror").log.to_string(), "");
-    assert_eq!(failure("#warning x", "-Werror").diagnostics[0].severity, Severity::Error);
 }

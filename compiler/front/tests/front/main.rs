@@ -1,12 +1,14 @@
 //! Tests of the front end alone. What compiled code computes is tested by `tests/cases/language-*.cl`.
 
 mod annotations;
+mod clang;
 mod errors;
 mod library;
 mod limits;
 mod modules;
 mod options;
 mod preprocessor;
+mod warnings;
 
 use heddle_front::{Compiled, Failure, Linkage, Options, Source};
 

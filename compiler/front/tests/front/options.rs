@@ -29,6 +29,7 @@ fn options_imply_others() {
 fn wrong_options_are_refused() {
     use OptionError::*;
     assert_eq!(Options::parse("-O9"), Err(Unknown("-O9".into())));
+    assert_eq!(Options::parse("-Wl,-s"), Err(Unknown("-Wl,-s".into())));
     assert_eq!(Options::parse("é"), Err(Unknown("é".into())));
     assert_eq!(Options::parse("-D"), Err(MissingValue("-D".into())));
     assert_eq!(Options::parse("-cl-std=CL9"), Err(UnknownVersion("-cl-std=CL9".into())));

@@ -58,7 +58,7 @@ fn conditions_choose_groups() {
         "defined cl_khr_fp64 && !defined(X) && X == 0 && true && 'a' == 97",
         "__has_builtin(__builtin_expect) && !__has_builtin(x) && __has_attribute(__packed__)",
         "__has_extension(c_static_assert) && !__has_include(<no/such.h>) && defined __has_include",
-        "__OPENCL_C_VERSION__ == CL_VERSION_1_2 && !defined __opencl_c_int64",
+        "__OPENCL_C_VERSION__ == CL_VERSION_1_2 && __opencl_c_int64 && !defined __opencl_c_subgroups",
     ] {
         check(&format!("#if {condition}\nyes\n#else\nno\n#endif"), "yes");
     }
