@@ -216,9 +216,12 @@ impl Launch {
 
     /// The stack that [`Self::run`] needs.
     pub fn stack_bytes(&self) -> usize {
+        // For the interpreter, `printf` and the hooks of check mode.
+        const HOST_CODE: usize = 64 << 10;
+        let calls_host = self.session.is_some() || self.kernel.state().prints;
         match &self.code {
-            Code::Interpreted(..) => 64 << 10,
-            Code::Compiled(code) => code.stack_bytes(),
+            Code::Interpreted(..) => HOST_CODE,
+            Code::Compiled(code) => code.stack_bytes() + if calls_host { HOST_CODE } else { 0 },
         }
     }
 
@@ -231,13 +234,12 @@ impl Launch {
         }
     }
 
-    /// A fault at one of these instructions during [`Self::run`] is the kernel's, and abandons
-    /// that call without unwinding.
-    pub fn code_range(&self) -> Range<usize> {
-        match &self.code {
-            Code::Interpreted(..) => 0..usize::MAX,
-            Code::Compiled(code) => code.code_range(),
-        }
+    /// Whether a fault of the instruction at this address during [`Self::run`] is the kernel's. It
+    /// may then abandon that call without unwinding. A signal handler may ask this.
+    pub fn owns_instruction(&self, address: usize) -> bool {
+        // The interpreter and `printf` make the kernel's accesses for it.
+        interp::access::code_range().contains(&address)
+            || matches!(&self.code, Code::Compiled(code) if code.has_instruction(address))
     }
 
     /// Runs some of the tasks. The thread must be in the [`KernelFloatState`](crate::KernelFloatState).

@@ -7,6 +7,7 @@
 mod binary;
 pub mod check;
 mod float_state;
+pub mod fork_gate;
 mod globals;
 mod jit;
 mod kernel;

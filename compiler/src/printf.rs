@@ -51,8 +51,13 @@ fn read_string(address: u64) -> Option<Vec<u8>> {
             if std::io::Error::last_os_error().raw_os_error() == Some(libc::EFAULT) {
                 return None;
             }
-            // SAFETY: the system forbids that call, so the kernel has to be trusted.
-            unsafe { libc::strncpy(piece.as_mut_ptr().cast(), at as *const c_char, piece.len()) };
+            for (address, byte) in (at..).zip(&mut *piece) {
+                // SAFETY: the system forbids that call, so this is the kernel's own access.
+                *byte = unsafe { heddle_ir::interp::access::load(address, 1) } as u8;
+                if *byte == 0 {
+                    break;
+                }
+            }
         }
         let end = piece.iter().position(|&byte| byte == 0);
         text.extend(&piece[..end.unwrap_or(piece.len())]);

@@ -52,3 +52,12 @@ pub(crate) fn add<'a>(record: impl FnOnce() -> Record<'a>) {
         let _ = file.write_all(record().line().as_bytes());
     }
 }
+
+/// Tells the `heddle run` that started this process, if one did, that the driver is in use.
+pub fn note_loaded() {
+    if let Some(path) = &Settings::from_environment().loaded
+        && let Ok(mut file) = OpenOptions::new().write(true).open(path)
+    {
+        let _ = file.write_all(b"loaded\n");
+    }
+}

@@ -49,6 +49,10 @@ pub struct Settings {
     pub perf: bool,
     /// A file to which [records](crate::profile) are appended. Only the environment's counts.
     pub profile: Option<PathBuf>,
+    /// A file that tells `heddle run` that the program has loaded the driver.
+    pub loaded: Option<PathBuf>,
+    /// The copy of the driver that `heddle run` chose.
+    pub driver: Option<PathBuf>,
     /// A kernel that runs for long is compiled again, for recurring values and with other plans.
     pub tune: bool,
     /// Kernels are checked for races and bad accesses.
@@ -75,6 +79,8 @@ impl Default for Settings {
             traps: true,
             perf: false,
             profile: None,
+            loaded: None,
+            driver: None,
             tune: true,
             check: false,
             check_same_values: false,
@@ -116,6 +122,12 @@ const VARIABLES: &[Variable] = &[
     ("HEDDLE_PERF", "0 or 1", |settings, text| switch(text).map(|on| settings.perf = on)),
     ("HEDDLE_PROFILE", "a file", |settings, text| {
         std::path::absolute(text).ok().map(|path| settings.profile = Some(path))
+    }),
+    ("HEDDLE_LOADED", "a file", |settings, text| {
+        std::path::absolute(text).ok().map(|path| settings.loaded = Some(path))
+    }),
+    ("HEDDLE_DRIVER", "a file", |settings, text| {
+        std::path::absolute(text).ok().map(|path| settings.driver = Some(path))
     }),
 ];
 

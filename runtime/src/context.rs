@@ -3,13 +3,17 @@
 use std::io::Write;
 use std::sync::Arc;
 
-use heddle_compiler::Settings;
+use heddle_compiler::{Settings, fork_gate};
+
+use crate::Machine;
+use crate::scheduler::Progress;
 
 type Listener = Box<dyn Fn(&str) + Send + Sync>;
 
 pub struct Context {
     settings: Settings,
     listener: Option<Listener>,
+    pub(crate) callbacks: Arc<Progress>,
 }
 
 impl Context {
@@ -26,11 +30,13 @@ impl Context {
         Self::create(settings, Some(Box::new(listener)))
     }
 
-    fn create(settings: Settings, listener: Option<Listener>) -> Arc<Self> {
+    fn create(mut settings: Settings, listener: Option<Listener>) -> Arc<Self> {
         if settings.check {
             heddle_compiler::check::keep_annotations();
         }
-        Arc::new(Self { settings, listener })
+        // The compiler plans for this number, whichever cores the launching thread has by then.
+        settings.threads.get_or_insert_with(Machine::threads);
+        Arc::new(Self { settings, listener, callbacks: Arc::default() })
     }
 
     pub fn settings(&self) -> &Settings {
@@ -45,6 +51,7 @@ impl Context {
 
     /// Tells the listener and stderr of a failure that an error code alone would leave a riddle.
     pub fn report(&self, message: &str) {
+        let _pass = fork_gate::enter();
         let _ = std::io::stderr().write_all(format!("heddle: {message}\n").as_bytes());
         self.listener.iter().for_each(|listener| listener(message));
     }

@@ -30,6 +30,7 @@ impl Machine {
     /// allow.
     pub fn threads() -> usize {
         static THREADS: LazyLock<usize> = LazyLock::new(|| {
+            crate::scheduler::remember_cores();
             let cores = || std::thread::available_parallelism().map_or(1, usize::from);
             Settings::from_environment().threads.unwrap_or_else(cores)
         });
@@ -68,6 +69,27 @@ impl Machine {
             cpu_info("model name").unwrap_or_else(|| format!("{} CPU", std::env::consts::ARCH))
         });
         &NAME
+    }
+
+    /// The PCI vendor id of the CPU's maker, if that is known.
+    pub fn pci_vendor_id() -> Option<u32> {
+        static ID: LazyLock<Option<u32>> = LazyLock::new(|| {
+            // x86 has a name, and Arm the implementer's code.
+            Some(match cpu_info("vendor_id").or_else(|| cpu_info("CPU implementer"))?.as_str() {
+                "AuthenticAMD" => 0x1022,
+                "GenuineIntel" => 0x8086,
+                "HygonGenuine" => 0x1d94,
+                "0x41" => 0x13b5, // Arm
+                "0x46" => 0x10cf, // Fujitsu
+                "0x48" => 0x19e5, // Huawei
+                "0x4e" => 0x10de, // NVIDIA
+                "0x51" => 0x17cb, // Qualcomm
+                "0x61" => 0x106b, // Apple
+                "0xc0" => 0x1def, // Ampere
+                _ => return None,
+            })
+        });
+        *ID
     }
 
     /// Zero if it is unknown.

@@ -4,8 +4,8 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicI32, AtomicU64};
 use std::sync::{Arc, OnceLock};
 
-use crate::scheduler::{self, Key, Order};
-use crate::{Error, clock_nanos};
+use crate::scheduler::{self, Awaited, Key, Order};
+use crate::{Context, Error, clock_nanos};
 
 /// A negative status.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,11 +59,15 @@ pub struct Times {
 #[derive(Clone)]
 pub struct Event(pub(crate) Arc<EventState>);
 
+pub(crate) enum Owner {
+    Queue(Arc<Order>),
+    User(Awaited),
+}
+
 pub(crate) struct EventState {
     /// Its node in the graph, which is there until the event ends.
     pub key: Key,
-    /// `None` for a user event.
-    pub queue: Option<Arc<Order>>,
+    owner: Owner,
     /// Changes only under the scheduler's lock.
     status: AtomicI32,
     /// Set after the end, if a thread sleeps on it.
@@ -73,14 +77,28 @@ pub(crate) struct EventState {
 }
 
 impl EventState {
-    pub fn new(key: Key, queue: Option<Arc<Order>>) -> Self {
-        let profiling = queue.as_ref().is_some_and(|queue| queue.profiling());
+    pub fn new(key: Key, owner: Owner) -> Self {
+        let profiling = matches!(&owner, Owner::Queue(queue) if queue.profiling());
         Self {
             key,
-            queue,
+            owner,
             status: AtomicI32::new(Status::Submitted.code()),
             wake_up: OnceLock::new(),
             times: profiling.then(|| [clock_nanos(), 0, 0].map(AtomicU64::new)),
+        }
+    }
+
+    pub fn queue(&self) -> Option<&Arc<Order>> {
+        match &self.owner {
+            Owner::Queue(queue) => Some(queue),
+            Owner::User(_) => None,
+        }
+    }
+
+    pub fn awaited(&self) -> &Awaited {
+        match &self.owner {
+            Owner::Queue(queue) => &queue.awaited,
+            Owner::User(awaited) => awaited,
         }
     }
 
@@ -106,7 +124,7 @@ impl EventState {
     /// The status, for the host to see.
     pub fn observe(&self) -> Status {
         let status = self.status();
-        if let (Status::Failed(_), Some(queue)) = (status, &self.queue) {
+        if let (Status::Failed(_), Some(queue)) = (status, self.queue()) {
             queue.take_fault();
         }
         status
@@ -115,20 +133,20 @@ impl EventState {
 
 impl Event {
     /// An event that ends when [`Self::set`] says so.
-    pub fn user() -> Self {
-        Self(scheduler::lock().add_user_event())
+    pub fn user(context: &Context) -> Self {
+        Self(scheduler::lock().add_user_event(Awaited::new(&context.callbacks)))
     }
 
     /// Ends a user event.
     pub fn set(&self, outcome: Result<(), Failure>) -> Result<(), Error> {
         let mut state = scheduler::lock();
-        if self.0.queue.is_some() || self.0.has_ended() {
+        if self.0.queue().is_some() || self.0.has_ended() {
             return Err(Error::NotSettable);
         }
         state.end(self.0.key, outcome);
         state.recruit_now();
         drop(state);
-        scheduler::await_callbacks();
+        self.0.awaited().wait();
         Ok(())
     }
 
@@ -142,7 +160,7 @@ impl Event {
     /// The calling thread helps with the work that it waits for.
     pub fn wait(&self) -> Result<(), Failure> {
         scheduler::wait(&self.0);
-        scheduler::await_callbacks();
+        self.0.awaited().wait();
         match self.0.observe() {
             Status::Failed(failure) => Err(failure),
             _ => Ok(()),

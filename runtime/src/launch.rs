@@ -10,10 +10,8 @@ use heddle_compiler::{self as compiler, Kernel, KernelFloatState, Launch, Settin
 
 use crate::command::{Holds, Work};
 use crate::memory::Allocation;
-use crate::{Buffer, Command, Error, Image, Queue, limits, traps};
+use crate::{Buffer, Command, Error, Image, Queue, limits, stack, traps};
 
-/// Stack beyond the kernel's own, for `printf` and for the frame of a signal.
-const STACK_MARGIN: usize = 96 << 10;
 /// A thread keeps an arena up to this size for its next launch.
 const KEPT_ARENA_BYTES: usize = 32 << 20;
 
@@ -125,6 +123,9 @@ impl Command {
         if range.global.contains(&0) {
             return Ok(Self::nothing());
         }
+        if queue.context().settings().traps {
+            traps::install();
+        }
         let mut holds = Holds::new();
         let prepared = check_local_memory(kernel, &arguments).and_then(|()| {
             let settings = queue.context().settings();
@@ -182,7 +183,7 @@ pub(crate) fn run(
     settings: &Settings,
     chunks: &mut dyn Iterator<Item = Range<u64>>,
 ) -> Result<(), String> {
-    let stack = launch.stack_bytes() + STACK_MARGIN;
+    let is_kernels = |instruction| launch.owns_instruction(instruction);
     let outcome = with_arena(launch.arena_bytes(), |arena| {
         let _state = KernelFloatState::enter();
         let mut body = || {
@@ -193,14 +194,17 @@ pub(crate) fn run(
             }
             Ok(())
         };
-        stacker::maybe_grow(stack, 2 * stack, || match settings.traps {
+        stack::with_room(launch.stack_bytes(), || match settings.traps {
             // SAFETY: a fault abandons only `body`, which owns nothing, and the kernel's frames.
-            true => unsafe { traps::catch(launch.code_range(), &mut body) }
+            true => unsafe { traps::catch(&is_kernels, &mut body) }
                 .unwrap_or_else(|fault| Err(fault.to_string())),
             false => body(),
         })
     });
-    let no_arena = || Err("there is not enough memory for its variables".into());
+    let no_memory = || Err("there is not enough memory for its variables".into());
     let name = &launch.kernel().info().name;
-    outcome.unwrap_or_else(no_arena).map_err(|reason| format!("kernel '{name}' failed: {reason}"))
+    outcome
+        .flatten()
+        .unwrap_or_else(no_memory)
+        .map_err(|reason| format!("kernel '{name}' failed: {reason}"))
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::scheduler::{self, Order};
+use crate::scheduler::{self, Awaited, Order};
 use crate::{Buffer, Command, Context, Error, Event, Failure, Machine, Region};
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -24,7 +24,8 @@ impl Queue {
     pub fn new(context: &Arc<Context>, options: QueueOptions) -> Self {
         let limits = [options.threads, context.settings().threads];
         let threads = limits.into_iter().flatten().fold(Machine::threads(), usize::min).max(1);
-        let order = Arc::new(Order::new(!options.out_of_order, options.profiling));
+        let awaited = Awaited::new(&context.callbacks);
+        let order = Arc::new(Order::new(!options.out_of_order, options.profiling, awaited));
         Self { context: context.clone(), order, threads }
     }
 
@@ -82,7 +83,7 @@ impl Queue {
     /// Waits for every command so far. Fails if one faulted and no event has shown that yet.
     pub fn finish(&self) -> Result<(), Failure> {
         scheduler::finish(&self.order);
-        scheduler::await_callbacks();
+        self.order.awaited.wait();
         if self.order.take_fault() { Err(Failure::FAULT) } else { Ok(()) }
     }
 }

@@ -6,7 +6,6 @@
 #![allow(unsafe_code)]
 
 use std::ffi::{c_int, c_void};
-use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::ptr::null_mut;
 use std::sync::{Once, OnceLock};
@@ -28,9 +27,9 @@ impl std::fmt::Display for Fault {
 }
 
 /// What the handler knows of a thread inside [`catch`].
-struct Frame {
+struct Frame<'a> {
     exit: machine::Exit,
-    code: Range<usize>,
+    is_kernels: &'a dyn Fn(usize) -> bool,
     fault: Option<Fault>,
 }
 
@@ -43,7 +42,13 @@ struct Chain {
 
 static CHAIN: OnceLock<Chain> = OnceLock::new();
 
-fn install() {
+/// The first call installs the handler.
+pub(crate) fn install() {
+    static INSTALL: Once = Once::new();
+    INSTALL.call_once(install_handler);
+}
+
+fn install_handler() {
     // SAFETY: every pointer is to a live local, and all-zero is a valid `sigaction`. `CHAIN` is set
     // before the handler can run.
     unsafe {
@@ -66,19 +71,52 @@ fn install() {
     }
 }
 
-/// Calls `body`, and stops it at a fault of an instruction in `code`.
+/// While this lives, the thread's faults reach the handler. If the host has blocked their signals,
+/// as threads often do with all of them, the system would end the process instead.
+pub(crate) struct Unblocked {
+    /// The thread's mask from before, if it has changed.
+    before: Option<libc::sigset_t>,
+}
+
+impl Unblocked {
+    pub fn new() -> Self {
+        // SAFETY: every pointer is to a live local, and all-zero is the empty set.
+        unsafe {
+            let (mut faults, mut before) = std::mem::zeroed();
+            for signal in SIGNALS {
+                libc::sigaddset(&mut faults, signal);
+            }
+            libc::pthread_sigmask(libc::SIG_UNBLOCK, &faults, &mut before);
+            let changed = SIGNALS.iter().any(|&signal| libc::sigismember(&before, signal) == 1);
+            Self { before: changed.then_some(before) }
+        }
+    }
+}
+
+impl Drop for Unblocked {
+    fn drop(&mut self) {
+        if let Some(before) = &self.before {
+            // SAFETY: the pointer is to a live set.
+            unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, before, null_mut()) };
+        }
+    }
+}
+
+/// Calls `body`, and stops it at a fault of an instruction whose address `is_kernels` accepts. The
+/// handler calls that function, so it must only read.
 ///
 /// # Safety
 /// It must be sound to abandon the frames that are live at such a fault, without unwinding.
-pub(crate) unsafe fn catch<T>(code: Range<usize>, body: &mut dyn FnMut() -> T) -> Result<T, Fault> {
-    static INSTALL: Once = Once::new();
-    INSTALL.call_once(install);
+pub(crate) unsafe fn catch<T>(
+    is_kernels: &dyn Fn(usize) -> bool,
+    body: &mut dyn FnMut() -> T,
+) -> Result<T, Fault> {
     let Some(chain) = CHAIN.get() else { return Ok(body()) };
 
     extern "C" fn enter(call: &mut &mut dyn FnMut()) {
         call();
     }
-    let mut frame = Frame { exit: machine::Exit::default(), code, fault: None };
+    let mut frame = Frame { exit: machine::Exit::default(), is_kernels, fault: None };
     let frame = &raw mut frame;
     let mut result = None;
     let mut call = || result = Some(catch_unwind(AssertUnwindSafe(&mut *body)));
@@ -103,7 +141,7 @@ unsafe extern "C" fn handle(signal: c_int, info: *mut libc::siginfo_t, context: 
         let from_processor = (*info).si_code > 0;
         if let Some(frame) = libc::pthread_getspecific(chain.key).cast::<Frame>().as_mut()
             && from_processor
-            && frame.code.contains(&machine::program_counter(registers))
+            && (frame.is_kernels)(machine::program_counter(registers))
         {
             let address = ((*info).si_code != libc::SI_KERNEL).then(|| (*info).si_addr() as usize);
             frame.fault = Some(Fault { address });

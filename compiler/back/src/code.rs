@@ -3,12 +3,11 @@
 use std::io::Write;
 use std::ops::Range;
 
-/// Executable memory, which is freed on drop.
-pub(crate) trait Pages: Send + Sync {}
+use crate::pages::Mapping;
 
 /// Compiled functions. They can be called from any thread for as long as this lives.
 pub struct Code {
-    pub(crate) _pages: Box<dyn Pages>,
+    pub(crate) _pages: Mapping,
     pub(crate) entry: usize,
     pub(crate) range: Range<usize>,
     pub(crate) stack_bytes: usize,

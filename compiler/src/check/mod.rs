@@ -59,9 +59,8 @@ pub(crate) struct Checked {
 impl Checked {
     fn new(kernel: &Kernel) -> Result<Arc<Self>, LaunchError> {
         let instrument = || check::instrument(kernel.module(), kernel.info(), &hooks::table());
-        let Instrumented { module, objects, sites } =
-            stacker::maybe_grow(1 << 20, 8 << 20, instrument)
-                .map_err(|error| LaunchError::Resources(error.to_string()))?;
+        let Instrumented { module, objects, sites } = stacker::grow(8 << 20, instrument)
+            .map_err(|error| LaunchError::Resources(error.to_string()))?;
         Ok(Arc::new(Self { kernel: kernel.derive(module)?, objects, sites }))
     }
 }

@@ -63,6 +63,8 @@ impl Reporter {
             self.entries[index].finding.count += 1;
             return;
         }
+        // Kernels run outside the gate, and this takes locks: the list's, and that of stderr.
+        let _pass = crate::fork_gate::enter();
         let mut printed = PRINTED.lock().unwrap_or_else(PoisonError::into_inner);
         let is_new = !printed.iter().any(|earlier| finding.repeats(earlier));
         printed.extend(is_new.then(|| finding.clone()));

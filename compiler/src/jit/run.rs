@@ -120,10 +120,9 @@ impl Compiled {
         self.parts.iter().map(|part| part.ticket.cost_hint()).fold(0, u64::saturating_add)
     }
 
-    /// The addresses from the first part's code to the last's.
-    pub fn code_range(&self) -> Range<usize> {
-        let ranges = self.parts.iter().map(|part| part.ticket.variant.code.range());
-        ranges.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end)).unwrap_or(0..0)
+    /// Whether the instruction at this address is in the code of one of its parts.
+    pub fn has_instruction(&self, address: usize) -> bool {
+        self.parts.iter().any(|part| part.ticket.variant.code.range().contains(&address))
     }
 
     /// # Safety

@@ -139,9 +139,9 @@ pub struct Variant {
     pub compile_time: Duration,
 }
 
-/// The caller's own stack may be small.
+/// The caller's own stack may be a fiber's, whose end nobody knows.
 fn with_stack<T>(work: impl FnOnce() -> T) -> T {
-    stacker::maybe_grow(1 << 20, 8 << 20, work)
+    stacker::grow(8 << 20, work)
 }
 
 impl Variant {

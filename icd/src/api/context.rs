@@ -5,7 +5,7 @@ use std::ffi::{CString, c_char, c_void};
 use std::sync::{Arc, Mutex};
 
 use heddle_runtime::compiler::Settings;
-use heddle_runtime::{self as runtime, Buffer};
+use heddle_runtime::{self as runtime, Buffer, call_host};
 use opencl_sys as cl;
 
 use super::device::Device;
@@ -34,7 +34,7 @@ kind!(
         *locked(&self.notify) = None;
         for (callback, data) in locked(&self.destructors).drain(..).rev() {
             // SAFETY: the user gave both for this call.
-            unsafe { callback(handle, data.get()) };
+            unsafe { call_host(callback as _, &[handle as usize, data.address()]) };
         }
     }
 );
@@ -52,7 +52,9 @@ impl Context {
             let notify = *locked(&shared);
             if let (Some((notify, data)), Ok(message)) = (notify, CString::new(message)) {
                 // SAFETY: the user gave both for this call.
-                unsafe { notify(message.as_ptr(), std::ptr::null(), 0, data.get()) };
+                unsafe {
+                    call_host(notify as _, &[message.as_ptr() as usize, 0, 0, data.address()])
+                };
             }
         });
         let (svm, destructors) = Default::default();

@@ -57,7 +57,6 @@ impl Device {
             let each = words.next().filter(|&each| each > 0).ok_or(cl::CL_INVALID_VALUE)?;
             ensure(words.next() == Some(0), cl::CL_INVALID_VALUE)?;
             ensure(each as usize <= units, cl::CL_INVALID_DEVICE_PARTITION_COUNT)?;
-            ensure(each as usize != units, cl::CL_DEVICE_PARTITION_FAILED)?;
             return Ok((vec![kind, each, 0], vec![each as usize; units / each as usize]));
         }
         let counts: Vec<isize> = words.take_while(|&count| count != 0).take(units + 1).collect();

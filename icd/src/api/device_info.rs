@@ -14,6 +14,9 @@ use crate::ffi::{ClResult, Info, Kind};
 /// Kernels are vectorized across work-items, so a group of this many fills the lanes.
 pub(crate) const PREFERRED_GROUP_MULTIPLE: usize = 32;
 
+/// A vendor id is one of PCI's or one of Khronos's. This is Khronos's own, for an unknown CPU.
+const KHRONOS_VENDOR_ID: u32 = 0x10000;
+
 /// The extensions that do not concern OpenCL C.
 const API_EXTENSIONS: &[&str] = &[
     "cl_khr_create_command_queue",
@@ -90,9 +93,9 @@ fn identity(name: cl::cl_device_info) -> Option<Info> {
     Some(match name {
         cl::CL_DEVICE_TYPE => cl::CL_DEVICE_TYPE_CPU.into(),
         cl::CL_DEVICE_PLATFORM => platform::handle().into(),
-        cl::CL_DEVICE_NAME => Info::text(Machine::cpu_name()),
+        cl::CL_DEVICE_NAME => Info::text(format!("{} on {}", platform::NAME, Machine::cpu_name())),
         cl::CL_DEVICE_VENDOR => Info::text(platform::NAME),
-        cl::CL_DEVICE_VENDOR_ID => 0_u32.into(),
+        cl::CL_DEVICE_VENDOR_ID => Machine::pci_vendor_id().unwrap_or(KHRONOS_VENDOR_ID).into(),
         cl::CL_DEVICE_PROFILE => Info::text(platform::PROFILE),
         cl::CL_DEVICE_VERSION => platform::version_text(),
         cl::CL_DEVICE_NUMERIC_VERSION => platform::NUMERIC_VERSION.into(),

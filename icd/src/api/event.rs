@@ -2,7 +2,7 @@
 
 use std::ffi::c_void;
 
-use heddle_runtime::{self as runtime, Command, Failure, Status};
+use heddle_runtime::{self as runtime, Command, Failure, Status, call_host};
 use opencl_sys as cl;
 use smallvec::SmallVec;
 
@@ -77,7 +77,8 @@ impl Events {
 }
 
 pub(crate) fn create_user(context: cl::cl_context) -> ClResult<cl::cl_event> {
-    let (context, runtime) = (Context::get(context)?, runtime::Event::user());
+    let context = Context::get(context)?;
+    let runtime = runtime::Event::user(&context.runtime);
     Ok(Event { runtime, context, queue: None, command: cl::CL_COMMAND_USER }.publish())
 }
 
@@ -105,8 +106,9 @@ pub(crate) fn set_callback(
     let callback = callback.ok_or(cl::CL_INVALID_VALUE)?;
     ensure((cl::CL_COMPLETE..=cl::CL_SUBMITTED).contains(&status), cl::CL_INVALID_VALUE)?;
     event.runtime.clone().on_status(Status::from_code(status), move |status| {
+        let arguments = [event.handle() as usize, status.code() as usize, data.address()];
         // SAFETY: the user gave both for this call, and the closure keeps the event alive.
-        unsafe { callback(event.handle(), status.code(), data.get()) }
+        unsafe { call_host(callback as _, &arguments) }
     });
     Ok(())
 }

@@ -9,9 +9,11 @@ use heddle_runtime::{Argument, compiler, limits};
 use opencl_sys as cl;
 
 use super::context::find_device;
+use super::device::Device;
 use super::device_info::PREFERRED_GROUP_MULTIPLE;
 use super::memory::{Memory, Storage};
 use super::program::Program;
+use super::program_build::Built;
 use super::sampler::Sampler;
 use super::{kind, svm};
 use crate::ffi::{ClResult, In, Info, Kind, Object, Out, Ref, ensure, locked};
@@ -26,7 +28,10 @@ enum Binding {
 
 pub(crate) struct Kernel {
     pub program: Ref<Program>,
-    pub compiled: compiler::Kernel,
+    /// That of the first device that has one. The others have the same parameters.
+    compiled: compiler::Kernel,
+    /// One for each of the program's devices.
+    by_device: Vec<Option<compiler::Kernel>>,
     bindings: Mutex<Vec<Binding>>,
 }
 
@@ -39,10 +44,31 @@ kind!(
 );
 
 impl Kernel {
-    fn new(program: &Ref<Program>, compiled: compiler::Kernel) -> Self {
+    fn new(
+        program: &Ref<Program>,
+        compiled: compiler::Kernel,
+        by_device: Vec<Option<compiler::Kernel>>,
+    ) -> Self {
         program.kernels.fetch_add(1, Ordering::Relaxed);
         let bindings = Mutex::new(vec![Binding::Unset; compiled.info().params.len()]);
-        Self { program: program.clone(), compiled, bindings }
+        Self { program: program.clone(), compiled, by_device, bindings }
+    }
+
+    /// Each of the program's executables must have the kernel, with the same parameters.
+    fn find(program: &Ref<Program>, executables: &[Option<Built>], name: &str) -> ClResult<Self> {
+        let by_device: Vec<Option<compiler::Kernel>> =
+            executables.iter().map(|executable| executable.as_ref()?.kernel(name)).collect();
+        let first = by_device.iter().flatten().next().ok_or(cl::CL_INVALID_KERNEL_NAME)?.clone();
+        let alike = by_device.iter().flatten().filter(|other| same_parameters(&first, other));
+        let everywhere = alike.count() == executables.iter().flatten().count();
+        ensure(everywhere, cl::CL_INVALID_KERNEL_DEFINITION)?;
+        Ok(Self::new(program, first, by_device))
+    }
+
+    pub fn compiled_for(&self, device: &Device) -> ClResult<&compiler::Kernel> {
+        let nearest = self.program.lineage(device).next();
+        let compiled = nearest.and_then(|index| self.by_device[index].as_ref());
+        Ok(compiled.ok_or(cl::CL_INVALID_PROGRAM_EXECUTABLE)?)
     }
 
     fn param(&self, index: cl::cl_uint) -> ClResult<&Param> {
@@ -64,20 +90,20 @@ impl Kernel {
         locked(&self.bindings).iter().map(resolve).collect()
     }
 
-    fn local_bytes(&self) -> u64 {
+    fn local_bytes(&self, compiled: &compiler::Kernel) -> u64 {
         let add = |bytes: u64, binding: &Binding| match binding {
             Binding::Value(Argument::Local(size)) => bytes.saturating_add(*size),
             _ => bytes,
         };
-        locked(&self.bindings).iter().fold(self.compiled.local_bytes(), add)
+        locked(&self.bindings).iter().fold(compiled.local_bytes(), add)
     }
 
     /// Null is allowed if there is only one device.
-    pub fn check_device(&self, device: cl::cl_device_id) -> ClResult {
+    pub fn device(&self, device: cl::cl_device_id) -> ClResult<Ref<Device>> {
         if device.is_null() && self.program.devices.len() == 1 {
-            return Ok(());
+            return Ok(self.program.devices[0].clone());
         }
-        find_device(&self.program.devices, device).map(|_| ())
+        find_device(&self.program.devices, device)
     }
 
     fn memory(&self, handle: cl::cl_mem) -> ClResult<Ref<Memory>> {
@@ -130,13 +156,21 @@ impl Kernel {
     }
 }
 
-pub(crate) fn create(program: cl::cl_program, name: In<c_char>) -> ClResult<cl::cl_kernel> {
-    let program = Program::get(program)?;
-    let executable = program.executable()?;
-    let compiled = executable.kernel(&name.text().ok_or(cl::CL_INVALID_VALUE)?);
-    Ok(Kernel::new(&program, compiled.ok_or(cl::CL_INVALID_KERNEL_NAME)?).publish())
+fn same_parameters(a: &compiler::Kernel, b: &compiler::Kernel) -> bool {
+    let (a, b) = (&a.info().params, &b.info().params);
+    a.len() == b.len()
+        && a.iter().zip(b).all(|(a, b)| a.kind == b.kind && a.type_name == b.type_name)
 }
 
+pub(crate) fn create(program: cl::cl_program, name: In<c_char>) -> ClResult<cl::cl_kernel> {
+    let program = Program::get(program)?;
+    let executables = program.executables();
+    ensure(executables.iter().any(Option::is_some), cl::CL_INVALID_PROGRAM_EXECUTABLE)?;
+    let name = name.text().ok_or(cl::CL_INVALID_VALUE)?;
+    Ok(Kernel::find(&program, &executables, &name)?.publish())
+}
+
+/// A kernel that differs between devices is left out.
 pub(crate) fn create_all(
     program: cl::cl_program,
     capacity: cl::cl_uint,
@@ -144,17 +178,24 @@ pub(crate) fn create_all(
     count: Out<cl::cl_uint>,
 ) -> ClResult {
     let program = Program::get(program)?;
-    let executable = program.executable()?;
-    let total = executable.kernels().count() as cl::cl_uint;
+    let executables = program.executables();
+    let first = executables.iter().flatten().next().ok_or(cl::CL_INVALID_PROGRAM_EXECUTABLE)?;
+    let mut found = Vec::new();
+    for kernel in first.kernels() {
+        if let Ok(kernel) = Kernel::find(&program, &executables, &kernel.info().name) {
+            found.push(kernel.register());
+        }
+    }
+    let total = found.len() as cl::cl_uint;
     ensure(kernels.is_null() || capacity >= total, cl::CL_INVALID_VALUE)?;
-    kernels.set_all(executable.kernels().map(|it| Kernel::new(&program, it).publish()));
+    kernels.set_all(found.into_iter().map(Object::into_handle));
     count.set(total);
     Ok(())
 }
 
 pub(crate) fn clone(kernel: cl::cl_kernel) -> ClResult<cl::cl_kernel> {
     let kernel = Kernel::get(kernel)?;
-    let copy = Kernel::new(&kernel.program, kernel.compiled.clone());
+    let copy = Kernel::new(&kernel.program, kernel.compiled.clone(), kernel.by_device.clone());
     locked(&copy.bindings).clone_from(&locked(&kernel.bindings));
     Ok(copy.publish())
 }
@@ -223,14 +264,15 @@ pub(crate) fn get_group_info(
     name: cl::cl_kernel_work_group_info,
 ) -> ClResult<Info> {
     let kernel = Kernel::get(kernel)?;
-    kernel.check_device(device)?;
-    let required = kernel.compiled.info().required_local_size;
+    let device = kernel.device(device)?;
+    let compiled = kernel.compiled_for(&device).unwrap_or(&kernel.compiled);
+    let required = compiled.info().required_local_size;
     Ok(match name {
         cl::CL_KERNEL_WORK_GROUP_SIZE => limits::GROUP_SIZE.into(),
         cl::CL_KERNEL_COMPILE_WORK_GROUP_SIZE => Info::list(&required.unwrap_or_default()),
         cl::CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => PREFERRED_GROUP_MULTIPLE.into(),
-        cl::CL_KERNEL_LOCAL_MEM_SIZE => kernel.local_bytes().into(),
-        cl::CL_KERNEL_PRIVATE_MEM_SIZE => kernel.compiled.private_bytes().into(),
+        cl::CL_KERNEL_LOCAL_MEM_SIZE => kernel.local_bytes(compiled).into(),
+        cl::CL_KERNEL_PRIVATE_MEM_SIZE => compiled.private_bytes().into(),
         _ => return Err(cl::CL_INVALID_VALUE.into()),
     })
 }

@@ -2,21 +2,18 @@
 
 use std::ffi::c_void;
 
-use heddle_runtime::{Buffer, Command, Grid};
+use heddle_runtime::{Buffer, Command, Grid, call_host};
 use opencl_sys as cl;
 
-use super::context::find_device;
 use super::event::Events;
 use super::kernel::Kernel;
 use super::memory::Memory;
 use super::queue::Queue;
 use crate::ffi::{ClResult, In, Kind, Out, Ref, ensure};
 
-fn kernel_on(queue: &Queue, handle: cl::cl_kernel) -> ClResult<Ref<Kernel>> {
+fn kernel_in_context(queue: &Queue, handle: cl::cl_kernel) -> ClResult<Ref<Kernel>> {
     let kernel = Kernel::get(handle)?;
-    ensure(kernel.program.context.is(&queue.context), cl::CL_INVALID_CONTEXT)?;
-    let device = find_device(&kernel.program.devices, queue.device.handle());
-    ensure(device.is_ok(), cl::CL_INVALID_PROGRAM_EXECUTABLE).map(|()| kernel)
+    ensure(kernel.program.context.is(&queue.context), cl::CL_INVALID_CONTEXT).map(|()| kernel)
 }
 
 /// A null global size is a launch of nothing.
@@ -43,7 +40,8 @@ fn launch(
     command: cl::cl_command_type,
     events: Events,
 ) -> ClResult {
-    let launch = Command::launch(&queue.runtime, &kernel.compiled, grid, kernel.arguments()?)?;
+    let compiled = kernel.compiled_for(&queue.device)?;
+    let launch = Command::launch(&queue.runtime, compiled, grid, kernel.arguments()?)?;
     events.submit(queue, command, launch)
 }
 
@@ -57,14 +55,14 @@ pub(crate) fn nd_range(
     events: Events,
 ) -> ClResult {
     let queue = Queue::get(queue)?;
-    let kernel = kernel_on(&queue, kernel)?;
+    let kernel = kernel_in_context(&queue, kernel)?;
     let grid = read_grid(dims, offset, global, local)?;
     launch(&queue, &kernel, &grid, cl::CL_COMMAND_NDRANGE_KERNEL, events)
 }
 
 pub(crate) fn task(queue: cl::cl_command_queue, kernel: cl::cl_kernel, events: Events) -> ClResult {
     let queue = Queue::get(queue)?;
-    let kernel = kernel_on(&queue, kernel)?;
+    let kernel = kernel_in_context(&queue, kernel)?;
     launch(&queue, &kernel, &Grid::new(&[1], Some(&[1])), cl::CL_COMMAND_TASK, events)
 }
 
@@ -77,12 +75,12 @@ pub(crate) fn suggest_local_size(
     suggested: Out<usize>,
 ) -> ClResult {
     let queue = Queue::get(queue)?;
-    let kernel = kernel_on(&queue, kernel)?;
+    let kernel = kernel_in_context(&queue, kernel)?;
     let grid = read_grid(dims, offset, global, In::NULL)?;
     kernel.arguments()?;
     ensure(!grid.global.contains(&0), cl::CL_INVALID_GLOBAL_WORK_SIZE)?;
     ensure(!suggested.is_null(), cl::CL_INVALID_VALUE)?;
-    let local = grid.resolve(&kernel.compiled, queue.runtime.threads())?.local;
+    let local = grid.resolve(kernel.compiled_for(&queue.device)?, queue.runtime.threads())?.local;
     suggested.set_all(local[..dims as usize].iter().map(|&size| size as usize));
     Ok(())
 }
@@ -107,11 +105,16 @@ pub(crate) fn native(
     let mut bytes = original.to_vec();
     let mut buffers = Vec::new();
     for (&object, place) in objects.iter().zip(places) {
-        let buffer = Memory::on(&queue, object)?.buffer()?.clone();
+        // A null stands for a null pointer, as it does for a kernel's argument.
+        let mut address = 0;
+        if !object.is_null() {
+            let buffer = Memory::on(&queue, object)?.buffer()?.clone();
+            address = buffer.as_ptr() as usize;
+            buffers.push(buffer);
+        }
         let offset = place.addr().wrapping_sub(original.as_ptr().addr());
         let cell = bytes.get_mut(offset..).and_then(<[u8]>::first_chunk_mut);
-        *cell.ok_or(cl::CL_INVALID_VALUE)? = (buffer.as_ptr() as usize).to_ne_bytes();
-        buffers.push(buffer);
+        *cell.ok_or(cl::CL_INVALID_VALUE)? = address.to_ne_bytes();
     }
     // A buffer has the alignment of any type that the arguments may hold.
     let block = (size > 0).then(|| Buffer::new(size)).transpose()?;
@@ -120,7 +123,7 @@ pub(crate) fn native(
         // SAFETY: the block is as long as the bytes, and the user gave the function for this call.
         unsafe {
             pointer.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
-            function(pointer.cast());
+            call_host(function as _, &[pointer as usize]);
         }
     };
     events.submit(&queue, cl::CL_COMMAND_NATIVE_KERNEL, Command::call(call, buffers))

@@ -267,7 +267,9 @@ pub(crate) fn set_destructor_callback(
     // Commands may hold the storage for longer. No new object gets this handle until then.
     let reserved = Arc::downgrade(&memory);
     // SAFETY: the user gave both for this call.
-    let call = move || unsafe { callback(reserved.as_ptr().cast_mut().cast(), data.get()) };
+    let call = move || unsafe {
+        runtime::call_host(callback as _, &[reserved.as_ptr() as usize, data.address()])
+    };
     memory.bytes().on_drop(call);
     Ok(())
 }

@@ -12,6 +12,7 @@ pub(crate) mod launch;
 pub(crate) mod memory;
 pub(crate) mod platform;
 pub(crate) mod program;
+pub(crate) mod program_build;
 pub(crate) mod program_info;
 pub(crate) mod queue;
 pub(crate) mod sampler;

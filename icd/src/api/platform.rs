@@ -2,7 +2,8 @@
 
 use std::ffi::{c_char, c_void};
 
-use heddle_runtime::compiler::{DRIVER_VERSION, Settings};
+use heddle_runtime::compiler::{DRIVER_VERSION, Settings, profile};
+use heddle_runtime::has_other_library;
 use opencl_sys as cl;
 
 use crate::dispatch::{self, DISPATCH, Dispatch};
@@ -48,7 +49,12 @@ pub(crate) fn get_ids(
     count: Out<cl::cl_uint>,
 ) -> ClResult {
     check_listing(capacity, &platforms, &count)?;
-    Settings::from_environment();
+    // pyopencl's loader adds the copy that `heddle install` gave it to the one of `heddle run`.
+    if Settings::from_environment().driver.as_deref().is_some_and(has_other_library) {
+        count.set(0);
+        return Err(cl::CL_PLATFORM_NOT_FOUND_KHR.into());
+    }
+    profile::note_loaded();
     platforms.set(handle());
     count.set(1);
     Ok(())

@@ -1,20 +1,19 @@
 //! Creating, compiling, linking and building programs.
-//!
-//! All devices of a context are one machine, so a program has one build for all of them.
 
 use std::collections::BTreeMap;
 use std::ffi::{c_char, c_void};
-use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Mutex;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::AtomicUsize;
+use std::sync::{Arc, Mutex};
 
 use heddle_runtime::compiler::front::{Options, Source};
-use heddle_runtime::compiler::{self, BuildError, ProgramKind, SpirvInput, spirv};
+use heddle_runtime::compiler::{self, ProgramKind, SpirvInput, spirv};
+use heddle_runtime::{call_host, on_own_stack};
 use opencl_sys as cl;
 
 use super::context::{Callback, Context, find_device};
 use super::device::Device;
 use super::kind;
+use super::program_build::{BUILD, Build, Built, COMPILE, LINK, Step, Target};
 use crate::ffi::{ClError, ClResult, In, Kind, Out, Ref, UserData, ensure, locked};
 
 /// What diagnostics call a program's own text.
@@ -27,85 +26,47 @@ pub(crate) enum Origin {
     Il(Vec<u8>, compiler::Program),
     /// A module, and the size of each of its specialization constants.
     Spirv(Mutex<SpirvInput>, BTreeMap<u32, usize>),
-    Binary(compiler::Program),
+    /// One for each device.
+    Binary(Vec<Built>),
     Link,
-}
-
-pub(crate) struct Build {
-    pub status: cl::cl_build_status,
-    pub options: String,
-    pub log: String,
-    pub result: Option<compiler::Program>,
 }
 
 pub(crate) struct Program {
     pub context: Ref<Context>,
     pub devices: Vec<Ref<Device>>,
     pub origin: Origin,
-    pub build: Mutex<Build>,
+    /// One for each device.
+    pub builds: Mutex<Vec<Build>>,
     /// How many kernel objects there are of it.
     pub kernels: AtomicUsize,
 }
 
 kind!(Program, cl::CL_INVALID_PROGRAM);
 
-/// The error codes that tell building, compiling and linking apart.
-struct Step {
-    bad_options: cl::cl_int,
-    failure: cl::cl_int,
-}
-
-const BUILD: Step =
-    Step { bad_options: cl::CL_INVALID_BUILD_OPTIONS, failure: cl::CL_BUILD_PROGRAM_FAILURE };
-const COMPILE: Step =
-    Step { bad_options: cl::CL_INVALID_COMPILER_OPTIONS, failure: cl::CL_COMPILE_PROGRAM_FAILURE };
-const LINK: Step =
-    Step { bad_options: cl::CL_INVALID_LINKER_OPTIONS, failure: cl::CL_LINK_PROGRAM_FAILURE };
-
 impl Program {
     fn new(context: Ref<Context>, devices: &[Ref<Device>], origin: Origin) -> Self {
         let devices = if devices.is_empty() { &context.devices } else { devices }.to_vec();
-        let result = if let Origin::Binary(loaded) = &origin { Some(loaded.clone()) } else { None };
-        let (options, log) = Default::default();
-        let build = Mutex::new(Build { status: cl::CL_BUILD_NONE, options, log, result });
-        Self { context, devices, origin, build, kernels: AtomicUsize::new(0) }
+        let builds = (0..devices.len()).map(|index| Build::none(origin.binary(index))).collect();
+        Self { context, devices, origin, builds: Mutex::new(builds), kernels: AtomicUsize::new(0) }
     }
 
-    /// The binary of an executable needs no build.
-    pub fn executable(&self) -> ClResult<compiler::Program> {
-        let build = locked(&self.build);
-        let usable = |result: &&compiler::Program| {
-            build.status != cl::CL_BUILD_IN_PROGRESS && result.kind() == ProgramKind::Executable
-        };
-        Ok(build.result.as_ref().filter(usable).ok_or(cl::CL_INVALID_PROGRAM_EXECUTABLE)?.clone())
+    /// Reads the list of devices to build for. An empty one stands for all.
+    fn targets(&self, count: cl::cl_uint, list: In<cl::cl_device_id>) -> ClResult<Vec<Target>> {
+        let listed = read_devices(&self.devices, count, list)?;
+        let mut targets = Vec::new();
+        for (index, device) in self.devices.iter().enumerate() {
+            if listed.is_empty() || find_device(&listed, device.handle()).is_ok() {
+                targets.push(Target { index, inputs: Vec::from_iter(self.origin.binary(index)) });
+            }
+        }
+        Ok(targets)
     }
+}
 
-    /// Records `work` as the program's build. Other threads may query the program meanwhile.
-    fn run(
-        &self,
-        step: &Step,
-        options: &str,
-        work: impl FnOnce() -> Result<compiler::Program, BuildError>,
-    ) -> ClResult {
-        {
-            let mut build = locked(&self.build);
-            let in_use = self.kernels.load(Ordering::Relaxed) > 0;
-            ensure(!in_use && build.status != cl::CL_BUILD_IN_PROGRESS, cl::CL_INVALID_OPERATION)?;
-            build.status = cl::CL_BUILD_IN_PROGRESS;
-        }
-        let (log, result) = match catch_unwind(AssertUnwindSafe(work)) {
-            Ok(Ok(built)) => (built.log().to_string(), Ok(built)),
-            Ok(Err(error @ BuildError::Options(_))) => (error.to_string(), Err(step.bad_options)),
-            Ok(Err(error)) => (error.to_string(), Err(step.failure)),
-            Err(_) => ("error: a bug in Heddle ended the build\n".into(), Err(step.failure)),
-        };
-        let outcome = result.as_ref().map(|_| ()).map_err(|&code| ClError(code));
-        if outcome.is_err() {
-            self.context.runtime.explain(log.trim_end());
-        }
-        let status = if outcome.is_ok() { cl::CL_BUILD_SUCCESS } else { cl::CL_BUILD_ERROR };
-        *locked(&self.build) = Build { status, options: options.into(), log, result: result.ok() };
-        outcome
+impl Origin {
+    /// The binary that was given for the device with this index.
+    fn binary(&self, index: usize) -> Option<Built> {
+        if let Self::Binary(binaries) = self { Some(binaries[index].clone()) } else { None }
     }
 }
 
@@ -123,7 +84,7 @@ impl Notify {
             && (outcome.is_ok() || outcome == Err(ClError(step.failure)))
         {
             // SAFETY: the user gave both for this call.
-            unsafe { callback(program, self.1.get()) };
+            unsafe { call_host(callback as _, &[program as usize, self.1.address()]) };
         }
         outcome
     }
@@ -171,7 +132,7 @@ pub(crate) fn create_with_il(
 ) -> ClResult<cl::cl_program> {
     let context = Context::get(context)?;
     let il = il.bytes(length).filter(|il| !il.is_empty()).ok_or(cl::CL_INVALID_VALUE)?;
-    let origin = read_il(il).map_err(|problem| {
+    let origin = on_own_stack(|| read_il(il)).map_err(|problem| {
         context.runtime.report(problem.trim_end());
         cl::CL_INVALID_VALUE
     })?;
@@ -204,17 +165,32 @@ pub(crate) fn create_with_binary(
     let devices = read_devices(&context.devices, count, devices)?;
     let lengths = lengths.list(count, cl::CL_INVALID_VALUE)?;
     let binaries = binaries.pointers().list(count, cl::CL_INVALID_VALUE)?;
-    let load = |(binary, &length): (&In<u8>, &usize)| {
-        let bytes = binary.slice(length).filter(|it| !it.is_empty()).ok_or(cl::CL_INVALID_VALUE)?;
-        compiler::Program::from_binary(bytes).map_err(|error| {
-            context.runtime.explain(&error.to_string());
-            cl::CL_INVALID_BINARY
-        })
-    };
-    let loaded: Vec<_> = binaries.iter().zip(lengths).map(load).collect();
+    let binaries: Vec<&[u8]> = binaries
+        .iter()
+        .zip(lengths)
+        .map(|(it, &size)| it.slice(size).unwrap_or_default())
+        .collect();
+    let mut loaded: Vec<Result<Built, cl::cl_int>> = Vec::new();
+    for (index, bytes) in binaries.iter().enumerate() {
+        match binaries[..index].iter().position(|earlier| earlier == bytes) {
+            Some(same) => loaded.push(loaded[same].clone()),
+            None => loaded.push(load_binary(&context, bytes)),
+        }
+    }
     statuses.set_all(loaded.iter().map(|it| *it.as_ref().err().unwrap_or(&cl::CL_SUCCESS)));
-    let first = loaded.into_iter().collect::<Result<Vec<_>, _>>()?.swap_remove(0);
-    Ok(Program::new(context, &devices, Origin::Binary(first)).publish())
+    let origin = Origin::Binary(loaded.into_iter().collect::<Result<_, _>>()?);
+    Ok(Program::new(context, &devices, origin).publish())
+}
+
+fn load_binary(context: &Context, bytes: &[u8]) -> Result<Built, cl::cl_int> {
+    if bytes.is_empty() {
+        return Err(cl::CL_INVALID_VALUE);
+    }
+    let load = || compiler::Program::from_binary(bytes).map_err(|error| error.to_string());
+    on_own_stack(load).map(Arc::new).map_err(|problem| {
+        context.runtime.explain(&problem);
+        cl::CL_INVALID_BINARY
+    })
 }
 
 /// The device has no built-in kernels, so every name is invalid.
@@ -237,18 +213,22 @@ pub(crate) fn build(
     data: UserData,
 ) -> ClResult {
     let program = Program::get(handle)?;
-    read_devices(&program.devices, count, devices)?;
+    let targets = program.targets(count, devices)?;
     let notify = Notify::new(callback, data)?;
     let options = options.text().unwrap_or_default();
     let outcome = match &program.origin {
-        Origin::Source(bytes) => program.run(&BUILD, &options, || {
+        Origin::Source(bytes) => program.run(&BUILD, &options, targets, |_| {
             compiler::Program::build(Source { name: SOURCE_NAME, bytes }, &options)
         }),
-        Origin::Spirv(input, _) => program.run(&BUILD, &options, || {
+        Origin::Spirv(input, _) => program.run(&BUILD, &options, targets, |_| {
             let input = locked(input).clone();
             compiler::Program::build_spirv(input, &options)
         }),
-        Origin::Il(_, object) | Origin::Binary(object) => program.run(&BUILD, &options, || {
+        Origin::Binary(_) => program.run(&BUILD, &options, targets, |binary| {
+            Options::parse(&options)?;
+            binary[0].to_executable()
+        }),
+        Origin::Il(_, object) => program.run(&BUILD, &options, targets, |_| {
             Options::parse(&options)?;
             object.to_executable()
         }),
@@ -269,7 +249,7 @@ pub(crate) fn compile(
     data: UserData,
 ) -> ClResult {
     let program = Program::get(handle)?;
-    read_devices(&program.devices, count, devices)?;
+    let targets = program.targets(count, devices)?;
     let notify = Notify::new(callback, data)?;
     let options = options.text().unwrap_or_default();
     let names = header_names.pointers().list(header_count, cl::CL_INVALID_VALUE)?;
@@ -283,14 +263,14 @@ pub(crate) fn compile(
     });
     let headers = headers.collect::<Result<Vec<_>, _>>()?;
     let outcome = match &program.origin {
-        Origin::Source(bytes) => program.run(&COMPILE, &options, || {
+        Origin::Source(bytes) => program.run(&COMPILE, &options, targets, |_| {
             compiler::Program::compile(Source { name: SOURCE_NAME, bytes }, &options, &headers)
         }),
-        Origin::Spirv(input, _) => program.run(&COMPILE, &options, || {
+        Origin::Spirv(input, _) => program.run(&COMPILE, &options, targets, |_| {
             let input = locked(input).clone();
             compiler::Program::compile_spirv(input, &options)
         }),
-        Origin::Il(_, object) => program.run(&COMPILE, &options, || {
+        Origin::Il(_, object) => program.run(&COMPILE, &options, targets, |_| {
             Options::parse(&options)?;
             Ok(object.clone())
         }),
@@ -319,10 +299,12 @@ pub(crate) fn link(
         let inputs = inputs.list(input_count, cl::CL_INVALID_VALUE)?;
         let options = options.text().unwrap_or_default();
         Options::parse_link(&options).or(Err(LINK.bad_options))?;
-        let inputs = inputs.iter().map(|&it| link_input(it)).collect::<ClResult<Vec<_>>>()?;
+        let inputs = inputs.iter().map(|&it| Program::get(it)).collect::<ClResult<Vec<_>>>()?;
         let program = Program::new(context, &devices, Origin::Link).register();
-        let work = || compiler::Program::link(&inputs.iter().collect::<Vec<_>>(), &options);
-        let outcome = program.run(&LINK, &options, work);
+        let targets = link_targets(&program.devices, &inputs)?;
+        let outcome = program.run(&LINK, &options, targets, |objects| {
+            compiler::Program::link(&objects.iter().map(Arc::as_ref).collect::<Vec<_>>(), &options)
+        });
         let handle = program.into_handle();
         ClResult::Ok((handle, notify.after(&LINK, outcome, handle)))
     };
@@ -331,13 +313,19 @@ pub(crate) fn link(
     program
 }
 
-fn link_input(handle: cl::cl_program) -> ClResult<compiler::Program> {
-    let program = Program::get(handle)?;
-    let build = locked(&program.build);
-    let usable = |result: &&compiler::Program| {
-        build.status != cl::CL_BUILD_IN_PROGRESS && result.kind() != ProgramKind::Executable
-    };
-    Ok(build.result.as_ref().filter(usable).ok_or(cl::CL_INVALID_OPERATION)?.clone())
+/// Either all inputs have an object or a library for a device, or none has and it is left out.
+fn link_targets(devices: &[Ref<Device>], programs: &[Ref<Program>]) -> ClResult<Vec<Target>> {
+    let mut targets = Vec::new();
+    for (index, device) in devices.iter().enumerate() {
+        let results = programs.iter().filter_map(|it| it.build_for(device).finished_result());
+        let inputs: Vec<Built> =
+            results.filter(|it| it.kind() != ProgramKind::Executable).collect();
+        if !inputs.is_empty() {
+            ensure(inputs.len() == programs.len(), cl::CL_INVALID_OPERATION)?;
+            targets.push(Target { index, inputs });
+        }
+    }
+    ensure(!targets.is_empty(), cl::CL_INVALID_OPERATION).map(|()| targets)
 }
 
 /// For destructors of program-scope variables, which OpenCL 3.0 has dropped.

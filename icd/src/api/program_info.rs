@@ -3,16 +3,18 @@
 use std::ffi::c_void;
 
 use heddle_runtime::compiler::{self, ProgramKind};
+use heddle_runtime::on_own_stack;
 use opencl_sys as cl;
 
 use super::context::{device_list, find_device};
+use super::device::Device;
 use super::program::{Origin, Program};
 use crate::ffi::{ClResult, Info, Kind, Out, ensure, locked};
 
 /// Empty if there is none.
-fn binary(program: &Program) -> Vec<u8> {
-    let result = locked(&program.build).result.clone();
-    result.as_ref().map(compiler::Program::binary).unwrap_or_default()
+fn binary(program: &Program, device: &Device) -> Vec<u8> {
+    let result = program.build_for(device).result;
+    result.map(|built| on_own_stack(|| built.binary())).unwrap_or_default()
 }
 
 pub(crate) fn get_info(
@@ -38,7 +40,8 @@ pub(crate) fn get_info(
             _ => Info::list::<u8>(&[]),
         },
         cl::CL_PROGRAM_BINARY_SIZES => {
-            Info::list(&vec![binary(&program).len(); program.devices.len()])
+            let sizes = program.devices.iter().map(|device| binary(&program, device).len());
+            Info::list(&sizes.collect::<Vec<_>>())
         }
         cl::CL_PROGRAM_BINARIES => return write_binaries(&program, capacity, &value, &size),
         cl::CL_PROGRAM_NUM_KERNELS => program.executable()?.kernels().count().into(),
@@ -65,8 +68,9 @@ fn write_binaries(
     let needed = program.devices.len() * size_of::<*mut u8>();
     ensure(value.is_null() || capacity >= needed, cl::CL_INVALID_VALUE)?;
     if let Some(targets) = value.as_in().cast::<Out<u8>>().slice(program.devices.len()) {
-        let binary = binary(program);
-        targets.iter().for_each(|target| target.set_all(binary.iter().copied()));
+        for (target, device) in targets.iter().zip(&program.devices) {
+            target.set_all(binary(program, device));
+        }
     }
     size.set(needed);
     Ok(())
@@ -78,9 +82,9 @@ pub(crate) fn get_build_info(
     name: cl::cl_program_build_info,
 ) -> ClResult<Info> {
     let program = Program::get(program)?;
-    find_device(&program.devices, device)?;
-    let build = locked(&program.build);
-    let result = build.result.as_ref();
+    let device = find_device(&program.devices, device)?;
+    let build = program.build_for(&device);
+    let result = build.result.as_deref();
     Ok(match name {
         cl::CL_PROGRAM_BUILD_STATUS => build.status.into(),
         cl::CL_PROGRAM_BUILD_OPTIONS => Info::text(&build.options),

@@ -23,7 +23,7 @@ pub(crate) fn get_info(
     value: Out<c_void>,
     size: Out<usize>,
 ) -> ClResult {
-    Kernel::get(kernel)?.check_device(device)?;
+    Kernel::get(kernel)?.device(device)?;
     let numbers = |most: usize| {
         let count = input_size / size_of::<usize>();
         let is_valid = input_size.is_multiple_of(size_of::<usize>()) && (1..=most).contains(&count);

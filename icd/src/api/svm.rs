@@ -3,7 +3,7 @@
 use std::ffi::c_void;
 use std::ops::Range;
 
-use heddle_runtime::{Buffer, Command, Machine};
+use heddle_runtime::{Buffer, Command, Machine, call_host};
 use opencl_sys as cl;
 
 use super::buffer_commands::{copy_command, fill_command, host_region};
@@ -74,7 +74,8 @@ pub(crate) fn enqueue_free(
     let work = move || match callback {
         // SAFETY: the user gave the function and its data for this call.
         Some(free) => unsafe {
-            free(owner.handle(), count, addresses.as_mut_ptr().cast(), data.get());
+            let (queue, list) = (owner.handle() as usize, addresses.as_mut_ptr() as usize);
+            call_host(free as _, &[queue, count as usize, list, data.address()]);
         },
         None => addresses.iter().for_each(|&it| free(owner.context.handle(), it as *mut c_void)),
     };

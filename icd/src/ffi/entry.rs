@@ -1,6 +1,8 @@
 //! Makes C functions of Rust ones.
 //!
-//! Each wrapper converts the arguments, catches a panic, and turns the result into what C expects.
+//! Each wrapper enters the [`fork_gate`], converts the arguments, catches a panic, and turns the
+//! result into what C expects.
+//!
 //! The type of the dispatch table's slot selects the wrapper's signature, so the compiler checks
 //! every entry point against the C declaration.
 #![allow(non_snake_case)]
@@ -8,6 +10,7 @@
 use std::ffi::c_void;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use heddle_runtime::compiler::fork_gate;
 use opencl_sys as cl;
 
 use super::pointer::FromC;
@@ -44,6 +47,7 @@ styles! {
 }
 
 fn guarded<T>(body: impl FnOnce() -> ClResult<T>) -> ClResult<T> {
+    let _pass = fork_gate::enter();
     catch_unwind(AssertUnwindSafe(body)).unwrap_or(Err(ClError(cl::CL_OUT_OF_RESOURCES)))
 }
 

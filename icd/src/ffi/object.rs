@@ -6,18 +6,40 @@
 
 use std::collections::BTreeMap;
 use std::ffi::c_void;
-use std::ops::Deref;
+use std::ops::{Deref, DerefMut};
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
+use heddle_runtime::compiler::fork_gate::{self, Pass};
 use opencl_sys as cl;
 
 use super::{ClError, ClResult};
 use crate::dispatch::{DISPATCH, Dispatch};
 
+/// The driver's own threads come here too, without an entry point, so the lock brings its own pass.
+pub(crate) struct Locked<'a, T> {
+    guard: MutexGuard<'a, T>,
+    _pass: Pass,
+}
+
 /// A panic under a lock is a bug that is reported where it is caught. Later calls still try.
-pub(crate) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+pub(crate) fn locked<T>(mutex: &Mutex<T>) -> Locked<'_, T> {
+    let _pass = fork_gate::enter();
+    Locked { guard: mutex.lock().unwrap_or_else(PoisonError::into_inner), _pass }
+}
+
+impl<T> Deref for Locked<'_, T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.guard
+    }
+}
+
+impl<T> DerefMut for Locked<'_, T> {
+    fn deref_mut(&mut self) -> &mut T {
+        &mut self.guard
+    }
 }
 
 /// The live objects of one kind, by address. A hash map would show as "possibly lost" when users

@@ -170,4 +170,8 @@ impl UserData {
     pub fn get(self) -> *mut c_void {
         self.0 as *mut c_void
     }
+
+    pub fn address(self) -> usize {
+        self.0
+    }
 }

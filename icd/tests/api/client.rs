@@ -56,6 +56,11 @@ macro_rules! text {
 
 pub type Handle = *mut c_void;
 
+/// The default, and the others that every CPU has.
+pub const BACKENDS: [&str; 3] = ["", "cranelift", "interpreter"];
+/// A body for [`Client::kernel`] that keeps threads busy.
+pub const SLOW: &str = "for (int j = 0; j < 20000; j++) a[i] = (a[i] * 3 + j) & 0xffff;";
+
 pub fn input<T: ?Sized>(value: &T) -> *const c_void {
     std::ptr::from_ref(value).cast()
 }

@@ -1,8 +1,10 @@
 //! Order, failure and callbacks.
 
+use std::collections::HashSet;
 use std::sync::atomic::{AtomicI32, Ordering::SeqCst};
 use std::sync::mpsc::channel;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use crate::client::*;
 
@@ -137,4 +139,32 @@ fn profiling_times_ascend() {
     let code =
         cl!(clGetEventProfilingInfo(untimed, CL_PROFILING_COMMAND_END, 0, null_mut(), null_mut()));
     assert_eq!(code, CL_PROFILING_INFO_NOT_AVAILABLE);
+}
+
+#[test]
+fn a_blocked_callback_holds_up_no_other_context() {
+    let (release, released) = channel::<()>();
+    let blocked = Client::new().gate();
+    on_status(blocked, CL_COMPLETE, move |_| _ = released.recv());
+    ok!(clSetUserEventStatus(blocked, CL_COMPLETE));
+    let (other, (sender, seen)) = (Client::new().gate(), channel());
+    on_status(other, CL_COMPLETE, move |status| sender.send(status).unwrap());
+    ok!(clSetUserEventStatus(other, CL_COMPLETE));
+    assert_eq!(seen.recv_timeout(Duration::from_secs(120)), Ok(CL_COMPLETE));
+    drop(release);
+}
+
+#[test]
+fn many_contexts_share_few_callback_threads() {
+    isolated(&[], || {
+        let (sender, seen) = channel();
+        for _ in 0..500 {
+            let (gate, sender) = (Client::new().gate(), sender.clone());
+            on_status(gate, CL_COMPLETE, move |_| {
+                sender.send(std::thread::current().id()).unwrap()
+            });
+            ok!(clSetUserEventStatus(gate, CL_COMPLETE));
+        }
+        assert!(seen.iter().take(500).collect::<HashSet<_>>().len() <= 64);
+    });
 }

@@ -1,128 +1,8 @@
-//! The driver in someone else's process: faults, signals, forks, exits, limits and state.
+//! The driver in someone else's process: exits, limits, threads and state.
 
-use std::os::unix::process::ExitStatusExt;
 use std::time::Duration;
 
 use crate::client::*;
-
-const SLOW: &str = "for (int j = 0; j < 20000; j++) a[i] = (a[i] * 3 + j) & 0xffff;";
-
-fn fault() {
-    unsafe { std::ptr::write_volatile(8 as *mut u8, 1) };
-}
-
-fn in_fork(body: impl FnOnce()) {
-    let child = unsafe { libc::fork() };
-    if child == 0 {
-        unsafe { libc::alarm(120) };
-        body();
-        std::process::exit(PASSED);
-    }
-    let mut status = 0;
-    unsafe { libc::waitpid(child, &mut status, 0) };
-    assert_eq!(status, PASSED << 8);
-}
-
-#[test]
-fn a_wild_access_fails_its_event_and_those_after_it() {
-    for backend in ["", "cranelift", "interpreter"] {
-        let [_, stderr] = isolated(&[("HEDDLE_BACKEND", backend)], || {
-            let client = Client::new();
-            let buffer = client.buffer(&[0; 4096]);
-            for body in ["*(global int *)(0x40 + (ulong)a[i]) = 1;", "a[i] = a[i + (1L << 58)];"] {
-                let event = client.launch(client.kernel(body), buffer, 4096, &[]);
-                let read = client.try_read(buffer, 0, 1);
-                assert_eq!(read, Err(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST));
-                assert_eq!(status(event), CL_OUT_OF_RESOURCES);
-                client.check_still_works();
-            }
-            let reports = client.reports.lock().unwrap();
-            assert_eq!(reports.len(), 2);
-            assert_eq!(reports[0], "kernel 'k' failed: invalid memory access at address 0x40");
-        });
-        assert!(
-            stderr.starts_with("heddle: kernel 'k' failed: invalid memory access at address 0x40")
-        );
-    }
-}
-
-#[test]
-fn a_large_buffer_ends_at_a_guard_page() {
-    let client = Client::new();
-    let kernel = client.kernel("a[i] = 1;");
-    for count in [1 << 15, 3 << 18] {
-        let buffer = client.empty(0, 4 * count).unwrap();
-        assert_eq!(wait(client.launch(kernel, buffer, count, &[])), CL_SUCCESS);
-        client.launch(kernel, buffer, count + 1, &[]);
-        assert_eq!(cl!(clFinish(client.queue)), CL_OUT_OF_RESOURCES);
-        ok!(clFinish(client.queue));
-    }
-}
-
-#[test]
-fn the_hosts_own_fault_reaches_its_handler() {
-    extern "C" fn handler(_: i32) {
-        unsafe { libc::_exit(77) };
-    }
-    let output = in_own_process(&[], || {
-        unsafe { libc::signal(libc::SIGSEGV, handler as *const () as usize) };
-        Client::new().check_still_works();
-        fault();
-    });
-    assert_eq!(output.status.code(), Some(77));
-}
-
-#[test]
-fn the_hosts_own_fault_ends_it_if_it_has_no_handler() {
-    let output = in_own_process(&[], || {
-        unsafe { libc::signal(libc::SIGSEGV, libc::SIG_DFL) };
-        Client::new().check_still_works();
-        fault();
-    });
-    assert_eq!(output.status.signal(), Some(libc::SIGSEGV));
-}
-
-#[test]
-fn without_traps_no_handler_is_installed() {
-    isolated(&[("HEDDLE_TRAPS", "0")], || {
-        unsafe { libc::signal(libc::SIGSEGV, libc::SIG_DFL) };
-        Client::new().check_still_works();
-        assert_eq!(unsafe { libc::signal(libc::SIGSEGV, libc::SIG_DFL) }, libc::SIG_DFL);
-    });
-}
-
-#[test]
-fn a_forked_child_can_use_old_and_new_contexts() {
-    isolated(&[], || {
-        let client = Client::new();
-        let (slow, buffer) = (client.kernel(SLOW), client.buffer(&[1; 64]));
-        for _ in 0..4 {
-            let busy = client.with_queue(0);
-            let event = busy.launch(slow, buffer, 64, &[]);
-            in_fork(|| {
-                wait(event);
-                client.check_still_works();
-                Client::new().check_still_works();
-            });
-            assert_eq!(wait(event), CL_SUCCESS);
-        }
-    });
-}
-
-#[test]
-fn a_fork_amid_many_short_commands_leaves_no_lock_taken() {
-    isolated(&[], || {
-        let client = Client::new();
-        let (kernel, buffer) = (client.kernel("a[i]++;"), client.buffer(&[0; 8]));
-        for _ in 0..40 {
-            let (busy, gate) = (client.with_queue(0), client.gate());
-            (0..2000).for_each(|_| ok!(clReleaseEvent(busy.launch(kernel, buffer, 8, &[gate]))));
-            ok!(clSetUserEventStatus(gate, CL_COMPLETE));
-            in_fork(|| assert_eq!(client.run(kernel, &[1; 8]), [2; 8]));
-            ok!(clFinish(busy.queue));
-        }
-    });
-}
 
 #[test]
 fn the_process_can_exit_with_work_in_flight() {
@@ -250,4 +130,91 @@ fn idle_threads_sleep() {
                 && before.iter().all(|it| it.contains("sleeping"))
         });
     });
+}
+
+#[test]
+fn workers_keep_their_cores_if_the_host_pins_itself() {
+    const BYTES: usize = size_of::<libc::cpu_set_t>();
+    let cores = |status: &str| {
+        status.lines().find(|line| line.starts_with("Cpus_allowed:")).unwrap().to_owned()
+    };
+    isolated(&[], || {
+        let client = Client::new();
+        let all = cores(&std::fs::read_to_string("/proc/thread-self/status").unwrap());
+        unsafe {
+            let mut one = std::mem::zeroed();
+            libc::CPU_SET(libc::sched_getcpu() as usize, &mut one);
+            assert_eq!(libc::sched_setaffinity(0, BYTES, &one), 0);
+        }
+        client.check_still_works();
+        eventually(|| {
+            let tasks = std::fs::read_dir("/proc/self/task").unwrap();
+            let statuses = tasks.map(|task| task.unwrap().path().join("status"));
+            let statuses = statuses.map(|path| std::fs::read_to_string(path).unwrap());
+            let ours: Vec<_> = statuses.filter(|it| it.starts_with("Name:\theddle-")).collect();
+            !ours.is_empty() && ours.iter().all(|status| cores(status) == all)
+        });
+    });
+}
+
+#[test]
+fn many_buffers_leave_the_process_its_mappings() {
+    isolated(&[], || {
+        let client = Client::new();
+        for (count, size) in [(5000, 1 << 20), (35_000, 128 << 10)] {
+            (0..count).for_each(|_| _ = client.empty(0, size).unwrap());
+        }
+        assert!(std::fs::read_to_string("/proc/self/maps").unwrap().lines().count() < 15_000);
+        client.check_still_works();
+    });
+}
+
+#[test]
+fn filled_buffers_take_little_more_than_their_size() {
+    isolated(&[], || {
+        let client = Client::new();
+        client.check_still_works();
+        for kibibytes in [1024, 128, 1280, 2624, 3072, 4096] {
+            let (values, count) = (vec![1; kibibytes << 8], (32 << 10) / kibibytes);
+            let before = memory_status("VmRSS:");
+            (0..count).for_each(|_| _ = client.buffer(&values));
+            let ratio =
+                (memory_status("VmRSS:") - before) as f64 / (count * kibibytes * 1024) as f64;
+            assert!(ratio < 1.25, "{kibibytes} KiB: {ratio}");
+        }
+    });
+}
+
+#[test]
+fn kernels_run_where_writable_memory_may_not_become_code() {
+    for backend in ["", "cranelift"] {
+        isolated(&[("HEDDLE_BACKEND", backend)], || {
+            refuse_to_make_memory_executable();
+            let client = Client::new();
+            let source = "__attribute__((noinline)) int twice(int x) { return 2 * x; }
+                kernel void k(global int *a) { a[0] = twice(a[0]); }";
+            assert_eq!(client.run(kernel_of(client.program(source, "")), &[21]), [42]);
+            assert!(std::fs::read_to_string("/proc/self/maps").unwrap().contains("heddle-code"));
+        });
+    }
+}
+
+/// For this thread, with the filter that systemd uses, which needs no recent Linux.
+fn refuse_to_make_memory_executable() {
+    use libc::{BPF_ABS, BPF_JEQ, BPF_JMP, BPF_JSET, BPF_LD, BPF_RET, BPF_W};
+    const NUMBER: u32 = 0;
+    const THIRD_ARGUMENT: u32 = 32;
+    let step = |code: u32, k: u32, jf: u8| libc::sock_filter { code: code as u16, jt: 0, jf, k };
+    let mut steps = [
+        step(BPF_LD | BPF_W | BPF_ABS, NUMBER, 0),
+        step(BPF_JMP | BPF_JEQ, libc::SYS_mprotect as u32, 3),
+        step(BPF_LD | BPF_W | BPF_ABS, THIRD_ARGUMENT, 0),
+        step(BPF_JMP | BPF_JSET, libc::PROT_EXEC as u32, 1),
+        step(BPF_RET, libc::SECCOMP_RET_ERRNO | libc::EPERM as u32, 0),
+        step(BPF_RET, libc::SECCOMP_RET_ALLOW, 0),
+    ];
+    let filter = libc::sock_fprog { len: steps.len() as u16, filter: steps.as_mut_ptr() };
+    let mode = libc::c_ulong::from(libc::SECCOMP_MODE_FILTER);
+    assert_eq!(unsafe { libc::prctl(libc::PR_SET_NO_NEW_PRIVS, 1_u64, 0_u64, 0_u64, 0_u64) }, 0);
+    assert_eq!(unsafe { libc::prctl(libc::PR_SET_SECCOMP, mode, &raw const filter) }, 0);
 }

@@ -143,6 +143,21 @@ fn a_native_kernel_gets_the_buffers_memory() {
 }
 
 #[test]
+fn a_null_in_a_native_kernels_list_becomes_a_null_pointer() {
+    unsafe extern "C" fn tell(arguments: Handle) {
+        let [absent, to] = unsafe { arguments.cast::<[*mut i32; 2]>().read() };
+        unsafe { *to = absent.is_null().into() };
+    }
+    let client = Client::new();
+    let (buffers, mut arguments) = ([null_mut(), client.buffer(&[0])], [1_usize; 2]);
+    let mut places = [input(&arguments[0]), input(&arguments[1])];
+    let (queue, function, block) = (client.queue, Some(tell as _), output(&mut arguments));
+    let (list, at) = (buffers.as_ptr(), places.as_mut_ptr());
+    ok!(clEnqueueNativeKernel(queue, function, block, 16, 2, list, at, 0, null(), null_mut()));
+    assert_eq!(client.read(buffers[1]), [1]);
+}
+
+#[test]
 fn printf_is_whole_and_flushed_when_the_command_ends() {
     let [stdout, _] = isolated(&[], || {
         let client = Client::new();

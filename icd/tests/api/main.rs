@@ -5,6 +5,9 @@
 mod client;
 
 mod events;
+mod faults;
+mod fibers;
+mod forks;
 mod guest;
 mod images;
 mod kernels;
@@ -13,3 +16,4 @@ mod objects;
 mod programs;
 mod spirv;
 mod stress;
+mod sub_devices;

@@ -62,39 +62,17 @@ fn a_context_ends_after_its_objects_and_calls_destructors_in_reverse() {
 }
 
 #[test]
-fn sub_devices_share_out_the_compute_units() {
-    isolated(&[("HEDDLE_THREADS", "5")], || {
-        let (mut parts, mut count) = ([null_mut(); 5], 0);
-        let mut split = |list: &[isize]| {
-            let (list, to) = (list.as_ptr(), parts.as_mut_ptr());
-            match cl!(clCreateSubDevices(device(), list, 5, to, &raw mut count)) {
-                CL_SUCCESS => Ok(parts[..count as usize].to_vec()),
-                code => Err(code),
-            }
-        };
-        let units =
-            |&part: &Handle| query!(u32, clGetDeviceInfo(part, CL_DEVICE_MAX_COMPUTE_UNITS));
-        let equal = split(&[CL_DEVICE_PARTITION_EQUALLY, 2, 0]).unwrap();
-        assert!(equal.iter().map(units).eq([2, 2]));
-        let too_many = split(&[CL_DEVICE_PARTITION_BY_COUNTS, 4, 2, 0, 0]);
-        assert_eq!(too_many, Err(CL_INVALID_DEVICE_PARTITION_COUNT));
-        let parts = split(&[CL_DEVICE_PARTITION_BY_COUNTS, 3, 1, 0, 0]).unwrap();
-        assert!(parts.iter().map(units).eq([3, 1]));
-
-        let context =
-            create!(clCreateContext(null(), 2, parts.as_ptr(), None, null_mut())).unwrap();
-        let queue = create!(clCreateCommandQueue(context, parts[0], 0)).unwrap();
-        let client = Client { context, queue, ..Client::new() };
-        let program = client.source("kernel void k(global int *a) { a[get_global_id(0)] = 7; }");
-        assert_eq!(build(program, ""), CL_SUCCESS);
-        assert_eq!(client.run(kernel_of(program), &[0; 999]), [7; 999]);
-    });
-}
-
-#[test]
 fn the_driver_is_silent_unless_a_setting_is_bad() {
     let body = || Client::new().check_still_works();
     assert_eq!(isolated(&[], body)[1], "");
     let [_, stderr] = isolated(&[("HEDDLE_LANES", "3")], body);
     assert_eq!(stderr, "heddle: ignoring HEDDLE_LANES=\"3\": expected a power of two up to 64\n");
+}
+
+#[test]
+fn the_device_says_whose_it_is() {
+    assert!(text!(clGetDeviceInfo(device(), CL_DEVICE_NAME)).starts_with("Heddle on "));
+    assert_eq!(text!(clGetDeviceInfo(device(), CL_DEVICE_VENDOR)), "Heddle");
+    let id = query!(u32, clGetDeviceInfo(device(), CL_DEVICE_VENDOR_ID));
+    assert!((1..=0x10000).contains(&id), "{id:#x}");
 }

@@ -3,6 +3,11 @@
 //! Small blocks come from the heap, with slack around them so that a slight overrun misses the
 //! host's data. Large ones are mapped, on huge pages where that pays, and end at a guard page.
 //! Fresh pages cost far more to fault in than to use, so a few freed mappings are kept for reuse.
+//!
+//! Two things are rationed. Linux gives a process about 65,000 mappings, and a guard page keeps
+//! neighbours from merging, so past some thousands a large block comes from the heap too. And a huge
+//! page takes all its memory however little of it is used, so only a few blocks get one that they
+//! leave largely empty.
 
 use std::ptr::null_mut;
 use std::sync::Mutex;
@@ -16,12 +21,22 @@ const HEAP_SLACK: usize = 1024;
 const HUGE_PAGE: usize = 2 << 20;
 /// A huge page is worth its zeroing and its memory if this much of it is used.
 const HUGE_PAGE_SHARE: usize = HUGE_PAGE / 4;
+/// A block may always leave this fraction of its size unused in a huge page.
+const FREE_PADDING_FRACTION: usize = 8;
+/// How much all blocks that leave more may leave together.
+const PADDING_BUDGET: usize = 9 * HUGE_PAGE / 4;
+/// Each takes up to three of the system's. Half are kept for blocks that gain from huge pages.
+const MAX_MAPPINGS: usize = 4096;
 const GUARD: usize = 64 << 10;
 const SPARE_BYTES: usize = 64 << 20;
 const SPARE_COUNT: usize = 32;
 
 /// Oldest first. Only ever tried, so that no thread and no forked child waits for it.
 static SPARE: Mutex<Vec<Mapping>> = Mutex::new(Vec::new());
+
+static MAPPINGS: AtomicUsize = AtomicUsize::new(0);
+/// The [`Mapping::padding`] of those in use.
+static PADDING: AtomicUsize = AtomicUsize::new(0);
 
 /// Its contents start out unspecified.
 pub(crate) struct Allocation {
@@ -82,6 +97,8 @@ struct Mapping {
     reserved: usize,
     end: usize,
     size: usize,
+    /// What it takes of the [`PADDING_BUDGET`].
+    padding: usize,
 }
 
 impl Mapping {
@@ -90,13 +107,16 @@ impl Mapping {
             let index = spare.iter().rposition(|mapping| mapping.size == size)?;
             Some(spare.remove(index))
         });
-        spare.or_else(|| Self::new(size)).or_else(|| {
+        let mapping = spare.or_else(|| Self::new(size)).or_else(|| {
             SPARE.try_lock().ok()?.clear();
             Self::new(size)
-        })
+        })?;
+        PADDING.fetch_add(mapping.padding, Ordering::Relaxed);
+        Some(mapping)
     }
 
     fn retire(self) {
+        PADDING.fetch_sub(self.padding, Ordering::Relaxed);
         if self.size <= SPARE_BYTES / 2
             && let Ok(mut spare) = SPARE.try_lock()
         {
@@ -111,6 +131,9 @@ impl Mapping {
     fn new(size: usize) -> Option<Self> {
         let page = Machine::page_bytes();
         let huge = size >= 2 * HUGE_PAGE_SHARE;
+        if MAPPINGS.load(Ordering::Relaxed) >= if huge { MAX_MAPPINGS } else { MAX_MAPPINGS / 2 } {
+            return None;
+        }
         let reserved = size + GUARD + page + if huge { 3 * HUGE_PAGE } else { 0 };
         let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
         // SAFETY: maps new memory wherever there is room.
@@ -126,10 +149,17 @@ impl Mapping {
         }
         // Stencils that read one element before their buffer are common, and harmless elsewhere.
         let mut start = end - size - page;
-        if huge && HUGE_PAGE - start % HUGE_PAGE >= HUGE_PAGE_SHARE {
-            start -= start % HUGE_PAGE;
+        let (unused, mut padding) = (start % HUGE_PAGE, 0);
+        if huge && HUGE_PAGE - unused >= HUGE_PAGE_SHARE {
+            if unused <= size / FREE_PADDING_FRACTION {
+                start -= unused;
+            } else if PADDING.load(Ordering::Relaxed) + unused <= PADDING_BUDGET {
+                start -= unused;
+                padding = unused;
+            }
         }
-        let mapping = Self { base, reserved, end, size };
+        MAPPINGS.fetch_add(1, Ordering::Relaxed);
+        let mapping = Self { base, reserved, end, size, padding };
         // SAFETY: both calls stay within the new mapping.
         unsafe {
             let access = libc::PROT_READ | libc::PROT_WRITE;
@@ -154,6 +184,7 @@ fn stagger(page: usize) -> usize {
 
 impl Drop for Mapping {
     fn drop(&mut self) {
+        MAPPINGS.fetch_sub(1, Ordering::Relaxed);
         // SAFETY: nothing refers to the mapping any more.
         unsafe { libc::munmap(self.base as *mut _, self.reserved) };
     }

@@ -1,13 +1,39 @@
-//! Keeps a worker from waking on the core of the thread that wakes it.
+//! Which cores the driver's threads run on.
 //!
-//! Linux likes to put it there, on the guess that the waker is about to sleep. Here the waker goes
-//! on computing, and the two can share one core for many launches. So the worker is barred from
-//! that core until it runs. It is never pinned.
+//! They get those that the device's compute units were counted from, whatever the thread that starts
+//! them has been bound to since.
+//!
+//! Linux likes to wake a worker on the core of the thread that wakes it, on the guess that the waker
+//! is about to sleep. Here the waker goes on computing, and the two can share one core for many
+//! launches. So the worker is barred from that core until it runs. It is never pinned.
 #![allow(unsafe_code)]
+
+use std::sync::OnceLock;
 
 use libc::{cpu_set_t, pid_t};
 
 const SET_BYTES: usize = size_of::<cpu_set_t>();
+
+static DEVICE_CORES: OnceLock<cpu_set_t> = OnceLock::new();
+
+/// Makes the calling thread's cores those of the device.
+pub(crate) fn remember_cores() {
+    // SAFETY: the pointer is to a live set, and all-zero is a valid one.
+    unsafe {
+        let mut cores = std::mem::zeroed();
+        if libc::sched_getaffinity(0, SET_BYTES, &mut cores) == 0 {
+            DEVICE_CORES.get_or_init(|| cores);
+        }
+    }
+}
+
+/// The system leaves out any that the process's cgroup has lost since.
+pub(super) fn use_the_devices_cores() {
+    if let Some(cores) = DEVICE_CORES.get() {
+        // SAFETY: the pointer is to a live set.
+        unsafe { libc::sched_setaffinity(0, SET_BYTES, cores) };
+    }
+}
 
 /// Every call may fail, as on a machine with more cores than a set holds, and then does nothing.
 pub(super) struct Affinity {

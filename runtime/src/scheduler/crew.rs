@@ -7,10 +7,13 @@
 //! The threads belong to a private rayon pool, but park here. Rayon's own way to wake one thread
 //! wakes further ones, which would take the cores from those that have work.
 
+use std::cell::Cell;
 use std::thread::{self, Thread};
 use std::time::Duration;
 
-use super::affinity::Affinity;
+use heddle_compiler::fork_gate::{self, Pass};
+
+use super::affinity::{self, Affinity};
 use super::{Locked, SIGNAL, State, lock};
 use crate::{Error, Machine};
 
@@ -25,6 +28,11 @@ const PATIENCE: u32 = 10;
 /// The most workers that one thread wakes. They wake the next.
 const FAN_OUT: usize = 4;
 const STACK_BYTES: usize = 4 << 20;
+
+thread_local! {
+    /// Held until a worker serves, as rayon initializes statics on the way there.
+    static STARTING: Cell<Option<Pass>> = const { Cell::new(None) };
+}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Duty {
@@ -71,6 +79,10 @@ impl Crew {
         let threads = Machine::threads();
         let builder = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES);
         let builder = builder.thread_name(|index| format!("heddle-{index}"));
+        let builder = builder.start_handler(|_| {
+            affinity::use_the_devices_cores();
+            STARTING.set(Some(fork_gate::enter()));
+        });
         let pool = super::fork::with_signals_blocked(|| builder.build()).map_err(|error| {
             Error::Resources(format!("cannot start {threads} threads: {error}"))
         })?;
@@ -166,6 +178,7 @@ impl State {
 
 /// The life of a worker.
 fn serve(index: usize) {
+    drop(STARTING.take());
     let mut state = lock();
     state.crew.workers[index].thread = Some(thread::current());
     state.crew.workers[index].affinity = Some(Affinity::of_this_thread());

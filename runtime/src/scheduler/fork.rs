@@ -1,47 +1,46 @@
 //! Living in the host's process: `fork`, and signals.
 //!
-//! A forked child has the scheduler's state but none of its threads. The lock is held across the
-//! fork so that the state is whole, and the child repairs it at its first use of the driver. A child
-//! that only calls `exec` or `exit` pays nothing.
+//! A forked child has the scheduler's state but none of its threads. The [`fork_gate`] is closed and
+//! the scheduler's lock is held across the fork, so that all state is whole, and the child repairs
+//! it at its first use of the driver. A child that only calls `exec` or `exit` pays nothing.
 #![allow(unsafe_code)]
 
 use std::cell::Cell;
 use std::mem::ManuallyDrop;
-use std::sync::{MutexGuard, RwLock, RwLockWriteGuard};
+use std::sync::MutexGuard;
+
+use heddle_compiler::fork_gate::{self, Closed};
 
 use super::{STATE, State, unpoisoned};
 use crate::Failure;
 
-/// A fork waits for the readers of this.
-static GATE: RwLock<()> = RwLock::new(());
-
-type Guards = (RwLockWriteGuard<'static, ()>, MutexGuard<'static, State>);
+type Guards = (MutexGuard<'static, State>, Closed);
 
 thread_local! {
     static HELD: Cell<Option<ManuallyDrop<Guards>>> = const { Cell::new(None) };
 }
 
-pub(super) fn register() {
+/// Runs as the library is loaded. A fork could interrupt any later way to run something once.
+#[used]
+#[unsafe(link_section = ".init_array")]
+static REGISTER: extern "C" fn() = register;
+
+extern "C" fn register() {
     extern "C" fn before() {
-        let guards = (unpoisoned(GATE.write()), unpoisoned(STATE.0.lock()));
-        HELD.set(Some(ManuallyDrop::new(guards)));
+        // Threads inside the gate may need the lock before they can leave.
+        let gate = fork_gate::close();
+        HELD.set(Some(ManuallyDrop::new((unpoisoned(STATE.0.lock()), gate))));
     }
     extern "C" fn in_parent() {
         drop(HELD.take().map(ManuallyDrop::into_inner));
     }
     extern "C" fn in_child() {
-        if let Some((_gate, mut state)) = HELD.take().map(ManuallyDrop::into_inner) {
+        if let Some((mut state, _gate)) = HELD.take().map(ManuallyDrop::into_inner) {
             state.forked = true;
         }
     }
     // SAFETY: the library is never unloaded, so the handlers stay valid.
     unsafe { libc::pthread_atfork(Some(before), Some(in_parent), Some(in_child)) };
-}
-
-/// For a worker's use of a lock outside the scheduler, which a child must not find taken.
-pub(super) fn hold_off<T>(body: impl FnOnce() -> T) -> T {
-    let _gate = unpoisoned(GATE.read());
-    body()
 }
 
 impl State {

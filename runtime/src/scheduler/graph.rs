@@ -8,9 +8,9 @@ use std::sync::{Arc, Mutex};
 
 use smallvec::SmallVec;
 
-use super::callbacks::Callback;
+use super::callbacks::{Awaited, Callback};
 use super::{Job, State, Ticket, unpoisoned};
-use crate::event::EventState;
+use crate::event::{EventState, Owner};
 use crate::{Event, Failure, Status};
 
 /// An empty graph gives back the memory of more nodes than this.
@@ -40,6 +40,7 @@ pub(crate) struct Order {
     unseen_fault: AtomicBool,
     /// Locked only under the scheduler's lock.
     tail: Mutex<Tail>,
+    pub awaited: Awaited,
 }
 
 /// Every unfinished command of a queue is one of these, or one of these waits for it.
@@ -50,9 +51,9 @@ struct Tail {
 }
 
 impl Order {
-    pub fn new(in_order: bool, profiling: bool) -> Self {
+    pub fn new(in_order: bool, profiling: bool, awaited: Awaited) -> Self {
         let [in_order, profiling, unseen_fault] = [in_order, profiling, false].map(AtomicBool::new);
-        Self { in_order, profiling, unseen_fault, tail: Mutex::default() }
+        Self { in_order, profiling, unseen_fault, tail: Mutex::default(), awaited }
     }
 
     pub fn in_order(&self) -> bool {
@@ -113,13 +114,13 @@ impl Graph {
         self.slots[slot].as_mut().expect("the node has not ended")
     }
 
-    fn insert(&mut self, queue: Option<Arc<Order>>, job: Option<Arc<Job>>) -> Arc<EventState> {
+    fn insert(&mut self, owner: Owner, job: Option<Arc<Job>>) -> Arc<EventState> {
         let slot = self.free.pop().unwrap_or_else(|| {
             self.slots.push(None);
             self.slots.len() - 1
         });
         self.serial += 1;
-        let event = Arc::new(EventState::new(Key { slot, serial: self.serial }, queue));
+        let event = Arc::new(EventState::new(Key { slot, serial: self.serial }, owner));
         self.slots[slot] = Some(Node {
             event: event.clone(),
             job,
@@ -172,8 +173,8 @@ impl Graph {
 type Endings = SmallVec<[(usize, Result<(), Failure>); 4]>;
 
 impl State {
-    pub fn add_user_event(&mut self) -> Arc<EventState> {
-        self.graph.insert(None, None)
+    pub fn add_user_event(&mut self, awaited: Awaited) -> Arc<EventState> {
+        self.graph.insert(Owner::User(awaited), None)
     }
 
     pub(super) fn add_command(
@@ -183,10 +184,13 @@ impl State {
         placement: Placement,
         after: &[Event],
     ) -> Arc<EventState> {
-        let event = self.graph.insert(Some(queue.clone()), job);
+        let event = self.graph.insert(Owner::Queue(queue.clone()), job);
         let key = event.key;
         self.graph.place(key, queue, placement);
-        after.iter().for_each(|earlier| self.graph.connect(earlier.0.key, key));
+        for earlier in after {
+            self.graph.connect(earlier.0.key, key);
+            queue.awaited.include(earlier.0.awaited());
+        }
         self.graph.at(key.slot).cancelled = after.iter().any(|it| it.0.status().code() < 0)
             || (queue.in_order() && queue.unseen_fault.load(Ordering::Relaxed));
         let mut endings = Endings::new();
@@ -224,7 +228,7 @@ impl State {
 
     /// Ends a running command or a user event.
     pub fn end(&mut self, key: Key, outcome: Result<(), Failure>) {
-        if let (Err(_), Some(queue)) = (outcome, &self.graph.at(key.slot).event.queue) {
+        if let (Err(_), Some(queue)) = (outcome, self.graph.at(key.slot).event.queue()) {
             queue.unseen_fault.store(true, Ordering::Relaxed);
         }
         self.end_all(Endings::from_slice(&[(key.slot, outcome)]));
@@ -238,10 +242,11 @@ impl State {
             self.after_unlock.discard.extend(node.job);
             if node.sleepers > 0 {
                 self.crew.sleepers -= node.sleepers;
-                self.after_unlock.wake.push(node.event);
+                self.after_unlock.wake.push(node.event.clone());
             }
             for slot in node.dependents {
                 let dependent = self.graph.at(slot);
+                dependent.event.awaited().include(node.event.awaited());
                 dependent.blockers -= 1;
                 dependent.cancelled |= outcome.is_err();
                 self.release(slot, &mut endings);
@@ -259,7 +264,7 @@ impl State {
             return endings.push((slot, Err(Failure::CANCELLED)));
         }
         let Some(job) = node.job.take() else { return endings.push((slot, Ok(()))) };
-        let queue = node.event.queue.as_ref().map_or(0, Order::id);
+        let queue = node.event.queue().map_or(0, Order::id);
         self.ready.push_back(Ticket { key: node.event.key, queue, job });
     }
 }

@@ -12,9 +12,10 @@ use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use heddle_compiler::fork_gate;
 use smallvec::SmallVec;
 
-use super::{fork, unpoisoned};
+use super::unpoisoned;
 use crate::command::{Holds, Work};
 use crate::{Context, Failure, clock_nanos};
 
@@ -92,6 +93,15 @@ impl Job {
         matches!(self.work, Work::Transfer(_))
     }
 
+    /// The host's functions expect a whole thread's stack, which a caller that waits may not have.
+    pub(super) fn needs_a_worker(&self) -> bool {
+        matches!(self.work, Work::Host(_))
+    }
+
+    pub(super) fn catches_faults(&self) -> bool {
+        matches!(self.work, Work::Launch(_)) && self.context.settings().traps
+    }
+
     pub(super) fn is_open(&self) -> bool {
         !self.closed.load(Relaxed)
     }
@@ -152,8 +162,10 @@ impl Job {
     fn finish(&self) -> Result<(), Failure> {
         let elapsed = Duration::from_nanos(clock_nanos() - self.started.load(Relaxed));
         let record = AssertUnwindSafe(|| self.work.finished(elapsed));
-        let finished = fork::hold_off(|| catch_unwind(record));
+        let pass = fork_gate::enter();
+        let finished = catch_unwind(record);
         let holds = std::mem::take(&mut *unpoisoned(self.holds.lock()));
+        drop(pass);
         drop(holds);
         if self.failed.load(Relaxed) || finished.is_err() { Err(Failure::FAULT) } else { Ok(()) }
     }

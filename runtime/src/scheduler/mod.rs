@@ -21,14 +21,17 @@ use std::sync::{Arc, LazyLock, LockResult, Mutex, MutexGuard, PoisonError};
 use std::thread::Thread;
 use std::time::{Duration, Instant};
 
+use heddle_compiler::fork_gate;
 use smallvec::SmallVec;
 
-pub(crate) use self::callbacks::await_callbacks;
+pub(crate) use self::affinity::remember_cores;
+pub(crate) use self::callbacks::{Awaited, Progress};
 use self::crew::Crew;
 use self::graph::Graph;
 pub(crate) use self::graph::{Key, Order, Placement};
 pub(crate) use self::job::Job;
 use crate::event::EventState;
+use crate::traps::Unblocked;
 use crate::{Error, Event, Status};
 
 /// How long a waiting caller spins for others to end its command, before it sleeps.
@@ -47,10 +50,7 @@ pub(crate) fn unpoisoned<T>(result: LockResult<T>) -> T {
 #[repr(align(128))]
 struct Apart<T>(T);
 
-static STATE: LazyLock<Apart<Mutex<State>>> = LazyLock::new(|| {
-    fork::register();
-    Apart(Mutex::default())
-});
+static STATE: LazyLock<Apart<Mutex<State>>> = LazyLock::new(|| Apart(Mutex::default()));
 
 /// Changes when spinning threads should look for work.
 static SIGNAL: Apart<AtomicU32> = Apart(AtomicU32::new(0));
@@ -221,15 +221,20 @@ impl Locked {
     /// queue with these serial numbers, and on no other: one of those might never end until this
     /// thread goes on.
     fn wait(mut self, event: &EventState, serials: RangeInclusive<u64>) {
-        let queue = event.queue.as_ref().map_or(0, Order::id);
+        let queue = event.queue().map_or(0, Order::id);
         let (mut seated, mut tired) = (false, false);
+        let mut fault_signals = None;
         while !event.has_ended() {
             seated = seated || self.crew.seat_caller();
             let wanted = |ticket: &Ticket| {
                 (ticket.queue == queue && serials.contains(&ticket.key.serial))
                     && (seated || ticket.job.needs_no_seat())
+                    && !ticket.job.needs_a_worker()
             };
             if let Some(shift) = self.take(wanted) {
+                if shift.job.catches_faults() {
+                    fault_signals.get_or_insert_with(Unblocked::new);
+                }
                 (self, tired) = (self.work(shift), false);
             } else if seated && !tired && !self.running.is_empty() && self.demand() == 0 {
                 (self, tired) = self.spin(CALLER_SPIN, || event.has_ended());
@@ -242,6 +247,7 @@ impl Locked {
         self.recruit();
         let sleeps = !event.has_ended();
         drop(self);
+        drop(fault_signals);
         if sleeps {
             event.wake_up.wait();
         }
@@ -270,22 +276,25 @@ pub(crate) fn submit(
 
 pub(crate) fn wait(event: &EventState) {
     if !event.has_ended() {
-        let in_order = event.queue.as_ref().is_some_and(|queue| queue.in_order());
+        let in_order = event.queue().is_some_and(|queue| queue.in_order());
         let last = event.key.serial;
-        lock().wait(event, if in_order { 0..=last } else { last..=last });
+        let serials = if in_order { 0..=last } else { last..=last };
+        fork_gate::outside(|| lock().wait(event, serials));
     }
 }
 
 /// Waits for every command that the queue has now.
 pub(crate) fn finish(queue: &Order) {
-    let mut state = lock();
-    let mut events = state.unfinished(queue).into_iter();
-    let last = state.graph.last_serial();
-    while let Some(event) = events.next() {
-        state.wait(&event, 0..=last);
-        if events.len() == 0 {
-            break;
+    fork_gate::outside(|| {
+        let mut state = lock();
+        let mut events = state.unfinished(queue).into_iter();
+        let last = state.graph.last_serial();
+        while let Some(event) = events.next() {
+            state.wait(&event, 0..=last);
+            if events.len() == 0 {
+                break;
+            }
+            state = lock();
         }
-        state = lock();
-    }
+    });
 }

@@ -85,7 +85,7 @@ pub fn compile(program: &Program, options: &Options) -> Result<Code, Error> {
     let mapping = Mapping::executable(&image.bytes).map_err(Error::Memory)?;
     let (start, code) = (mapping.start(), &image.bytes[image.code_start..]);
     Ok(Code {
-        _pages: Box::new(mapping),
+        _pages: mapping,
         entry: start + image.offset(labels[program.entry]),
         range: start + image.code_start..start + image.bytes.len(),
         stack_bytes: program.deepest_stack(frames),

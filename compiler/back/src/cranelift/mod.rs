@@ -7,16 +7,19 @@ mod arithmetic;
 mod memory;
 mod translate;
 
-use std::sync::{Mutex, OnceLock};
+use std::io;
+use std::ops::Range;
+use std::sync::OnceLock;
 
 use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::isa::{self, OwnedTargetIsa, TargetIsa};
 use cranelift_codegen::settings::{self, Configurable};
 use cranelift_codegen::{CompiledCode, Context};
 use cranelift_entity::{EntityRef, SecondaryMap};
-use cranelift_jit::{ArenaMemoryProvider, JITBuilder, JITModule};
-use cranelift_module::{Module, ModuleReloc};
+use cranelift_jit::{BranchProtection, JITBuilder, JITMemoryKind, JITMemoryProvider, JITModule};
+use cranelift_module::{Module, ModuleReloc, ModuleResult};
 
+use crate::pages::Mapping;
 use crate::program::{Program, Unit};
 use crate::{Code, Error, Options, disassemble};
 
@@ -25,17 +28,23 @@ const LINKAGE_BYTES: usize = 16;
 /// More than the alignment of a function, and than the stub that a far call may add.
 const SLACK: usize = 64;
 
-/// Owns the pages. The lock only makes it `Sync`.
-struct Jit(Mutex<Option<JITModule>>);
+/// The addresses of a writable [`Mapping`] that no function has yet. Its owner seals and frees it.
+struct Unused(Range<usize>);
 
-impl crate::code::Pages for Jit {}
-
-impl Drop for Jit {
-    fn drop(&mut self) {
-        if let Some(module) = self.0.get_mut().ok().and_then(Option::take) {
-            // SAFETY: its code may only run while the `Code` that owns this lives.
-            unsafe { module.free_memory() };
+impl JITMemoryProvider for Unused {
+    fn allocate(&mut self, size: usize, align: u64, _: JITMemoryKind) -> io::Result<*mut u8> {
+        let start = self.0.start.next_multiple_of(align as usize);
+        if start + size > self.0.end {
+            return Err(io::ErrorKind::OutOfMemory.into());
         }
+        self.0.start = start + size;
+        Ok(start as *mut u8)
+    }
+
+    unsafe fn free_memory(&mut self) {}
+
+    fn finalize(&mut self, _: BranchProtection) -> ModuleResult<()> {
+        Ok(())
     }
 }
 
@@ -90,14 +99,13 @@ pub fn compile(program: &Program, options: &Options) -> Result<Code, Error> {
         .iter()
         .map(|unit| compile_unit(unit, &*isa, options))
         .collect::<Result<_, _>>()?;
-    // One arena keeps the functions together, so that one range covers them.
-    let size =
+    // One mapping keeps the functions together, so that one range covers them.
+    let sizes =
         compiled.iter().map(|(code, relocs)| code.code_buffer().len() + SLACK * (1 + relocs.len()));
-    let pages: usize = size.map(|bytes| bytes.next_multiple_of(1 << 16)).sum();
-    let arena = ArenaMemoryProvider::new_with_size(pages)
-        .map_err(|error| Error::Memory(std::io::Error::other(error)))?;
+    let size: usize = sizes.sum();
+    let mapping = Mapping::writable(size).map_err(Error::Memory)?;
     let mut builder = JITBuilder::with_isa(isa.clone(), cranelift_module::default_libcall_names());
-    builder.memory_provider(Box::new(arena));
+    builder.memory_provider(Box::new(Unused(mapping.start()..mapping.start() + size)));
     let mut module = JITModule::new(builder);
     for _ in 0..program.declared {
         module.declare_anonymous_function(&translate::helper_signature(&*isa)).map_err(failed)?;
@@ -116,8 +124,9 @@ pub fn compile(program: &Program, options: &Options) -> Result<Code, Error> {
         }
     }
     module.finalize_definitions().map_err(failed)?;
+    mapping.seal().map_err(Error::Memory)?;
     let address = |id| module.get_finalized_function(module_id(id)) as usize;
-    // The entry is the first in the arena.
+    // The entry is the first in the mapping.
     let entry = address(program.entry);
     let ends = program
         .units
@@ -127,7 +136,7 @@ pub fn compile(program: &Program, options: &Options) -> Result<Code, Error> {
     Ok(Code {
         entry,
         range: entry..ends.fold(entry, usize::max),
-        _pages: Box::new(Jit(Mutex::new(Some(module)))),
+        _pages: mapping,
         stack_bytes: program.deepest_stack(frames),
         spilled_bytes,
         disassembly: options.disassemble.then_some(text),

@@ -1,10 +1,10 @@
-//! Storage for variables, and accesses to raw addresses of any alignment.
+//! Storage for variables, and atomic operations.
 
-use std::ptr::with_exposed_provenance_mut as pointer;
-use std::sync::atomic::Ordering::SeqCst;
-use std::sync::atomic::{AtomicU32, AtomicU64};
+use std::sync::atomic::{Ordering, fence};
 
 use super::Error;
+use super::access::compare_and_swap;
+pub(super) use super::access::{load, store};
 use crate::{AtomicOp, BinaryOp, Type, eval};
 
 /// Variables laid out one after another.
@@ -48,38 +48,6 @@ pub(super) fn zeroed<T: Clone + Default>(len: usize) -> Result<Vec<T>, Error> {
     Ok(items)
 }
 
-/// # Safety
-/// The bytes must be readable.
-#[inline(always)]
-pub(super) unsafe fn load(address: u64, bytes: u8) -> u64 {
-    let address = address as usize;
-    // SAFETY: passed on to the caller.
-    unsafe {
-        match bytes {
-            4 => pointer::<u32>(address).read_unaligned().into(),
-            8 => pointer::<u64>(address).read_unaligned(),
-            2 => pointer::<u16>(address).read_unaligned().into(),
-            _ => pointer::<u8>(address).read().into(),
-        }
-    }
-}
-
-/// # Safety
-/// The bytes must be writable.
-#[inline(always)]
-pub(super) unsafe fn store(address: u64, bytes: u8, bits: u64) {
-    let address = address as usize;
-    // SAFETY: passed on to the caller.
-    unsafe {
-        match bytes {
-            4 => pointer::<u32>(address).write_unaligned(bits as u32),
-            8 => pointer::<u64>(address).write_unaligned(bits),
-            2 => pointer::<u16>(address).write_unaligned(bits as u16),
-            _ => pointer::<u8>(address).write(bits as u8),
-        }
-    }
-}
-
 /// What an atomic operation writes over `old`, if anything.
 fn update(op: AtomicOp, ty: Type, old: u64, [a, b]: [u64; 2]) -> Option<u64> {
     let op = match op {
@@ -105,22 +73,21 @@ fn update(op: AtomicOp, ty: Type, old: u64, [a, b]: [u64; 2]) -> Option<u64> {
 /// The bytes must be writable.
 pub(super) unsafe fn atomic(op: AtomicOp, ty: Type, address: u64, operands: [u64; 2]) -> u64 {
     let bytes = ty.bytes() as u8;
-    // SAFETY: the caller vouches for the bytes, and the atomic types see aligned addresses only.
+    // SAFETY: the caller vouches for the bytes, and only aligned ones are swapped.
     unsafe {
+        let mut old = load(address, bytes);
         if !address.is_multiple_of(bytes.into()) {
-            let old = load(address, bytes);
             store(address, bytes, update(op, ty, old, operands).unwrap_or(old));
-            old
-        } else if bytes == 4 {
-            let new = |old: u32| update(op, ty, old.into(), operands).map(|new| new as u32);
-            let (Ok(old) | Err(old)) =
-                AtomicU32::from_ptr(pointer(address as usize)).fetch_update(SeqCst, SeqCst, new);
-            old.into()
-        } else {
-            let new = |old| update(op, ty, old, operands);
-            let (Ok(old) | Err(old)) =
-                AtomicU64::from_ptr(pointer(address as usize)).fetch_update(SeqCst, SeqCst, new);
-            old
+            return old;
         }
+        while let Some(new) = update(op, ty, old, operands) {
+            match compare_and_swap(address, bytes, old, new) {
+                found if found == old => break,
+                found => old = found,
+            }
+        }
+        // For an operation that only read.
+        fence(Ordering::Acquire);
+        old
     }
 }

@@ -9,6 +9,7 @@
 
 #![allow(unsafe_code)]
 
+pub mod access;
 mod layout;
 mod machine;
 mod memory;
