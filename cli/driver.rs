@@ -40,17 +40,22 @@ pub fn path() -> Result<PathBuf> {
         return Ok(path);
     }
     let bytes = bytes()?;
-    let absolute = |name| std::env::var_os(name).map(PathBuf::from).filter(|it| it.is_absolute());
-    let cache = absolute("XDG_CACHE_HOME").or_else(|| Some(absolute("HOME")?.join(".cache")));
-    let cache = cache.ok_or("set HOME or XDG_CACHE_HOME, so that the driver can be unpacked")?;
+    let cache = cache().ok_or("set HOME or XDG_CACHE_HOME, so that the driver can be unpacked")?;
     let build = format!("{}-{:08x}", env!("CARGO_PKG_VERSION"), crc32fast::hash(&bytes));
-    let path = cache.join("heddle").join(build).join(FILE_NAME);
+    let path = cache.join(build).join(FILE_NAME);
     if !holds(&path, &bytes) {
         replace(&path, &bytes, 0o755)
             .map_err(cannot("write", &path))
             .map_err(|error| format!("{error}; set XDG_CACHE_HOME to another folder"))?;
     }
     Ok(path)
+}
+
+/// Heddle's folder in the user's cache. It may not exist yet.
+pub fn cache() -> Option<PathBuf> {
+    let absolute = |name| std::env::var_os(name).map(PathBuf::from).filter(|it| it.is_absolute());
+    let cache = absolute("XDG_CACHE_HOME").or_else(|| Some(absolute("HOME")?.join(".cache")))?;
+    Some(cache.join("heddle"))
 }
 
 pub fn holds(path: &Path, bytes: &[u8]) -> bool {

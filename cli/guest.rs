@@ -2,20 +2,25 @@
 #![allow(unsafe_code)]
 
 use std::ffi::{OsStr, OsString, c_int, c_void};
-use std::io::{self, BufRead, BufReader};
+use std::io::{self, BufRead, BufReader, Write};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::Path;
 use std::process::{Command, ExitCode, ExitStatus};
 use std::sync::atomic::{AtomicI32, Ordering};
 
 use heddle::Result;
+use heddle_compiler::profile;
 use tempfile::NamedTempFile;
 
+use crate::driver;
+use crate::loader::{self, Vendors};
 use crate::output::cannot;
 use crate::settings::CodeFlags;
-use crate::{driver, loader};
 
-const FORWARDED: [c_int; 6] =
-    [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM, libc::SIGUSR1, libc::SIGUSR2];
+const NEVER_LOADED: &str = "the program never loaded the driver: it made no OpenCL call, or its \
+    loader did not see OCL_ICD_VENDORS";
+
+const FROM_TERMINAL: [c_int; 3] = [libc::SIGINT, libc::SIGQUIT, libc::SIGWINCH];
 
 static CHILD: AtomicI32 = AtomicI32::new(0);
 /// A signal that came before the child's id was known.
@@ -35,60 +40,41 @@ pub struct Guest {
 }
 
 impl Guest {
-    /// Becomes the program. Returns only if it cannot start.
-    pub fn exec(&self) -> Result<ExitCode> {
-        let error = self.command()?.exec();
-        Ok(ExitCode::from(self.not_started(error)))
-    }
-
-    /// Runs the program with more variables, passes signals on to it, and waits for its end.
+    /// Runs the program with more variables, and waits for its end.
     pub fn run(&self, variables: &[(&str, &OsStr)]) -> Result<ExitStatus> {
-        let mut command = self.command()?;
-        command.envs(variables.iter().copied());
-        // SAFETY: the handler only uses atomics and calls `kill`.
-        let before = FORWARDED.map(|signal| unsafe {
-            let [mut action, mut before]: [libc::sigaction; 2] = std::mem::zeroed();
-            action.sa_sigaction = forward as *const () as usize;
-            action.sa_flags = libc::SA_SIGINFO | libc::SA_RESTART;
-            libc::sigaction(signal, std::ptr::null(), &mut before);
-            // The child must inherit what is ignored, as under `nohup`.
-            if before.sa_sigaction != libc::SIG_IGN {
-                libc::sigaction(signal, &action, std::ptr::null_mut());
-            }
-            (signal, before)
-        });
-        let status = match command.spawn() {
-            Ok(mut child) => {
-                CHILD.store(child.id() as i32, Ordering::SeqCst);
-                // SAFETY: takes plain numbers. Signal 0 does nothing.
-                unsafe { libc::kill(child.id() as i32, EARLY.swap(0, Ordering::SeqCst)) };
-                child.wait()
-            }
-            Err(error) => Ok(ExitStatus::from_raw(i32::from(self.not_started(error)) << 8)),
-        };
-        CHILD.store(0, Ordering::SeqCst);
-        for (signal, action) in before {
-            // SAFETY: restores what was there.
-            unsafe { libc::sigaction(signal, &action, std::ptr::null_mut()) };
-        }
-        Ok(status?)
-    }
-
-    fn command(&self) -> Result<Command> {
         if !loader::system_has_one() && loader::Site::active().is_none() {
             eprintln!("heddle: {}", loader::MISSING);
         }
         let library = driver::path()?;
+        let vendors = Vendors::of(&library)?;
+        let mut command = self.command(&library, vendors.folder());
+        command.envs(variables.iter().copied());
+        // Without a place for temporary files the program still runs, and only the hint is lost.
+        let loaded = Journal::new().ok();
+        command.envs(loaded.as_ref().map(|journal| ("HEDDLE_LOADED", journal.path())));
+        let status = match supervise(&mut command) {
+            Ok(status) => status,
+            Err(error) => return Ok(ExitStatus::from_raw(i32::from(self.not_started(error)) << 8)),
+        };
+        if loaded.is_some_and(|journal| journal.lines().next().is_none()) {
+            // The program's status matters more than a closed stderr.
+            let _ = writeln!(io::stderr(), "heddle: {NEVER_LOADED}");
+        } else {
+            // This command may itself run under another.
+            profile::note_loaded();
+        }
+        Ok(status)
+    }
+
+    fn command(&self, library: &Path, vendors: &Path) -> Command {
         let mut command = Command::new(&self.command[0]);
         command.args(&self.command[1..]).envs(self.code.variables());
         command.envs(self.threads.map(|threads| ("HEDDLE_THREADS", threads.to_string())));
-        // ocl-icd takes a library in place of the folder of vendors. Khronos's loader finds no
-        // folder there, and needs the second variable, with which ocl-icd would list Heddle twice.
-        command.env("OCL_ICD_VENDORS", &library).env_remove("OCL_ICD_FILENAMES");
-        if loader::system_has_khronos() {
-            command.env("OCL_ICD_FILENAMES", &library);
-        }
-        Ok(command)
+        // Older versions of Khronos's loader need the final slash.
+        command.env("OCL_ICD_VENDORS", vendors.join("")).env_remove("OCL_ICD_FILENAMES");
+        command.env("HEDDLE_DRIVER", library);
+        end_with_this_process(&mut command);
+        command
     }
 
     /// Says why, and gives the exit code that a shell would.
@@ -120,13 +106,48 @@ impl Journal {
     }
 }
 
+/// Starts the program, passes signals on to it, and waits for its end.
+fn supervise(command: &mut Command) -> io::Result<ExitStatus> {
+    use libc::{SIGALRM, SIGHUP, SIGINT, SIGPWR, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGWINCH};
+    let usual = [SIGALRM, SIGHUP, SIGINT, SIGPWR, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGWINCH];
+    let mut replaced = Vec::new();
+    // SAFETY: every pointer is to a live local. The handler only uses atomics and calls `kill`.
+    unsafe {
+        // If this were ignored, the child's status would be lost.
+        libc::signal(libc::SIGCHLD, libc::SIG_DFL);
+        for signal in usual.into_iter().chain(libc::SIGRTMIN()..=libc::SIGRTMAX()) {
+            let [mut action, mut before]: [libc::sigaction; 2] = std::mem::zeroed();
+            action.sa_sigaction = forward as *const () as usize;
+            action.sa_flags = libc::SA_SIGINFO | libc::SA_RESTART;
+            libc::sigaction(signal, std::ptr::null(), &mut before);
+            // The child must inherit what is ignored, as under `nohup`.
+            if before.sa_sigaction != libc::SIG_IGN {
+                libc::sigaction(signal, &action, std::ptr::null_mut());
+                replaced.push((signal, before));
+            }
+        }
+    }
+    let status = command.spawn().and_then(|mut child| {
+        CHILD.store(child.id() as i32, Ordering::SeqCst);
+        // SAFETY: takes plain numbers. Signal 0 does nothing.
+        unsafe { libc::kill(child.id() as i32, EARLY.swap(0, Ordering::SeqCst)) };
+        child.wait()
+    });
+    CHILD.store(0, Ordering::SeqCst);
+    for (signal, action) in replaced {
+        // SAFETY: restores what was there.
+        unsafe { libc::sigaction(signal, &action, std::ptr::null_mut()) };
+    }
+    status
+}
+
 extern "C" fn forward(signal: c_int, info: *mut libc::siginfo_t, _: *mut c_void) {
     // SAFETY: the kernel passes a valid `info`.
     unsafe {
         match CHILD.load(Ordering::SeqCst) {
             0 => EARLY.store(signal, Ordering::SeqCst),
             // What the terminal sends reaches the child by itself.
-            _ if (*info).si_code == libc::SI_KERNEL => {}
+            _ if (*info).si_code == libc::SI_KERNEL && FROM_TERMINAL.contains(&signal) => {}
             child => _ = libc::kill(child, signal),
         }
     }
@@ -146,7 +167,7 @@ pub fn end_like(status: ExitStatus) -> ExitCode {
     ExitCode::from(128 + signal as u8)
 }
 
-/// Has the system end a helper process if this one is killed.
+/// Has the system end another process if this one is killed.
 pub fn end_with_this_process(command: &mut Command) {
     // SAFETY: between `fork` and `exec`, the closure makes one system call on plain numbers.
     unsafe {

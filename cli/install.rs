@@ -10,9 +10,9 @@ use std::process::ExitCode;
 
 use heddle::Result;
 
-use crate::driver;
 use crate::loader::{self, Site, named_library};
 use crate::output::cannot;
+use crate::{driver, packages};
 
 pub const EXAMPLES: &str = "\
 Without a flag, this acts on the conda or pyopencl environment that holds the command or is active,
@@ -22,6 +22,8 @@ Examples:
   heddle install
   sudo \"$(which heddle)\" install --system
   heddle uninstall --env ~/venvs/science";
+
+const OTHER_WAYS: &str = "use `heddle run -- PROGRAM`, or `heddle install --system`";
 
 #[derive(clap::Args)]
 #[group(multiple = false)]
@@ -56,10 +58,25 @@ pub fn install(options: &Options) -> Result<ExitCode> {
     if let Some(folder) = &options.vendors {
         fs::create_dir_all(folder).map_err(refused("create", folder))?;
     }
-    let (site, bytes, mut out) = (options.site()?, driver::bytes()?, io::stdout());
+    let site = options.site()?;
+    let unreached = site.environment.as_deref().map(packages::unreached).unwrap_or_default();
+    let names = Vec::from_iter(unreached).join(", ");
     if site.entries.is_empty() {
-        return Err("the environment has no OpenCL loader; install pyopencl in it first".into());
+        return Err(match names.as_str() {
+            "" => "the environment has no OpenCL loader; install pyopencl in it first".into(),
+            _ => format!("a registration in the environment would not reach {names}; {OTHER_WAYS}"),
+        }
+        .into());
     }
+    register(&site)?;
+    if !names.is_empty() {
+        writeln!(io::stdout(), "This does not reach {names}; {OTHER_WAYS}")?;
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn register(site: &Site) -> Result<()> {
+    let (bytes, mut out) = (driver::bytes()?, io::stdout());
     let mut missing = Vec::new();
     for entry in &site.entries {
         match named_library(entry).filter(|library| *library != site.library) {
@@ -74,15 +91,15 @@ pub fn install(options: &Options) -> Result<ExitCode> {
         }
     }
     if missing.is_empty() {
-        return Ok(ExitCode::SUCCESS);
+        return Ok(());
     }
     let is_new = !site.library.exists();
     driver::replace(&site.library, &bytes, 0o755).map_err(refused("write", &site.library))?;
-    let line = [site.library.as_os_str().as_encoded_bytes(), b"\n"].concat();
+    let line = loader::entry_for(&site.library);
     for entry in &missing {
         if let Err(error) = driver::replace(entry, &line, 0o644) {
             if is_new {
-                remove(&site)?;
+                remove(site)?;
             }
             return Err(refused("write", entry)(error).into());
         }
@@ -93,7 +110,7 @@ pub fn install(options: &Options) -> Result<ExitCode> {
     if site.entries == Site::system().entries && !loader::system_has_one() {
         eprintln!("heddle: {}", loader::MISSING);
     }
-    Ok(ExitCode::SUCCESS)
+    Ok(())
 }
 
 pub fn uninstall(options: &Options) -> Result<ExitCode> {

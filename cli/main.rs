@@ -11,6 +11,7 @@ mod install;
 mod launch;
 mod loader;
 mod output;
+mod packages;
 mod run;
 mod settings;
 mod source;

@@ -26,7 +26,7 @@ pub struct Options {
 
 pub fn run(options: &Options) -> Result<ExitCode> {
     if !options.profile {
-        return options.guest.exec();
+        return Ok(end_like(options.guest.run(&[])?));
     }
     let journal = Journal::new()?;
     let status = options.guest.run(&[("HEDDLE_PROFILE", journal.path())])?;

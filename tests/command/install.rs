@@ -56,6 +56,26 @@ fn the_active_environment_is_the_default() {
 }
 
 #[test]
+fn packages_with_another_loader_are_named() {
+    let sandbox = Sandbox::new();
+    let add = |path: &str, contents: &str| {
+        sandbox.write(&format!("lib/python3.12/site-packages/{path}"), contents);
+    };
+    // The name lies across two of the pieces in which a library is read.
+    add("linked/lib/lib_linked.so", &("x".repeat((1 << 20) - 4) + "OCL_ICD_VENDORS"));
+    add("bundled.libs/libOpenCL-1a2b.so.1.0.0", "OCL_ICD_VENDORS");
+    add("opens.cpython-312.so", "libOpenCL.so.1");
+    add("plain/core.so", "libm.so.6");
+    add("plain/notes.txt", "OCL_ICD_VENDORS");
+    let named = "reach bundled, linked, opens; use `heddle run";
+    assert!(sandbox.fails("install --env .").contains(named));
+    add("pyopencl/.libs/libOpenCL-3c4d.so.1.0.0", "OCL_ICD_VENDORS");
+    for _ in 0..2 {
+        assert!(sandbox.succeeds("install --env .").contains(named));
+    }
+}
+
+#[test]
 fn what_others_wrote_is_left_alone() {
     let sandbox = Sandbox::new();
     sandbox.write("vendors/heddle.icd", "/opt/libheddle_icd.so\n");

@@ -16,12 +16,56 @@ fn the_command_alone_brings_the_driver() {
 }
 
 #[test]
-#[ignore = "needs the system's loader, so `make test` runs it"]
 fn flags_become_variables() {
-    let variables = Sandbox::new().succeeds("run --lanes 4 --threads 3 --backend cranelift env");
+    let sandbox = Sandbox::new();
+    let output = sandbox.heddle("run --lanes 4 --threads 3 --backend cranelift env").output();
+    let variables = text(output.unwrap().stdout);
     for line in ["HEDDLE_LANES=4", "HEDDLE_THREADS=3", "HEDDLE_BACKEND=cranelift"] {
         assert!(variables.lines().any(|other| other == line));
     }
+}
+
+/// Khronos's loader takes nothing else, and older versions add no slash.
+#[test]
+fn loaders_get_a_folder_with_one_icd_file() {
+    let sandbox = Sandbox::new();
+    sandbox.write("file", "");
+    let script = r#"ls "$OCL_ICD_VENDORS"; test -f "$(cat "$OCL_ICD_VENDORS"heddle.icd)""#;
+    for run in ["run -- sh -c", "check -- sh -c"] {
+        // The second cannot be written to.
+        for cache in ["cache", "file"] {
+            let mut command = sandbox.heddle(run);
+            let output = command.arg(script).env("XDG_CACHE_HOME", sandbox.path(cache)).output();
+            let Output { status, stdout, .. } = output.unwrap();
+            assert_eq!((status.code(), &*text(stdout)), (Some(0), "heddle.icd\n"));
+        }
+    }
+}
+
+#[test]
+fn a_program_that_never_loads_the_driver_is_pointed_out() {
+    let sandbox = Sandbox::new();
+    for run in ["run --", "run --profile --", "check --"] {
+        for (program, is_told) in [("true", true), ("false", true), ("./missing", false)] {
+            let stderr = text(sandbox.heddle(run).arg(program).output().unwrap().stderr);
+            assert_eq!(stderr.contains("never loaded the driver"), is_told, "{stderr}");
+        }
+    }
+}
+
+#[test]
+fn killing_the_command_ends_the_program() {
+    let sandbox = Sandbox::new();
+    let mut command = sandbox.heddle("run -- sh -c");
+    command.arg("echo ready; read line; echo survived").env("TMPDIR", sandbox.path(""));
+    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let mut lines = BufReader::new(child.stdout.take().unwrap()).lines();
+    let input = child.stdin.take();
+    lines.next().unwrap().unwrap();
+    child.kill().unwrap();
+    child.wait().unwrap();
+    drop(input);
+    assert!(lines.next().is_none());
 }
 
 #[test]
