@@ -1,8 +1,10 @@
 //! Expressions without side effects, and the places that they read and statements write.
 
+use crate::fast_math;
 use crate::generator::{Array, Generator, INPUT_LEN};
 use crate::index::Index;
 use crate::launch::Style;
+use crate::theme::Theme;
 use crate::tree::{Node, Part, node};
 use crate::types::{FLOAT, Ty, UINT};
 
@@ -87,6 +89,7 @@ impl Generator {
         const INEXACT: [&str; 5] = ["exp(#)", "log(#)", "sin(#)", "mad(#, #, #)", "rsqrt(#)"];
         let choices: &[&str] = match self.rng.below(20) {
             0 if !self.portable && ty.len == 1 => &INEXACT,
+            12.. if self.has(Theme::FastMath) && ty.scalar == "float" => &fast_math::OPERATIONS,
             0..8 => &EXACT,
             _ => &BASIC,
         };
@@ -233,7 +236,9 @@ impl Generator {
                 let index = self.confine(index, INPUT_LEN / 4);
                 return (node![format!("vload{len}({index}, {name})")], Ty { len, ..ty });
             }
-            _ => format!("{name}[{index}]"),
+            // `items` may be in constant memory.
+            _ if name == "items" => format!("{name}[{index}]"),
+            _ => self.element("global const", ty, name, &index.text),
         };
         (node![text], ty)
     }
@@ -261,7 +266,7 @@ impl Generator {
     /// The index of a cell that no other work-item touches.
     pub fn own(&mut self, array: &Array) -> String {
         if self.launches.style == Style::Solo {
-            return self.index_below(array.slots, false).text;
+            return array.layout.replace('#', &self.index_below(array.slots, false).text);
         }
         let uniform = self.rng.percent(60);
         let slot = match self.rng.percent(65) {
@@ -277,7 +282,10 @@ impl Generator {
             self.scope.variables.iter().filter(|it| Some(it.1) == wanted).cloned().collect();
         let (text, ty) = match self.rng.below(16) {
             0..10 if !fitting.is_empty() => self.rng.pick(&fitting),
-            10 | 11 => (format!("array[{}]", self.index_below(6, false)), self.array_type),
+            10 | 11 => {
+                let index = self.index_below(6, false);
+                (self.element("private", self.array_type, "array", &index.text), self.array_type)
+            }
             12 => {
                 let (field, ty) = self.rng.pick(&FIELDS);
                 (format!("{}.{field}", self.record()), ty)
@@ -290,7 +298,7 @@ impl Generator {
 
     pub fn output(&mut self) -> (Node, Ty) {
         let array = self.rng.pick(&self.outputs);
-        (node![format!("{}[{}]", array.name, self.own(&array))], array.ty)
+        (node![self.cell(&array)], array.ty)
     }
 
     /// A struct to read or write.

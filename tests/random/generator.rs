@@ -5,22 +5,26 @@
 
 use heddle::Rng;
 
+use crate::image::Images;
 use crate::index::{Index, Width};
 use crate::launch::{Launches, Range, Style};
 use crate::program::{Declaration, Function, Param, Program, words};
 use crate::stmt::{KINDS, Maker};
+use crate::theme::{self, Demands, Theme};
 use crate::tree::{Node, node};
 use crate::types::{FLOAT, Ty, UINT};
+use crate::{fast_math, waits};
 
 /// The elements in each buffer that is only read.
 pub const INPUT_LEN: i64 = 1024;
 /// The largest value of the argument `n`.
-const MAX_N: i64 = 320;
+pub const MAX_N: i64 = 320;
 
 /// A buffer in which each work-item owns some cells.
 #[derive(Clone)]
 pub struct Array {
-    pub name: &'static str,
+    /// An expression for its pointer.
+    pub name: String,
     pub ty: Ty,
     pub slots: i64,
     /// The index of a cell, with `#` for its slot.
@@ -57,6 +61,7 @@ pub struct Generator {
     pub rng: Rng,
     /// Leaves out what another driver may round differently.
     pub portable: bool,
+    themes: Vec<Theme>,
     pub launches: Launches,
     /// The kinds of statement in this program, each as often as its weight.
     pub makers: Vec<Maker>,
@@ -66,6 +71,12 @@ pub struct Generator {
     pub inputs: Vec<(&'static str, Ty)>,
     /// The first is `out`, which `src` may alias, and the second holds floats.
     pub outputs: Vec<Array>,
+    /// The outputs that share an allocation, if there are any.
+    pub overlapping: Vec<Array>,
+    pub images: Option<Images>,
+    pub params: Vec<Param>,
+    pub memories: Vec<Declaration>,
+    pub globals: Vec<Declaration>,
     pub helpers: Vec<Helper>,
     pub array_type: Ty,
     pub tile_type: Ty,
@@ -73,21 +84,24 @@ pub struct Generator {
     /// The declarations of the ids, which every function has.
     ids: Vec<Declaration>,
     /// More than any work-item's `id`, and a multiple of 4.
-    id_limit: i64,
+    pub id_limit: i64,
     names: u32,
 }
 
-pub fn generate(seed: u64, portable: bool) -> Program {
+pub fn generate(seed: u64, demands: &Demands) -> Program {
     let mut rng = Rng::new(seed);
+    let themes = theme::choose(&mut rng, demands);
     // Each program lacks some kinds of statement, so that it is rich in the others.
-    let kinds: Vec<_> =
+    let mut kinds: Vec<_> =
         KINDS.iter().map(|&(weight, maker)| (weight * rng.pick(&[0, 1, 1, 3]), maker)).collect();
-    let makers = kinds.into_iter().chain([(3, KINDS[0].1)]);
+    kinds.push((3, KINDS[0].1));
+    kinds.extend(themes.iter().flat_map(|theme| theme.kinds()));
     let [scalar, vector] = [Ty::random_scalar(&mut rng), Ty::random_vector(&mut rng)];
-    let mut generator = Generator {
-        portable,
-        launches: Launches::random(&mut rng, portable),
-        makers: makers.flat_map(|(weight, maker)| vec![maker; weight]).collect(),
+    let generator = Generator {
+        portable: demands.portable,
+        launches: Launches::random(&mut rng, demands.portable, &themes),
+        themes,
+        makers: kinds.into_iter().flat_map(|(weight, maker)| vec![maker; weight]).collect(),
         budget: 0,
         scope: Scope::default(),
         inputs: vec![
@@ -98,6 +112,11 @@ pub fn generate(seed: u64, portable: bool) -> Program {
             ("vectors", vector),
         ],
         outputs: Vec::new(),
+        overlapping: Vec::new(),
+        images: None,
+        params: Vec::new(),
+        memories: Vec::new(),
+        globals: Vec::new(),
         helpers: Vec::new(),
         array_type: Ty::random_scalar(&mut rng),
         tile_type: rng.pick(&[UINT, FLOAT, scalar, vector]),
@@ -116,7 +135,11 @@ impl Generator {
         format!("{prefix}{}", self.names)
     }
 
-    fn program(&mut self, vector: Ty) -> Program {
+    pub fn has(&self, theme: Theme) -> bool {
+        self.themes.contains(&theme)
+    }
+
+    fn program(mut self, vector: Ty) -> Program {
         self.declare_ids();
         let narrow = Ty::random_scalar(&mut self.rng);
         // The fourth component of a `float3` in memory is undefined.
@@ -124,28 +147,70 @@ impl Generator {
         self.outputs = [("out", UINT), ("sums", FLOAT), ("cells", narrow), ("tuples", vector)]
             .map(|(name, ty)| self.array(name, ty))
             .into();
+        self.declare_params();
+        self.declare_globals();
+        if self.has(Theme::Far) {
+            self.declare_far();
+        } else if self.has(Theme::Overlap) {
+            self.declare_overlap();
+        }
+        self.outputs.extend(self.overlapping.clone());
+        if self.has(Theme::Images) {
+            self.declare_images();
+        }
         let mut functions: Vec<Function> =
             (0..self.rng.pick(&[0, 1, 1, 2])).map(|_| self.helper()).collect();
         functions.push(self.kernel());
-        let table = self.rng.vec(16, |rng| rng.below(1000).to_string()).join(", ");
-        let record = "typedef struct { uint a; short b; uchar c, d; int e[2]; } Record;";
         Program {
             ranges: self.launches.ranges.iter().map(|range| self.launches.text(range)).collect(),
-            options: match self.launches.modern {
-                true => "-cl-std=CL3.0",
-                false if self.rng.percent(2) => "-cl-opt-disable",
-                false => "",
-            }
-            .to_owned(),
-            globals: vec![
-                ("Record".to_owned(), record.to_owned()),
-                ("half".to_owned(), "#pragma OPENCL EXTENSION cl_khr_fp16 : enable".to_owned()),
-                ("weights".to_owned(), "global uint weights[4] = {3, 1, 4, 15};".to_owned()),
-                ("table".to_owned(), format!("constant uint table[16] = {{{table}}};")),
-            ],
-            params: self.params(),
+            preamble: self.preamble(),
+            memories: self.memories,
+            globals: self.globals,
+            params: self.params,
             functions,
         }
+    }
+
+    fn declare_globals(&mut self) {
+        let table = self.rng.vec(16, |rng| rng.below(1000).to_string()).join(", ");
+        let globals = [
+            ("Record", "typedef struct { uint a; short b; uchar c, d; int e[2]; } Record;"),
+            ("Handle", "typedef struct { int tag; ulong address; } Handle;"),
+            ("half", "#pragma OPENCL EXTENSION cl_khr_fp16 : enable"),
+            ("image3d_t", "#pragma OPENCL EXTENSION cl_khr_3d_image_writes : enable"),
+            ("weights", "global uint weights[4] = {3, 1, 4, 15};"),
+            ("table", &format!("constant uint table[16] = {{{table}}};")),
+        ];
+        self.globals.extend(globals.map(|(name, line)| (name.to_owned(), line.to_owned())));
+        self.globals.extend(waits::helpers(&mut self.rng));
+    }
+
+    /// The lines that say how the program is built and compared.
+    fn preamble(&mut self) -> Vec<String> {
+        let (mut lines, mut options) = (Vec::new(), Vec::new());
+        if self.launches.modern {
+            options.push("-cl-std=CL3.0");
+        } else if self.rng.percent(2) {
+            options.push("-cl-opt-disable");
+        }
+        if self.has(Theme::Sequence) {
+            lines.push(format!("// ROUNDS: {}", self.rng.range(2..5)));
+            lines
+                .push(format!("// ALSO-ON: default+hot{}", self.rng.pick(&["", " cranelift+hot"])));
+        }
+        if self.has(Theme::FastMath) || self.has(Theme::Conversions) {
+            lines.push(format!("// REFERENCE: {}", fast_math::REFERENCE));
+        }
+        if self.has(Theme::FastMath) {
+            options.push(self.rng.pick(&fast_math::OPTIONS));
+        } else {
+            lines.push("#pragma OPENCL FP_CONTRACT OFF".to_owned());
+        }
+        options.retain(|option| !option.is_empty());
+        if !options.is_empty() {
+            lines.insert(0, format!("// OPTIONS: {}", options.join(" ")));
+        }
+        lines
     }
 
     fn declare_id(&mut self, name: &str, value: &str, low: i64, high: i64, uniform: bool) {
@@ -250,12 +315,12 @@ impl Generator {
         ]);
     }
 
-    fn array(&mut self, name: &'static str, ty: Ty) -> Array {
-        let slots = if self.launches.style == Style::Solo {
-            200
-        } else {
-            self.rng.pick(&[1, 1, 2, 3, 4, 8])
-        };
+    fn array(&mut self, name: &str, ty: Ty) -> Array {
+        let name = name.to_owned();
+        if self.launches.style == Style::Solo {
+            return Array { name, ty, slots: 200, layout: "#".to_owned() };
+        }
+        let slots = self.rng.pick(&[1, 1, 2, 3, 4, 8]);
         let limit = self.id_limit;
         let layout = match self.rng.below(10) {
             0..3 if slots == 1 => "id".to_owned(),
@@ -267,75 +332,6 @@ impl Generator {
             _ => format!("# * {limit} + id % 4 * {} + id / 4", limit / 4),
         };
         Array { name, ty, slots, layout }
-    }
-
-    fn params(&mut self) -> Vec<Param> {
-        let (runs, limit) = (self.launches.ranges.len(), self.id_limit);
-        let mut params = Vec::new();
-        let mut add = |ty: &str, name: &str, values: Vec<String>| {
-            params.push(Param {
-                declaration: format!("{ty}{name}"),
-                name: name.to_owned(),
-                values,
-            });
-        };
-        let buffer = |rng: &mut Rng, len: i64, ty: Ty| {
-            let contents = if ty.is_float() {
-                ""
-            } else {
-                rng.pick(&["", "", "0..4", "-9..9", "bits", "index"])
-            };
-            vec![format!("[{len}]{contents}"); runs]
-        };
-        let rng = &mut self.rng;
-        for &(name, ty) in &self.inputs[1..] {
-            let space = if name == "items" {
-                rng.pick(&["global const", "constant"])
-            } else {
-                "global const"
-            };
-            add(&format!("{space} {ty} *"), name, buffer(rng, INPUT_LEN, ty));
-        }
-        for array in &self.outputs {
-            let qualifier = if array.name != "out" && rng.percent(20) { "restrict " } else { "" };
-            add(
-                &format!("global {} *{qualifier}", array.ty),
-                array.name,
-                buffer(rng, array.slots * limit, array.ty),
-            );
-        }
-        let apart = format!("[{}]", self.outputs[0].slots * limit);
-        add(
-            "global const uint *",
-            "src",
-            rng.vec(runs, |rng| rng.pick(&["@out", &apart]).to_owned()),
-        );
-        add("global const Record *", "records", buffer(rng, 4 * INPUT_LEN, UINT));
-        add("global Record *", "ledger", buffer(rng, 4 * limit, UINT));
-        for (name, len) in [
-            ("packed", 4 * limit),
-            ("commons", self.launches.most_groups() * self.launches.largest_group()),
-            ("counters", 32),
-            ("signals", 64),
-            ("results", 8 * limit),
-        ] {
-            add("global uint *", name, buffer(rng, len, UINT));
-        }
-        add("global double *", "measures", buffer(rng, 8 * limit, FLOAT));
-        let size = self.launches.largest_group();
-        add(&format!("local {} *", self.tile_type), "tile", vec![(64 * size).to_string(); runs]);
-        add("Record ", "given", vec!["bits".to_owned(); runs]);
-        let sizes = self.launches.ranges.iter().map(|range| {
-            let near = (range.global[0] + rng.range(-9..3)).clamp(1, MAX_N);
-            rng.pick(&[near, near, near / 2 + 1, 1, 4, 8, 16, 23, 32, 64, 100]).to_string()
-        });
-        let mut sizes: Vec<String> = sizes.collect();
-        if runs > 2 {
-            sizes[1] = sizes[0].clone();
-        }
-        add("int ", "n", sizes);
-        add("int ", "k", rng.vec(runs, |rng| rng.range(-9..10).to_string()));
-        params
     }
 
     /// Declares a function's variables, which start as constants, uniform values, ids or data.
@@ -363,6 +359,8 @@ impl Generator {
             ("near", format!("{} *near = array;", self.array_type)),
             ("flag", "bool flag = id < n;".to_owned()),
             ("scratch", format!("local uint scratch[{size}];")),
+            ("gate", "local atomic_uint gate;".to_owned()),
+            ("echo", format!("local uint echo[{}];", 2 * size)),
             ("bins", "local uint bins[5];".to_owned()),
         ];
         let mut declarations = self.ids.clone();

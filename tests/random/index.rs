@@ -48,7 +48,7 @@ impl From<i64> for Index {
 }
 
 /// Keeps any product of two indices within an `int`.
-const LIMIT: i64 = 40_000;
+pub const LIMIT: i64 = 40_000;
 
 impl Index {
     fn cast(self, width: Width) -> Self {

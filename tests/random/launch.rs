@@ -2,6 +2,8 @@
 
 use heddle::Rng;
 
+use crate::theme::Theme;
+
 /// What a kernel may assume of its launches.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Style {
@@ -19,6 +21,8 @@ pub struct Range {
     pub local: [i64; 3],
     pub offset: [i64; 3],
     names_local: bool,
+    /// How often in a row it is launched.
+    repeat: usize,
 }
 
 impl Range {
@@ -42,17 +46,23 @@ pub struct Launches {
 }
 
 impl Launches {
-    pub fn random(rng: &mut Rng, portable: bool) -> Self {
-        let style =
-            rng.pick(&[[Style::Groups; 8].as_slice(), &[Style::Flat; 4], &[Style::Solo]].concat());
+    pub fn random(rng: &mut Rng, portable: bool, themes: &[Theme]) -> Self {
+        let (waits, is_sequence) =
+            (themes.contains(&Theme::Waits), themes.contains(&Theme::Sequence));
+        let styles = [[Style::Groups; 8].as_slice(), &[Style::Flat; 4], &[Style::Solo]].concat();
+        let style = if waits { Style::Groups } else { rng.pick(&styles) };
         let dims = if style == Style::Solo { 1 } else { rng.pick(&[1, 1, 1, 2, 2, 3]) };
         let (far, ragged) = (rng.percent(5), rng.percent(8) && !portable && style != Style::Solo);
-        let large = rng.percent(20) && style != Style::Solo;
-        let modern = ragged || rng.percent(15) && !portable;
+        let large = rng.percent(20) && style != Style::Solo && !is_sequence;
+        let modern = ragged || waits || rng.percent(15) && !portable;
         let mut launches = Self { style, dims, far, ragged, modern, large, ranges: Vec::new() };
-        for _ in 0..rng.pick(&[1, 1, 1, 2, 2, 3]) {
+        let count = if is_sequence { rng.range(3..7) } else { rng.pick(&[1, 1, 1, 2, 2, 3]) };
+        for _ in 0..count {
             let again = launches.ranges.last().filter(|_| rng.percent(50)).cloned();
-            let range = again.unwrap_or_else(|| launches.range(rng));
+            let mut range = again.unwrap_or_else(|| launches.range(rng));
+            if is_sequence {
+                range.repeat = rng.pick(&[1, 1, 3, 4, 8]);
+            }
             launches.ranges.push(range);
         }
         launches
@@ -60,7 +70,8 @@ impl Launches {
 
     fn range(&self, rng: &mut Rng) -> Range {
         let names_local = self.style == Style::Groups || rng.percent(50);
-        let mut range = Range { global: [1; 3], local: [1; 3], offset: [0; 3], names_local };
+        let mut range =
+            Range { global: [1; 3], local: [1; 3], offset: [0; 3], names_local, repeat: 1 };
         let mut room = match self.style {
             Style::Solo => 1,
             _ if self.large => 2700,
@@ -124,6 +135,9 @@ impl Launches {
         }
         if range.offset != [0; 3] {
             text += &format!(" offset={}", sizes(range.offset));
+        }
+        if range.repeat > 1 {
+            text += &format!(" repeat={}", range.repeat);
         }
         text
     }

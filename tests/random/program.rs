@@ -12,6 +12,13 @@ pub struct Param {
     pub values: Vec<String>,
 }
 
+impl Param {
+    /// `ty` ends with a space or a `*`.
+    pub fn new(ty: &str, name: &str, values: Vec<String>) -> Self {
+        Self { declaration: format!("{ty}{name}"), name: name.to_owned(), values }
+    }
+}
+
 /// A name, and the line that declares it. It may use the names that come before it.
 pub type Declaration = (String, String);
 
@@ -28,7 +35,10 @@ pub struct Function {
 pub struct Program {
     /// The range of each launch.
     pub ranges: Vec<String>,
-    pub options: String,
+    /// The allocations that arguments may name.
+    pub memories: Vec<Declaration>,
+    /// The lines between the launches and the code.
+    pub preamble: Vec<String>,
     pub globals: Vec<Declaration>,
     pub params: Vec<Param>,
     /// Callees first, and the kernel last.
@@ -71,9 +81,13 @@ impl Program {
                 code = format!("\n{} {{\n{body}}}\n{code}", function.signature);
             }
         }
-        // Every kernel has `n`, and the buffer `out` that `src` may alias.
-        let used =
-            words(&format!("{code} n {}", if words(&code).contains("src") { "out" } else { "" }));
+        // Every kernel has `n`, and each buffer that another argument is made from.
+        let mut used = words(&format!("{code} n"));
+        for param in self.params.iter().rev() {
+            if used.contains(&param.name) {
+                used.extend(words(&param.values.join(" ")));
+            }
+        }
         let params: Vec<&Param> =
             self.params.iter().filter(|param| used.contains(&param.name)).collect();
         let list = |item: &dyn Fn(&Param) -> String| {
@@ -88,10 +102,10 @@ impl Program {
             let values = list(&|param| format!("{}={}", param.name, param.values[run]));
             text += &format!("// RUN: {range} {}\n", values.join(" "));
         }
-        if !self.options.is_empty() {
-            text += &format!("// OPTIONS: {}\n", self.options);
+        for line in &self.preamble {
+            text += &format!("{line}\n");
         }
-        text + "#pragma OPENCL FP_CONTRACT OFF\n" + &indent(&declare(&self.globals, code))
+        declare(&self.memories, text) + &indent(&declare(&self.globals, code))
     }
 
     /// The program after the cut of this number, or `None` past the last one.

@@ -1,18 +1,26 @@
 //! Runs random, well-defined kernels on the interpreter and on every back end and width, and
 //! reduces each disagreement to a small file test.
 
+mod counting;
 mod expr;
+mod fast_math;
 mod generator;
 mod idiom;
+mod image;
 mod index;
 mod launch;
+mod memory;
 mod modern;
+mod params;
 mod program;
 mod shared;
 mod stmt;
+mod theme;
 mod tree;
 mod types;
+mod waits;
 mod worker;
+mod wraps;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -24,10 +32,13 @@ use clap::Parser;
 use heddle::file_test::directives;
 use heddle::{Config, Result, Rng};
 
-use crate::worker::{CHECKED, Failure, PEER, Worker};
+use crate::theme::{Demands, Theme};
+use crate::worker::{CHECKED, Failure, PATIENCE, PEER, Worker};
 
 /// Reducing a hang takes long, so a reduction stops after this.
 const REDUCTION_TIME: Duration = Duration::from_secs(90);
+/// While a hang is reduced, a kernel that takes this long counts as one.
+const SHORT_PATIENCE: Duration = Duration::from_secs(3);
 /// Another driver takes far longer to build, so by default it sees one kernel in this many.
 const PEER_PERIOD: u64 = 50;
 /// Each seed of a random plan takes a context.
@@ -55,6 +66,12 @@ struct Options {
     /// Run each kernel on only this many of them, to try more kernels in the time
     #[arg(long)]
     sample: Option<usize>,
+    /// Give every kernel these themes
+    #[arg(long, value_delimiter = ',')]
+    with: Vec<Theme>,
+    /// Give no kernel these themes
+    #[arg(long, value_delimiter = ',')]
+    without: Vec<Theme>,
     /// How many kernels to run at once
     #[arg(long, default_value_t = 1)]
     jobs: usize,
@@ -107,6 +124,11 @@ fn main() -> Result<ExitCode> {
     Ok(if passed { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
+/// The configurations that a test asks for itself.
+fn also_on(text: &str) -> Vec<String> {
+    directives(text, "ALSO-ON:").flat_map(str::split_whitespace).map(str::to_owned).collect()
+}
+
 impl Campaign {
     fn drivers(&self, seed: u64) -> Vec<String> {
         if !self.options.on.is_empty() {
@@ -127,17 +149,14 @@ impl Campaign {
     }
 
     fn program(&self, seed: u64) -> program::Program {
-        let on_peer =
-            seed.is_multiple_of(PEER_PERIOD) || self.options.on.iter().any(|driver| driver == PEER);
-        generator::generate(seed, on_peer)
+        let Options { on, with, without, .. } = &self.options;
+        let portable = seed.is_multiple_of(PEER_PERIOD) || on.iter().any(|driver| driver == PEER);
+        generator::generate(seed, &Demands { with, without, portable })
     }
 
     /// Tries each driver on its own.
     fn verdicts(&self, worker: &mut Worker, text: &str, seed: u64) -> Result<Vec<Failure>> {
-        let mut drivers = self.drivers(seed);
-        drivers.extend(
-            directives(text, "ALSO-ON:").flat_map(str::split_whitespace).map(str::to_owned),
-        );
+        let drivers = [self.drivers(seed), also_on(text)].concat();
         let verdicts = drivers.into_iter().map(|driver| worker.check(text, &[driver]));
         verdicts.filter_map(Result::transpose).collect()
     }
@@ -178,7 +197,8 @@ impl Campaign {
             {
                 return Ok(());
             }
-            match worker.check(&self.program(seed).text(), &self.sampled_drivers(seed))? {
+            let text = self.program(seed).text();
+            match worker.check(&text, &[self.sampled_drivers(seed), also_on(&text)].concat())? {
                 None => {}
                 // Other drivers have faults of their own, so theirs count only when asked for.
                 Some(Failure { driver, kind, .. })
@@ -214,9 +234,14 @@ impl Campaign {
             (&other.driver, &other.kind, message(&other))
                 == (&failure.driver, &failure.kind, message(failure))
         };
+        let patience = if failure.kind == "hang" { SHORT_PATIENCE } else { PATIENCE };
         let reduced = self.program(seed).reduce(|text| {
             start.elapsed() < REDUCTION_TIME
-                && worker.check(text, &drivers).ok().flatten().is_some_and(is_alike)
+                && worker
+                    .check_within(patience, text, &drivers)
+                    .ok()
+                    .flatten()
+                    .is_some_and(is_alike)
         });
         let (text, path) = (reduced.text(), self.options.out.join(format!("seed-{seed}.cl")));
         let also = format!("// ALSO-ON: {}\n", failure.driver);

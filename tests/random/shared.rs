@@ -41,7 +41,8 @@ impl Generator {
         };
         let barrier =
             if space == "local" { LOCAL_BARRIER } else { "barrier(CLK_GLOBAL_MEM_FENCE);" };
-        Some((format!("{space} {ty} *{name} = {memory};"), ty, barrier))
+        let first = self.element(space, ty, &format!("({memory})"), "0");
+        Some((format!("{space} {ty} *{name} = &{first};"), ty, barrier))
     }
 
     /// Every work-item writes a cell, and after a barrier any may read any.

@@ -75,7 +75,7 @@ impl Generator {
     }
 
     /// Whether all work-items of the group will take the next construct together.
-    fn choose_uniform(&mut self) -> bool {
+    pub fn choose_uniform(&mut self) -> bool {
         self.scope.uniform && self.rng.percent(45)
     }
 
@@ -305,7 +305,7 @@ impl Generator {
         let (head, counter, _) = self.loop_head(false)?;
         let array = self.outputs[self.rng.below(2)].clone();
         let ty = array.ty;
-        let cell = format!("{}[{}]", array.name, self.own(&array));
+        let cell = self.cell(&array);
         let cell = if self.rng.percent(70) {
             cell
         } else {

@@ -22,7 +22,10 @@ use heddle_compiler::report::Finding;
 pub const PEER: &str = "peer";
 /// Names check mode, which must give the same results and find nothing.
 pub const CHECKED: &str = "checked";
-const PATIENCE: Duration = Duration::from_secs(20);
+/// Check mode keeps a history of every byte, for which a far allocation is too large.
+const MAX_CHECKED_BYTES: usize = 1 << 30;
+/// A driver that takes this long hangs.
+pub const PATIENCE: Duration = Duration::from_secs(20);
 
 #[derive(Clone)]
 pub struct Failure {
@@ -44,8 +47,17 @@ pub fn peer() -> Option<Platform> {
 pub struct Worker(Option<(Child, Receiver<String>)>);
 
 impl Worker {
-    /// Compares the drivers with the interpreter.
+    /// Compares the drivers with the test's reference, which is mostly the interpreter.
     pub fn check(&mut self, text: &str, drivers: &[String]) -> Result<Option<Failure>> {
+        self.check_within(PATIENCE, text, drivers)
+    }
+
+    pub fn check_within(
+        &mut self,
+        patience: Duration,
+        text: &str,
+        drivers: &[String],
+    ) -> Result<Option<Failure>> {
         let (child, lines) = match &mut self.0 {
             Some(running) => running,
             empty => empty.insert(spawn()?),
@@ -54,7 +66,7 @@ impl Worker {
         child.stdin.as_mut().expect("it is piped").write_all(request.as_bytes())?;
         let mut driver = String::new();
         let (kind, detail) = loop {
-            match lines.recv_timeout(PATIENCE).as_deref().map(|line| line.split_once('\t')) {
+            match lines.recv_timeout(patience).as_deref().map(|line| line.split_once('\t')) {
                 Ok(Some(("on", name))) => driver = name.to_owned(),
                 Ok(Some(("ok", _))) => return Ok(None),
                 Ok(Some((kind, detail))) => break (kind.to_owned(), detail.replace('\t', "\n")),
@@ -136,8 +148,11 @@ fn compare(
 ) -> Result<()> {
     println!("on\tbuild");
     let test = FileTest::parse(text)?;
-    let mut reference = None;
-    for driver in ["interpreter"].into_iter().chain(drivers.split(' ')) {
+    let (mut reference, reference_name) = (None, test.reference.to_string());
+    for driver in [&*reference_name].into_iter().chain(drivers.split(' ')) {
+        if driver == CHECKED && test.job.buffers.iter().any(|it| it.size > MAX_CHECKED_BYTES) {
+            continue;
+        }
         println!("on\t{driver}");
         if !contexts.contains_key(driver) {
             let context = match driver {
