@@ -56,11 +56,13 @@ pub struct Pass {
 }
 
 /// Waits if a fork is under way, so the caller must hold no lock unless it is already inside.
+#[inline]
 pub fn enter() -> Pass {
     Pass { outermost: PLACE.with(Place::enter), same_thread: PhantomData }
 }
 
 impl Drop for Pass {
+    #[inline]
     fn drop(&mut self) {
         if self.outermost {
             PLACE.with(Place::leave);

@@ -27,13 +27,26 @@ struct Part {
     counts: [u64; 3],
 }
 
-#[derive(Clone, Copy)]
-#[repr(C, align(128))]
-struct Line([u8; BlockLayout::ALIGN as usize]);
+/// The launch block. It is aligned by hand, as an aligned allocation is slow beside a short launch.
+struct Block {
+    bytes: Vec<u8>,
+    start: usize,
+}
+
+impl Block {
+    fn zeroed(layout: &BlockLayout) -> Self {
+        let align = BlockLayout::ALIGN as usize;
+        let size = (layout.size as usize).next_multiple_of(align) + align;
+        // `vec!` would call `calloc`, which is slow too.
+        let bytes: Vec<u8> = std::iter::repeat_n(0, size).collect();
+        let address = bytes.as_ptr().addr();
+        Self { bytes, start: address.next_multiple_of(align) - address }
+    }
+}
 
 pub struct Compiled {
     parts: Vec<Part>,
-    block: Vec<Line>,
+    block: Block,
     arena_bytes: u64,
 }
 
@@ -44,17 +57,16 @@ impl Compiled {
         arguments: &[Argument],
         settings: &Settings,
     ) -> Result<Self, LaunchError> {
-        let mut parts = Vec::new();
+        let mut parts = Vec::with_capacity(1);
+        let groups = range.groups();
+        let whole: [u64; 3] = std::array::from_fn(|dim| range.global[dim] / range.local[dim]);
         // Each bit picks the smaller group at the end of a dimension.
-        for edges in 0..8 {
-            let whole: [u64; 3] = std::array::from_fn(|dim| range.global[dim] / range.local[dim]);
+        for edges in 0..if whole == groups { 1 } else { 8 } {
             let at_edge = |dim: usize| edges >> dim & 1 != 0;
             let start: [u64; 3] =
                 std::array::from_fn(|dim| if at_edge(dim) { whole[dim] } else { 0 });
             let end: [u64; 3] =
-                std::array::from_fn(
-                    |dim| if at_edge(dim) { range.groups()[dim] } else { whole[dim] },
-                );
+                std::array::from_fn(|dim| if at_edge(dim) { groups[dim] } else { whole[dim] });
             if (0..3).all(|dim| start[dim] < end[dim]) {
                 parts.push(Part::new(kernel, &range, arguments, settings, start, end)?);
             }
@@ -62,15 +74,13 @@ impl Compiled {
         let arena_bytes =
             parts.iter().map(|part| part.ticket.variant.summary.arena_bytes).fold(0, u64::max);
         let layout = &kernel.state().layout;
-        let lines = layout.size.div_ceil(BlockLayout::ALIGN) as usize;
-        let mut launch = Self { parts, block: vec![Line([0; _]); lines], arena_bytes };
+        let mut launch = Self { parts, block: Block::zeroed(layout), arena_bytes };
         launch.fill_block(layout, &range, arguments);
         Ok(launch)
     }
 
     fn fill_block(&mut self, layout: &BlockLayout, range: &NdRange, arguments: &[Argument]) {
-        // SAFETY: the lines are bytes without padding.
-        let block: &mut [u8] = unsafe { self.block.align_to_mut().1 };
+        let block = &mut self.block.bytes[self.block.start..];
         let mut put = |offset: u32, bytes: &[u8]| {
             block[offset as usize..][..bytes.len()].copy_from_slice(bytes)
         };
@@ -129,15 +139,16 @@ impl Compiled {
     /// As for [`Launch::run`](crate::Launch::run).
     pub unsafe fn run(&self, arena: *mut u8, mut tasks: Range<u64>) {
         let arena = arena.map_addr(|address| address.next_multiple_of(ARENA_ALIGN));
+        let block = self.block.bytes[self.block.start..].as_ptr();
         for part in &self.parts {
             // SAFETY: the entry of compiled code has this signature.
-            let entry: unsafe extern "C" fn(*const Line, *mut u8, *const [[u64; 2]; 3]) =
+            let entry: unsafe extern "C" fn(*const u8, *mut u8, *const [[u64; 2]; 3]) =
                 unsafe { std::mem::transmute(part.ticket.variant.code.entry()) };
             let (mut next, end) = (tasks.start, tasks.end.min(part.tasks()));
             while next < end {
                 let (corners, count) = part.largest_box(next, end);
                 // SAFETY: the code was compiled for this block's facts. The rest is the caller's.
-                unsafe { entry(self.block.as_ptr(), arena, &corners) };
+                unsafe { entry(block, arena, &corners) };
                 next += count;
             }
             tasks =

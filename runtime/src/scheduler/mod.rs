@@ -137,6 +137,10 @@ impl DerefMut for Locked {
 
 impl Drop for Locked {
     fn drop(&mut self) {
+        let AfterUnlock { unpark, wake, discard } = &self.after_unlock;
+        if unpark.is_empty() && wake.is_empty() && discard.is_empty() {
+            return;
+        }
         let AfterUnlock { unpark, wake, discard } = std::mem::take(&mut self.after_unlock);
         self.0 = None;
         unpark.iter().for_each(Thread::unpark);
