@@ -137,17 +137,18 @@ pub fn cast(op: CastOp, from: Type, to: Type, a: u64) -> u64 {
         CastOp::SToF => (from.signed(a) as f64).to_bits(),
         CastOp::UToF if single => (a as f32).to_bits().into(),
         CastOp::UToF => (a as f64).to_bits(),
-        // Out of range these follow x86, so that folding a constant seldom changes a result.
-        CastOp::FToS => float_to_signed(to_f64(from, a), to),
-        CastOp::FToU if to.bits() == 64 && to_f64(from, a) >= 0.0 => to_f64(from, a) as u64,
-        CastOp::FToU => float_to_signed(to_f64(from, a), Type::I64),
+        CastOp::FToS => float_to_int(to_f64(from, a), to, true),
+        CastOp::FToU => float_to_int(to_f64(from, a), to, false),
         CastOp::FromHalf => f16::from_bits(a as u16).to_f32().to_bits().into(),
         CastOp::ToHalf => f16::from_f32(f32::from_bits(a as u32)).to_bits().into(),
     };
     result & to.ones()
 }
 
-fn float_to_signed(value: f64, to: Type) -> u64 {
-    let least = 1_u64 << (to.bits() - 1);
-    if value.abs() < least as f64 { value as i64 as u64 } else { least }
+/// As [`CastOp::FToS`] and [`CastOp::FToU`] define it, but not yet cut to the width of `to`.
+fn float_to_int(value: f64, to: Type, signed: bool) -> u64 {
+    let top_bit = 1_u64 << (to.bits() - 1);
+    let start = -(top_bit as f64);
+    let end = top_bit as f64 * if signed { 1.0 } else { 3.0 };
+    if start < value && value < end { value as i128 as u64 } else { top_bit }
 }

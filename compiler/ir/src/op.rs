@@ -108,9 +108,12 @@ named_enum! {
         /// From `i32` or `i64`, to nearest.
         SToF = "stof",
         UToF = "utof",
-        /// To `i32` or `i64`, toward zero. A NaN or a value out of range gives an unspecified
-        /// integer.
+        /// To `i32` or `i64`, toward zero. A NaN or a value out of range gives the least integer,
+        /// as x86 does.
         FToS = "ftos",
+        /// To `i32` or `i64` of N bits, toward zero. A value less than 2^N away from 2^(N-1), the
+        /// middle of the range, wraps around: -1.0 gives all ones. Any other, or a NaN, gives
+        /// 2^(N-1). Two signed conversions and a maximum compute exactly this.
         FToU = "ftou",
         /// From the 16 bits of a `half` to `f32`.
         FromHalf = "fromhalf",
@@ -214,6 +217,7 @@ pub enum Op {
     /// (a, b, c): `a * b + c`, rounded once.
     Fma,
     /// (a, b, c): `a * b + c`, rounded once on a CPU that has such an instruction, else twice.
+    /// [`crate::eval::host_fuses`] decides it alike for folding and for all compiled code.
     Mad,
     /// (condition, if true, if false). The condition has one lane, or as many as the result.
     Select,

@@ -335,6 +335,7 @@ impl Selector<'_> {
             Conversion::SingleToDouble => (VEX_Vcvtps2pd_ymm_xmmm128, Full, Half),
             Conversion::DoubleToSingle => (VEX_Vcvtpd2ps_xmm_ymmm256, Half, Full),
             Conversion::DoubleToInt => (VEX_Vcvttpd2dq_xmm_ymmm256, Half, Full),
+            Conversion::DoubleToLong => (EVEX_Vcvttpd2qq_zmm_k1z_zmmm512b64_sae, Full, Full),
             Conversion::FromHalves => (VEX_Vcvtph2ps_ymm_xmmm128, Full, Half),
             Conversion::ToHalves => {
                 let (source, packed) =

@@ -1,13 +1,13 @@
 //! Cranelift's instructions for arithmetic, conversions and shuffles.
 
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
-use cranelift_codegen::ir::types::{F32X4, F64X2, I8, I8X16, I16, I32, I32X4, I64X2};
+use cranelift_codegen::ir::types::{F32, F32X4, F64X2, I8, I8X16, I16, I32, I32X4, I64X2};
 use cranelift_codegen::ir::{self as clif, InstBuilder};
 
-use heddle_ir::{BinaryOp, CastOp, CompareOp, UnaryOp};
+use heddle_ir::{BinaryOp, CastOp, CompareOp, UnaryOp, eval};
 
 use super::translate::{Translator, type_of};
-use crate::lir::{Conversion, Op, Shuffle, Ty, Value};
+use crate::lir::{Conversion, Op, Shuffle, Ty, Value, repeat};
 
 pub fn int_condition(op: CompareOp) -> Option<IntCC> {
     Some(match op {
@@ -185,7 +185,7 @@ impl Translator<'_> {
             CastOp::FConvert if to.bits() == 64 => ins.fpromote(to, a),
             CastOp::FConvert => ins.fdemote(to, a),
             CastOp::SToF => ins.fcvt_from_sint(to, a),
-            CastOp::FToS => ins.fcvt_to_sint_sat(to, a),
+            CastOp::FToS => self.truncate_scalar(to, a),
             CastOp::Bitcast => self.reinterpret(a, to),
             _ => unreachable!("{op:?} is not legal"),
         }
@@ -197,12 +197,35 @@ impl Translator<'_> {
         if signed { self.cursor.ins().swiden_low(a) } else { self.cursor.ins().uwiden_low(a) }
     }
 
-    fn truncate(&mut self, to: clif::Type, a: clif::Value) -> clif::Value {
-        if self.x86 {
-            self.cursor.ins().x86_cvtt2dq(to, a)
+    /// Cranelift's conversion saturates. That is right below the range, but gives the greatest
+    /// integer above it and zero for a NaN.
+    fn truncate_scalar(&mut self, to: clif::Type, a: clif::Value) -> clif::Value {
+        let top_bit = 1_u64 << (to.bits() - 1);
+        let end = if self.cursor.func.dfg.value_type(a) == F32 {
+            self.cursor.ins().f32const(top_bit as f32)
         } else {
-            self.cursor.ins().fcvt_to_sint_sat(to, a)
+            self.cursor.ins().f64const(top_bit as f64)
+        };
+        let saturated = self.cursor.ins().fcvt_to_sint_sat(to, a);
+        let least = self.cursor.ins().iconst(to, top_bit as i64);
+        let is_below_end = self.cursor.ins().fcmp(FloatCC::LessThan, a, end);
+        self.cursor.ins().select(is_below_end, saturated, least)
+    }
+
+    /// Converts lanes of `from` to integers of their width, for a result of 32 bits.
+    fn truncate_lanes(&mut self, from: Ty, a: clif::Value) -> clif::Value {
+        let (floats, ints) = (type_of(from), type_of(from.int()));
+        if self.x86 {
+            return self.cursor.ins().x86_cvtt2dq(ints, a);
         }
+        // A NaN or a value above the range becomes the least integer before it can saturate.
+        let [start, end] = [-2_f64.powi(31), 2_f64.powi(31)].map(|limit| {
+            self.vector_constant(floats, &repeat(from, eval::from_f64(from.ir(), limit)))
+        });
+        let is_below_end = self.cursor.ins().fcmp(FloatCC::LessThan, a, end);
+        let mask = self.reinterpret(is_below_end, floats);
+        let limited = self.cursor.ins().bitselect(mask, a, start);
+        self.cursor.ins().fcvt_to_sint_sat(ints, limited)
     }
 
     fn convert(&mut self, conversion: Conversion, a: Value) -> clif::Value {
@@ -215,7 +238,7 @@ impl Translator<'_> {
         let a = self.typed(a, from);
         match conversion {
             IntToSingle => self.cursor.ins().fcvt_from_sint(F32X4, a),
-            SingleToInt => self.truncate(I32X4, a),
+            SingleToInt => self.truncate_lanes(Ty::F32S, a),
             SignExtend | ZeroExtend => self.widen(a, from, conversion == SignExtend),
             IntToDouble => {
                 let longs = self.widen(a, from, true);
@@ -224,10 +247,11 @@ impl Translator<'_> {
             SingleToDouble => self.cursor.ins().fvpromote_low(a),
             DoubleToSingle => self.cursor.ins().fvdemote(a),
             DoubleToInt => {
-                let (longs, zero) = (self.truncate(I64X2, a), self.vector_constant(I64X2, &[0; 4]));
+                let (longs, zero) =
+                    (self.truncate_lanes(Ty::F64S, a), self.vector_constant(I64X2, &[0; 4]));
                 self.cursor.ins().snarrow(longs, zero)
             }
-            UnsignedToSingle | FromHalves | ToHalves => {
+            DoubleToLong | UnsignedToSingle | FromHalves | ToHalves => {
                 unreachable!("{conversion:?} is not legal without AVX2")
             }
         }

@@ -1,16 +1,19 @@
-//! Casts.
+//! Casts, but for those from floats to integers.
 //!
-//! Several rest on one fact: a double from 2^52 up to 2^53 holds an integer in its low bits.
+//! Assumes that the thread rounds to nearest, and nothing of the upper bits of a narrow integer.
+//! Right because in each expansion all steps but one are exact, so the result is rounded once, as
+//! `eval` rounds it. Several rest on one fact: a double from 2^52 up to 2^53 holds an integer in
+//! its low bits.
 
 use heddle_ir::BinaryOp::*;
-use heddle_ir::{self as ir, CastOp, CompareOp, Scalar, Type, UnaryOp};
+use heddle_ir::{self as ir, CastOp, CompareOp, Scalar, Type};
 
 use super::Legalizer;
 use super::compose::Pick;
 use crate::lir::Conversion::{self, *};
 use crate::lir::{Shuffle, Ty, Value, Values, WORDS};
 
-fn power(exponent: i32) -> f64 {
+pub fn power(exponent: i32) -> f64 {
     f64::from_bits(((1023 + exponent) as u64) << 52)
 }
 
@@ -62,19 +65,27 @@ impl Legalizer<'_> {
                 self.narrow(DoubleToSingle, &doubles)
             }
             (CastOp::FToS | CastOp::FToU, false, false) => {
-                self.over(&parts, |this, a| this.float_to_int(signed, Ty::F32S, Ty::I32S, a))
+                self.over(&parts, |this, a| this.truncate(signed, Ty::F32S, Ty::I32S, a))
             }
-            (CastOp::FToS | CastOp::FToU, true, false) => self.doubles_to_words(signed, &parts),
+            (CastOp::FToS, true, false) => self.narrow(DoubleToInt, &parts),
+            (CastOp::FToU, true, false) => {
+                let clamped = self.over(&parts, |this, a| this.clamp_for_wrapping(false, 32, a));
+                self.doubles_to_wrapped_words(&clamped)
+            }
             (CastOp::FToS | CastOp::FToU, wide, true) => {
                 let doubles = if wide { parts } else { self.widen(SingleToDouble, &parts) };
-                self.over(&doubles, Self::doubles_to_longs)
+                self.over(&doubles, |this, a| this.doubles_to_longs(signed, a))
             }
             (CastOp::FromHalf, ..) => self.over(&parts, Self::halves_to_singles),
             (CastOp::ToHalf, ..) => self.over(&parts, Self::singles_to_halves),
         }
     }
 
-    fn over(&mut self, parts: &[Value], mut make: impl FnMut(&mut Self, Value) -> Value) -> Values {
+    pub(super) fn over(
+        &mut self,
+        parts: &[Value],
+        mut make: impl FnMut(&mut Self, Value) -> Value,
+    ) -> Values {
         self.each(parts.len(), |this, part| make(this, parts[part]))
     }
 
@@ -93,11 +104,8 @@ impl Legalizer<'_> {
                 let long = self.b.cast(CastOp::ZExt, Ty::I64, a);
                 self.unsigned_to_float(target, long)
             }
-            CastOp::FToU if !target.is_wide() => {
-                let long = self.b.cast(CastOp::FToS, Ty::I64, a);
-                self.b.cast(CastOp::Trunc, target, long)
-            }
-            CastOp::FToU => self.float_to_int(false, source, target, a),
+            CastOp::FToU if !target.is_wide() => self.scalar_to_unsigned_word(a),
+            CastOp::FToU => self.truncate(false, source, target, a),
             CastOp::FromHalf | CastOp::ToHalf => {
                 let splat = self.b.splat(a);
                 let convert = if op == CastOp::ToHalf {
@@ -127,27 +135,6 @@ impl Legalizer<'_> {
         self.b.select(to, is_large, doubled, float)
     }
 
-    /// To scalar integers, or from `f32` lanes to words.
-    fn float_to_int(&mut self, signed: bool, from: Ty, to: Ty, a: Value) -> Value {
-        let convert = |this: &mut Self, a| {
-            if to.vector {
-                this.b.convert(SingleToInt, a)
-            } else {
-                this.b.cast(CastOp::FToS, to, a)
-            }
-        };
-        let small = convert(self, a);
-        if signed {
-            return small;
-        }
-        let top = self.b.float(from, power(to.bits() as i32 - 1));
-        let excess = self.b.binary(FSub, from, a, top);
-        let excess = convert(self, excess);
-        let large = self.b.imm(Xor, to, excess, 1 << (to.bits() - 1));
-        let is_large = self.compare(CompareOp::FLe, from, top, a);
-        self.b.select(to, is_large, large, small)
-    }
-
     /// Converts parts with 32-bit lanes to twice as many with 64-bit lanes.
     pub(super) fn widen(&mut self, conversion: Conversion, parts: &[Value]) -> Values {
         self.each(2 * parts.len(), |this, index| {
@@ -174,7 +161,7 @@ impl Legalizer<'_> {
         self.b.shuffle(shuffle, &[low, high])
     }
 
-    fn narrow(&mut self, conversion: Conversion, parts: &[Value]) -> Values {
+    pub(super) fn narrow(&mut self, conversion: Conversion, parts: &[Value]) -> Values {
         self.each(parts.len() / 2, |this, index| {
             let [low, high] =
                 [0, 1].map(|half| this.b.convert(conversion, parts[2 * index + half]));
@@ -243,37 +230,6 @@ impl Legalizer<'_> {
         self.b.select(ty, fits, a, rounded)
     }
 
-    /// The integers in `a`, which are less than 2^51 in size, modulo 2^32 in the low words.
-    fn integers_to_low_words(&mut self, a: Value) -> Value {
-        let bias = self.b.float(Ty::F64S, power(52) + power(51));
-        self.b.binary(FAdd, Ty::F64S, a, bias)
-    }
-
-    /// Unless `signed`, the words wrap around.
-    pub(super) fn doubles_to_words(&mut self, signed: bool, parts: &[Value]) -> Values {
-        if signed {
-            return self.narrow(DoubleToInt, parts);
-        }
-        let biased = self.over(parts, |this, a| {
-            let whole = this.b.unary(UnaryOp::FTrunc, Ty::F64S, a);
-            this.integers_to_low_words(whole)
-        });
-        self.low_words(&biased)
-    }
-
-    /// Signed or not, since the result wraps around.
-    fn doubles_to_longs(&mut self, a: Value) -> Value {
-        let ty = Ty::F64S;
-        let whole = self.b.unary(UnaryOp::FTrunc, ty, a);
-        let (down, up) = (self.b.float(ty, power(-32)), self.b.float(ty, -power(32)));
-        let scaled = self.b.binary(FMul, ty, whole, down);
-        let high = self.b.unary(UnaryOp::Floor, ty, scaled);
-        let low = self.mad(ty, [high, up, whole]);
-        let [low, high] = [low, high].map(|word| self.integers_to_low_words(word));
-        let high = self.b.imm(Shl, Ty::I64S, high, 32);
-        self.b.shuffle(Shuffle::Merge(0xaaaa), &[low, high])
-    }
-
     /// Without F16C: moves the exponent and fraction into place and corrects the bias. No step
     /// takes a subnormal float, so flushing them changes nothing.
     fn halves_to_singles(&mut self, a: Value) -> Value {
@@ -286,6 +242,8 @@ impl Legalizer<'_> {
         let shifted = self.b.imm(Shl, ints, size, 13);
         let normal = self.b.imm(Add, ints, shifted, (127 - 15) << 23);
         let special = self.b.imm(Or, ints, shifted, 0xff << 23);
+        // The sum leaves an infinity as it is and makes a NaN quiet, as F16C does.
+        let special = self.b.binary(FAdd, floats, special, special);
         let (steps, step) = (self.b.convert(IntToSingle, size), self.b.float(floats, power(-24)));
         let subnormal = self.b.binary(FMul, floats, steps, step);
         let is_finite = self.compare_imm(CompareOp::SLt, ints, size, 0x7c00);

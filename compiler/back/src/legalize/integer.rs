@@ -218,8 +218,12 @@ impl Legalizer<'_> {
             let [a, b] = [a, divisor].map(|x| self.words_to_doubles(signed, &[x]));
             let ratios: Values =
                 (0..2).map(|i| self.b.binary(FDiv, Ty::F64S, a[i], b[i])).collect();
-            // x86 turns 2^31 into the least integer, as the wrapping division needs.
-            self.doubles_to_words(signed && self.isa.avx2, &ratios)[0]
+            if signed {
+                // The least integer over -1 is 2^31, which converts to the least integer.
+                self.narrow(Conversion::DoubleToInt, &ratios)[0]
+            } else {
+                self.doubles_to_wrapped_words(&ratios)[0]
+            }
         };
         self.b.part = part;
         if matches!(op, SDiv | UDiv) {

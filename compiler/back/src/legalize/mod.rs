@@ -18,6 +18,7 @@ mod scatter;
 mod shuffle;
 mod sites;
 mod survey;
+mod truncate;
 
 use flow::{Flow, Step};
 use heddle_ir::{self as ir, BinaryOp, Effect, SecondaryMap, Type};

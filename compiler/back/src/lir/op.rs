@@ -82,7 +82,7 @@ pub const WORDS: usize = 16;
 pub type Words = [u32; WORDS];
 
 /// Lane conversions. Those that widen read the low half of the register, and those that narrow
-/// leave the high half unspecified.
+/// leave the high half unspecified. Those to integers mean the same as `FToS`, for every input.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Conversion {
     IntToSingle,
@@ -93,6 +93,8 @@ pub enum Conversion {
     SingleToDouble,
     DoubleToSingle,
     DoubleToInt,
+    /// AVX-512 only.
+    DoubleToLong,
     /// AVX-512 only.
     UnsignedToSingle,
     /// AVX2 only: from the 16-bit numbers of the low half.

@@ -22,7 +22,17 @@ fn edge_values(ty: Type) -> Vec<u64> {
     let large =
         [2147483520.0, 2147483648.0, 4294967040.0, 4294967295.5, 9.3e18, 1.8e19, 1e300, 1e-310];
     let all = sizes.into_iter().chain(large).chain([2049.0, 2051.0, f64::INFINITY, f64::NAN]);
-    all.flat_map(|x| [x, -x]).map(|x| eval::from_f64(ty, x)).collect()
+    let mut values: Vec<u64> = all.flat_map(|x| [x, -x]).map(|x| eval::from_f64(ty, x)).collect();
+    // Where conversions to integers start and stop wrapping, and the neighbours.
+    for top_bit in [2_f64.powi(31), 2_f64.powi(63)] {
+        for factor in [-1.0, 1.0, 2.0, 3.0] {
+            let bits = eval::from_f64(ty, factor * top_bit);
+            values.extend([bits - 1, bits, bits + 1]);
+        }
+    }
+    let signaling_nan = eval::from_f64(ty, f64::INFINITY) | 0x12345;
+    values.push(signaling_nan);
+    values
 }
 
 fn sample(random: &mut Random, ty: Type, edges: &[u64]) -> u64 {
@@ -49,20 +59,18 @@ fn load(b: &mut Builder, ty: Type, address: Value) -> Value {
     if ty.bits() < 32 { b.cast(CastOp::Trunc, ty, loaded) } else { loaded }
 }
 
+/// Only the sign and payload of a NaN that arithmetic computes may differ from `eval`'s.
 fn is_acceptable(op: Op, from: Type, to: Type, args: &[u64], found: u64) -> bool {
     let expected = eval::lane(op, to, from, args).unwrap();
-    let limit = 2_f64.powi(to.bits() as i32);
-    let is_nan = |bits| match op {
-        Op::Cast(CastOp::ToHalf) => bits & 0x7fff > 0x7c00,
-        Op::Select | Op::Cast(CastOp::Bitcast) | Op::Unary(UnaryOp::FNeg | UnaryOp::FAbs) => false,
-        _ => to.is_float() && eval::to_f64(to, bits).is_nan(),
-    };
-    let range = match op {
-        Op::Cast(CastOp::FToS) => -limit / 2.0..limit / 2.0,
-        Op::Cast(CastOp::FToU) => 0.0..limit,
-        _ => return found == expected || is_nan(found) && is_nan(expected),
-    };
-    found == expected || !range.contains(&eval::to_f64(from, args[0]).trunc())
+    let is_exact = matches!(
+        op,
+        Op::Select
+            | Op::Cast(_)
+            | Op::Unary(UnaryOp::FNeg | UnaryOp::FAbs)
+            | Op::Binary(BinaryOp::FMin | BinaryOp::FMax)
+    );
+    let is_nan = |bits| to.is_float() && eval::to_f64(to, bits).is_nan();
+    found == expected || !is_exact && is_nan(found) && is_nan(expected)
 }
 
 /// Where an operand comes from.
@@ -234,4 +242,29 @@ fn casts() {
     cast(CastOp::FConvert, Type::F64, Type::F32);
     cast(CastOp::FromHalf, Type::I16, Type::F32);
     cast(CastOp::ToHalf, Type::F32, Type::I16);
+}
+
+#[test]
+fn conversions_to_integers_are_defined_for_every_input() {
+    let (top_32, top_64) = (1 << 31, 1 << 63);
+    // A float, then `ftos` and `ftou` to 32 bits, and to 64 bits.
+    let table: [(f64, [u64; 4]); 9] = [
+        (2.75, [2, 2, 2, 2]),
+        (-1.5, [0xffff_ffff, 0xffff_ffff, u64::MAX, u64::MAX]),
+        (3e9, [top_32, 3_000_000_000, 3_000_000_000, 3_000_000_000]),
+        (5e9, [top_32, 705_032_704, 5_000_000_000, 5_000_000_000]),
+        (-3e9, [top_32, top_32, -3_000_000_000_i64 as u64, -3_000_000_000_i64 as u64]),
+        (2_f64.powi(64), [top_32, top_32, top_64, 0]),
+        (1e20, [top_32, top_32, top_64, top_64]),
+        (f64::NEG_INFINITY, [top_32, top_32, top_64, top_64]),
+        (f64::NAN, [top_32, top_32, top_64, top_64]),
+    ];
+    for from in FLOATS {
+        for (value, expected) in table {
+            let bits = eval::from_f64(from, value);
+            let found = [Type::I32, Type::I64]
+                .map(|to| [CastOp::FToS, CastOp::FToU].map(|op| eval::cast(op, from, to, bits)));
+            assert_eq!(found.as_flattened(), expected, "{value} as {from:?}");
+        }
+    }
 }
