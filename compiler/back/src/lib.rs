@@ -40,6 +40,8 @@ pub enum Error {
     Unavailable(Target),
     #[error("no memory for generated code: {0}")]
     Memory(std::io::Error),
+    #[error("a function's private memory passes the limit of {} bytes", lir::MAX_FRAME_BYTES)]
+    Frame,
     #[error("code generation failed: {0}")]
     Failed(String),
 }
@@ -57,7 +59,7 @@ pub fn compile(
         return Err(Error::Unavailable(target));
     }
     let isa = Isa::new(target, heddle_ir::eval::host_fuses(), schedule::Core::host());
-    let program = Program::new(functions, entry, isa, options);
+    let program = Program::new(functions, entry, isa, options)?;
     let code = match target {
         Target::Avx2 | Target::Avx512 => avx2::compile(&program, options)?,
         Target::Cranelift => cranelift::compile(&program, options)?,

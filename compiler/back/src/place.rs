@@ -6,7 +6,10 @@
 //!   kept as the scalar `x` in the frame, and rebuilt next to its uses.
 //! - An innermost loop gets the most used of both kinds in whatever registers it has to spare.
 //!
-//! Needs: blocks scheduled. Leaves dead instructions behind.
+//! Assumes scheduled blocks, since nothing but its position orders a stash with its readers. Right
+//! because a stash is written just after its splat, which dominates every use, so a rebuilt value
+//! is the latest one. A broadcast load is stashed, never repeated. Live ranges bear only on speed.
+//! Leaves dead instructions behind.
 
 use std::cmp::Reverse;
 use std::ops::Range;

@@ -4,7 +4,7 @@ use heddle_ir::{FuncId, Function, PrimaryMap, SecondaryMap, Type};
 
 use crate::legalize::{self, Isa};
 use crate::lir::{self, Stashes};
-use crate::{Options, place, schedule};
+use crate::{Error, Options, place, schedule};
 
 /// A function that is ready for a back end.
 pub struct Unit {
@@ -28,7 +28,7 @@ impl Program {
         entry: FuncId,
         isa: Isa,
         options: &Options,
-    ) -> Self {
+    ) -> Result<Self, Error> {
         let results: SecondaryMap<FuncId, Vec<Type>> =
             functions.iter().map(|(id, func)| (id, func.results.clone())).collect();
         let mut sources: PrimaryMap<FuncId, Option<Function>> =
@@ -37,6 +37,9 @@ impl Program {
         while let Some(id) = work.pop() {
             let Some(source) = sources[id].take() else { continue };
             let mut func = legalize::run(source, id == entry, &results, isa);
+            if !func.frame_fits() {
+                return Err(Error::Frame);
+            }
             let mut uses = func.sweep();
             schedule::run(&mut func, &uses, isa.vector_registers, isa.core);
             if !options.skip_placement {
@@ -46,7 +49,7 @@ impl Program {
             work.extend(func.callees());
             units.push(Unit { id, stashes: Stashes::new(&func), func, uses });
         }
-        Self { isa, entry, declared: sources.len(), units }
+        Ok(Self { isa, entry, declared: sources.len(), units })
     }
 
     /// The stack of the deepest chain of calls, given each function's own.

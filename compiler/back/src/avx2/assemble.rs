@@ -1,6 +1,9 @@
 //! Collects encoded instructions, then gives jumps their shortest forms and resolves addresses.
 //!
 //! The image is the constant pool followed by the code.
+//!
+//! Assumes an image of under 2 GiB, loaded at a multiple of 64. Right because jumps only grow, and
+//! the places that are used come from a round in which none grew.
 
 use iced_x86::{Encoder, Instruction};
 

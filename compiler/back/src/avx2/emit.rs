@@ -2,6 +2,10 @@
 //!
 //! From the aligned stack pointer up, the frame holds the spill slots, the pointer's value from
 //! before it was aligned, and the function's own memory. Cold blocks follow the hot ones.
+//!
+//! Assumes that the whole frame lies within 2^31 bytes, which it checks, and that `rax` and `r11`
+//! are free on entry. Right because a form of several instructions writes only operands that were
+//! declared early, and blocks are skipped only if they hold nothing but a jump.
 
 use std::collections::BTreeMap;
 
@@ -67,6 +71,7 @@ pub fn run(
         machine.insts.iter().any(|inst| matches!(inst.form, Form::Call(_) | Form::CallHost));
     let frame = if link + machine.frame_bytes > 0 || calls { own + machine.frame_bytes } else { 0 };
     let stack = 8 * (saved.len() + 1) + (frame + machine.frame_align) as usize;
+    assert!(i32::try_from(stack).is_ok(), "the spills put the frame out of reach");
     let (link, own, frame) = (link as i32, own as i32, frame as i32);
     let mut emitter = Emitter {
         machine,

@@ -1,4 +1,8 @@
 //! The AVX-512 form of each instruction that is selected as one of AVX2.
+//!
+//! Assumes that an instruction with an entry here treats each lane or each 128 bits alike in both
+//! forms, or takes indices that were made for the larger register. One without an entry cannot go
+//! wrong silently: the encoder refuses its registers.
 
 use iced_x86::Code::{self, *};
 

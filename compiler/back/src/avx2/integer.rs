@@ -1,4 +1,8 @@
 //! Instructions on general registers and flags.
+//!
+//! Assumes truth values of 0 or 1, and divisors that cannot trap. Flags are right because each user
+//! sets them anew after its operands are made, and the moves that spilling and allocation put
+//! between change none. A comparison that is made more than once absorbs no load.
 
 use heddle_ir::{BinaryOp, CastOp, CompareOp, UnaryOp};
 use iced_x86::Code::{self, *};

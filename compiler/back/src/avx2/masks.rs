@@ -1,4 +1,7 @@
 //! Instructions that write AVX-512's mask registers.
+//!
+//! Assumes that no user reads the high eight bits of a mask for 64-bit lanes. An inverted
+//! comparison is right for NaNs too, because bit 2 of a predicate gives the exact complement.
 
 use heddle_ir::{BinaryOp, CompareOp};
 use iced_x86::Code::*;

@@ -1,4 +1,8 @@
 //! Instructions that access memory.
+//!
+//! Assumes x86's ordering of memory, and that a masked instruction does not fault on a lane that is
+//! not set, whatever its address. Right because each form touches the bytes of its access and needs
+//! no alignment. Every atomic write is locked, so a plain load is sequentially consistent.
 
 use heddle_ir::AtomicOp;
 use iced_x86::Code::{self, *};

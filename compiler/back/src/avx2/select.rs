@@ -2,6 +2,11 @@
 //!
 //! It works from the last instruction to the first. So it knows which use of a value is the last,
 //! and skips an instruction whose users have all absorbed it.
+//!
+//! Assumes that each definition comes before its uses in the order of the blocks. A load is
+//! absorbed only by its one user, in its block, with no write between, and by an instruction that
+//! reads no more bytes. A 32-bit value may have anything in the upper half of its register, unless
+//! `resolve` knows that its instruction cleared it.
 
 use cranelift_entity::{EntityRef, SecondaryMap};
 use heddle_ir::{CastOp, Effect};

@@ -1,4 +1,7 @@
 //! A way to call a function that leaves every register as it was.
+//!
+//! Assumes that no flags are live across a call, and that the callee keeps the registers that C
+//! does. It saves all the others whole.
 
 use iced_x86::Code::*;
 use iced_x86::OpKind;

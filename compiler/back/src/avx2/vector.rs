@@ -1,4 +1,9 @@
 //! Instructions on vector registers, which also hold scalar floats.
+//!
+//! Assumes constants and spill slots of at least 16 bytes, and nothing of the other lanes of a
+//! scalar's register. Right because operands change places only where that keeps the value: a
+//! minimum or maximum keeps their order, a comparison takes the mirrored predicate, and all forms
+//! of a fused multiply-add round alike. Which of two NaNs comes out does depend on their order.
 
 use heddle_ir::{BinaryOp, CompareOp, UnaryOp};
 use iced_x86::Code::{self, *};

@@ -1,4 +1,8 @@
 //! The vector instructions that AVX-512 adds or has in another form.
+//!
+//! Assumes that an instruction that is taken into another has no other user and no effect, which
+//! `can_fuse` checks. Right because a mask is put only on an instruction with lanes of its width,
+//! and a truth table is the tree itself, evaluated on all eight inputs.
 
 use heddle_ir::BinaryOp;
 use iced_x86::Code::{self, *};

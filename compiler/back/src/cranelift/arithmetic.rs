@@ -1,4 +1,9 @@
 //! Cranelift's instructions for arithmetic, conversions and shuffles.
+//!
+//! Assumes divisors that cannot trap, whole lanes in masks, and byte indices under 16, on which
+//! x86's forms and the portable ones agree. Cranelift's minimum, maximum and conversion to integers
+//! mean something else than the IR's, so those are spelled out. Without its optimizer it neither
+//! fuses nor reorders float operations.
 
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use cranelift_codegen::ir::types::{F32, F32X4, F64X2, I8, I8X16, I16, I32, I32X4, I64X2};

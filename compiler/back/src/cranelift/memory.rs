@@ -1,4 +1,7 @@
 //! Cranelift's instructions for accesses to memory.
+//!
+//! Assumes no alignment, but for atomics. Right because each access is one of Cranelift's with the
+//! same bytes, and Cranelift moves no load past a store, a call or a fence.
 
 use cranelift_codegen::ir::{self as clif, AtomicRmwOp, InstBuilder, MemFlagsData, types};
 use heddle_ir::AtomicOp;

@@ -1,4 +1,8 @@
 //! Turns legal code into Cranelift's IR: blocks, values, constants and calls.
+//!
+//! Assumes a frame that fits, and that each definition comes before its uses in the order of the
+//! blocks. Right because it keeps that order, and a vector changes its type only by a cast of its
+//! bits. `Undef` is zero.
 
 use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::ir::condcodes::{CondCode, IntCC};

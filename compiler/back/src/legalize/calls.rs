@@ -1,5 +1,9 @@
 //! Calls. A caller passes the address of memory in its frame, where each part of each argument
 //! has a cell, and the callee leaves its results in the same cells.
+//!
+//! Assumes that no function calls itself, and that both sides count parts alike: a mask always
+//! crosses with 32-bit lanes. Right because the callee reads every argument before its first write,
+//! and the caller reads every result before its next use of the scratch memory.
 
 use heddle_ir::{self as ir, CastOp, Effect, FuncId, Type};
 

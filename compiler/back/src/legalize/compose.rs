@@ -2,6 +2,9 @@
 //!
 //! Each step has one form for all the outputs that could share it, so that value numbering finds
 //! the usual networks: four registers are transposed in eight shuffles.
+//!
+//! Assumes that `Shuffle::source` tells what each back end's instruction does. Right because
+//! shuffles only move words, and each form is either built from the picks or checked against them.
 
 use super::Legalizer;
 use crate::lir::{Op, Shuffle, Ty, Value, Values, WORDS};

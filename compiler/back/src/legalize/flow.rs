@@ -1,7 +1,9 @@
 //! Prepares control flow: gives each loop a preheader, gives a block of its own to each edge of a
 //! branch that needs moves, and orders the blocks so that loops have no gaps.
 //!
-//! Needs: a reducible graph, where the edges that lead backward in reverse postorder close loops.
+//! Assumes a reducible graph whose entry heads no loop, and checks both. The edges that lead
+//! backward in reverse postorder then close loops, and each block still follows its dominators.
+//! What only cold blocks lead to becomes cold, so no hot block depends on a value from a cold one.
 
 use heddle_ir::cfg::{Cfg, Dominators};
 use heddle_ir::{Args, Block, Edge, Function, SecondaryMap, Terminator};
@@ -44,6 +46,7 @@ fn entries(cfg: &Cfg, block: Block) -> impl Iterator<Item = Block> + '_ {
 
 fn split_edges(func: &mut Function) {
     let cfg = Cfg::new(func);
+    assert!(cfg.preds[func.entry].is_empty(), "the entry heads a loop");
     func.blocks[func.entry].cold = false;
     for &block in &cfg.order {
         let count = entries(&cfg, block).count();

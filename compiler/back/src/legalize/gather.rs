@@ -4,6 +4,11 @@
 //! constant, or else a piece of each of a few lanes' records. A register takes one window in
 //! each quad, so that the shuffles that sort words into fields need not cross quads. With AVX-512,
 //! records that lie close together are read in whole registers instead.
+//!
+//! Assumes that memory is mapped in pages of at least 4,096 bytes, and that reading it has no
+//! effect. Right because a shared window is used only under a full mask, and lies between the first
+//! and the last record with no gap of a page among them, so each of its bytes shares a page with a
+//! record. Every other form reads exactly the records of set lanes, or scratch memory.
 
 use std::ops::Range;
 

@@ -1,4 +1,9 @@
 //! Integer arithmetic: narrow types, and the operations that vector units lack.
+//!
+//! Assumes nothing of the upper bits of a narrow operand. Right because only sums, products, logic
+//! and left shifts take it as it is, whose low bits depend on no higher ones; the rest extend it or
+//! drop those bits. No division can trap, in any lane and wherever it is hoisted to: its divisor is
+//! replaced first, or it is one of floats, whose exceptions are masked.
 
 use heddle_ir::BinaryOp::{self, *};
 use heddle_ir::{CastOp, CompareOp, Type, UnaryOp};

@@ -1,5 +1,9 @@
 //! The compact way to do any masked access: a loop over the set lanes that copies each one's
 //! fields to or from whole vectors in scratch memory. It stands behind a test for a full mask.
+//!
+//! Assumes that it is reached only through `if_full`, whose arms share no values with later code.
+//! The loop is not among the function's loops, which is right because its blocks are cold and
+//! nothing is hoisted from those. It touches only set lanes, one element at a time.
 
 use heddle_ir::BinaryOp::{Add, And, Mul};
 use heddle_ir::{self as ir, CompareOp, Effect, Type, UnaryOp};

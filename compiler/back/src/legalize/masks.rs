@@ -1,4 +1,9 @@
 //! Masks, comparisons and selects.
+//!
+//! Assumes that each lane of a mask is all zeros or all ones, and that a truth value is 0 or 1.
+//! Right because comparisons, constants and `spread` make only those, logic keeps them, and a mask
+//! is brought to the width of the lanes that it selects. With AVX-512, whatever reads a mask for
+//! 64-bit lanes ignores its high eight bits.
 
 use heddle_ir::BinaryOp::{self, *};
 use heddle_ir::CompareOp::{self, *};
@@ -98,14 +103,20 @@ impl Legalizer<'_> {
     pub(super) fn select(&mut self, value: ir::Value) -> Values {
         let (args, ty) = (self.source.args(value), self.source.ty(value));
         if !ty.is_vector() {
-            return self
-                .map(args, |this, [condition, a, b]| this.b.select(Ty::of(ty), condition, a, b));
+            let condition = self.scalar(args[0]);
+            let [a, b] = [args[1], args[2]].map(|arg| self.parts_or_undef(arg)[0]);
+            return [self.b.select(Ty::of(ty), condition, a, b)][..].into();
         }
         let (legal, wide, a, b) = if ty.is_bool() {
             let wide = self.common_width(value, args);
             (self.mask_type(wide), wide, self.mask(args[1], wide), self.mask(args[2], wide))
         } else {
-            (Ty::of(ty), ty.bits() == 64, self.parts(args[1]), self.parts(args[2]))
+            (
+                Ty::of(ty),
+                ty.bits() == 64,
+                self.parts_or_undef(args[1]),
+                self.parts_or_undef(args[2]),
+            )
         };
         let masks = if self.source.ty(args[0]).is_vector() {
             self.mask(args[0], wide)

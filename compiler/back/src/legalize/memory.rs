@@ -1,4 +1,8 @@
 //! Accesses to consecutive elements.
+//!
+//! Assumes no alignment, but for atomics. Right because the parts of an access cover its bytes and
+//! no others, and a mask goes either to an instruction that neither touches nor faults on the other
+//! lanes, or to `lane_loop`. Volatile loads and atomics count as writes, so they keep their order.
 
 use heddle_ir::{self as ir, AtomicOp, Effect, Type};
 
@@ -28,7 +32,7 @@ impl Legalizer<'_> {
             _ => {
                 let size = bytes.next_power_of_two() as u32;
                 let align = self.b.register_bytes().into();
-                self.scratch.insert((self.b.allocate(size, align), size)).0
+                self.scratch.insert((self.b.allocate(size.into(), align), size)).0
             }
         }
     }

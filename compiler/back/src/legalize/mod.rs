@@ -4,6 +4,11 @@
 //! `i16` travel in 32 bits whose upper ones are unspecified. A mask has lanes of 32 or 64 bits,
 //! whichever its neighbours need; the number of its parts tells which. With AVX-512 each of
 //! those parts is a mask register.
+//!
+//! Assumes verified IR whose vectors fill at least one register. Right because each instruction is
+//! expanded by itself, in order, into steps that give what `eval` gives, and no step relies on
+//! upper bits or on lanes that are unspecified. A product and a sum are fused only for `Fma` and
+//! `Mad`, and no estimate stands for a quotient or a root.
 
 mod calls;
 mod compose;
@@ -159,7 +164,7 @@ impl Legalizer<'_> {
                     args.extend(if ty.is_bool() && ty.is_vector() {
                         self.mask(arg, self.is_wide_mask(param))
                     } else {
-                        self.parts(arg)
+                        self.parts_or_undef(arg)
                     });
                 }
                 Terminator::Jump(self.blocks[edge.block], args)
@@ -216,6 +221,16 @@ impl Legalizer<'_> {
         Values::from_slice(&self.pool[start as usize..][..count as usize])
     }
 
+    /// The parts of an operand that is only passed on, so that `Undef` needs no value. Even an
+    /// undefined truth value has to be true or false.
+    fn parts_or_undef(&mut self, value: ir::Value) -> Values {
+        let ty = self.source.ty(value);
+        if self.source.op(value) == ir::Op::Undef && !ty.is_bool() {
+            return Values::from_elem(self.b.undef(Ty::of(ty)), self.count(ty));
+        }
+        self.parts(value)
+    }
+
     fn scalar(&mut self, value: ir::Value) -> Value {
         self.parts(value)[0]
     }
@@ -236,13 +251,13 @@ impl Legalizer<'_> {
                     this.b.lanes(ty, |lane| lanes[lane])
                 }
             }
-            // Even an undefined truth value has to be true or false.
+            // An expansion may read an operand twice, as a division tests its divisor and then
+            // divides. Both must see one value.
             ir::Op::Undef if is_mask => this.b.mask(ty, |_| false),
-            ir::Op::Undef if is_bool => this.b.int(ty, 0),
-            ir::Op::Undef => this.b.undef(ty),
+            ir::Op::Undef => this.b.int(ty, 0),
             ir::Op::Slot(slot) => {
                 let slot = &source.slots[slot];
-                this.b.allocate(slot.size as u32, slot.align)
+                this.b.allocate(slot.size, slot.align)
             }
             other => panic!("{other:?} is used before it is defined, or has no place here"),
         })

@@ -1,4 +1,9 @@
 //! Scatters. Words that are adjacent in memory are shuffled together and stored at once.
+//!
+//! Assumes that any lane may win where two write one address, as the IR says. Such lanes are
+//! work-items that race, since a loop is vectorized only if its trips write apart. Right because a
+//! store covers only bytes of records, never a gap, and a lane that is not set writes scratch
+//! memory or nothing.
 
 use heddle_ir::{self as ir, BinaryOp};
 

@@ -1,4 +1,7 @@
 //! The operations that move lanes about: shuffles, splats, extracts and inserts.
+//!
+//! Assumes lane numbers in range, and eight lanes for `Permute`, which the verifier checks. Right
+//! because narrow lanes fill a word each, so that moving words moves lanes.
 
 use heddle_ir::{self as ir, BinaryOp};
 
@@ -74,7 +77,8 @@ impl Legalizer<'_> {
         if ty.is_bool() {
             return self.with_mask_lane(args[0], lane, scalar);
         }
-        let (mut parts, ty, splat) = (self.parts(args[0]), Ty::of(ty), self.b.splat(scalar));
+        let (mut parts, ty, splat) =
+            (self.parts_or_undef(args[0]), Ty::of(ty), self.b.splat(scalar));
         let per_part = self.lanes_per_part(ty) as u8;
         let part = &mut parts[usize::from(lane / per_part)];
         *part = self.merge_lane(ty, *part, splat, lane % per_part);

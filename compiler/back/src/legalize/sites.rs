@@ -1,4 +1,8 @@
 //! Where the lanes of a gather or scatter point.
+//!
+//! Assumes nothing of the base, nor of the index of a lane that is not set. Right because all
+//! address arithmetic is modulo 2^64 on indices extended by their sign. A sum or a product is taken
+//! apart only if it has 64 bits: one of 32 bits may wrap before it is extended.
 
 use heddle_ir::BinaryOp::{AShr, Add, Mul, Shl};
 use heddle_ir::{self as ir, CastOp, Type};

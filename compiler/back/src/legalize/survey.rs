@@ -1,4 +1,8 @@
 //! Looks at how values are used, to choose the form in which they are made.
+//!
+//! Only `is_only_splat` bears on results, since such a load is never made as a scalar. It is right
+//! because every operand of every instruction and terminator is visited. The other answers choose
+//! between forms that mean the same.
 
 use heddle_ir::{BinaryOp, CastOp, CompareOp, EntityRef, Function, Op, Type, Value};
 

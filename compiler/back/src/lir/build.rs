@@ -1,5 +1,10 @@
 //! Builds legal code in the order of its blocks. A pure instruction is made once for all the
 //! blocks that it dominates, and goes to the outermost loop where its operands are known.
+//!
+//! Assumes that a pure instruction neither traps nor reads memory, and that its operands dominate
+//! it. Hoisting is right because loops have no gaps: an operand that comes before a loop dominates
+//! its preheader. Accesses are never merged or hoisted. An address absorbs only 64-bit arithmetic,
+//! which wraps as the CPU's does, and a constant only while the offset fits in 32 bits.
 
 use std::collections::hash_map::Entry;
 
@@ -191,10 +196,11 @@ impl Builder {
         self.bits(Ty::MASK, (0..WORDS).map(|bit| u64::from(is_set(bit % lanes)) << bit).sum())
     }
 
-    /// Reserves memory in the frame and gives its address.
-    pub fn allocate(&mut self, bytes: u32, align: u32) -> Value {
-        let offset = self.frame_bytes.next_multiple_of(align.max(1));
-        self.func.frame_bytes = offset + bytes;
+    /// Reserves memory in the frame and gives its address. A frame that outgrows 32 bits stays at
+    /// the greatest size, for [`Function::frame_fits`] to refuse.
+    pub fn allocate(&mut self, bytes: u64, align: u32) -> Value {
+        let offset = self.frame_bytes.checked_next_multiple_of(align.max(1)).unwrap_or(u32::MAX);
+        self.func.frame_bytes = offset.saturating_add(u32::try_from(bytes).unwrap_or(u32::MAX));
         self.func.frame_align = self.frame_align.max(align);
         self.floating(Op::Frame(offset), Ty::I64)
     }

@@ -1,6 +1,11 @@
 //! Makes legal instructions, in the simplest form that their operands allow.
 //!
 //! An inversion is an `Xor` with all ones, pushed outward until a user absorbs it.
+//!
+//! Assumes masks whose lanes are as wide as those that they select, and a thread that rounds to
+//! nearest. Right because constants go through `eval`, integer rules hold modulo the width, and
+//! float rules change no rounding: `x * 2` is `x + x`, and a negation is exact. Absorbing a
+//! negation or swapping operands may change which NaN results, which the IR leaves open.
 
 use heddle_ir::BinaryOp::{self, *};
 use heddle_ir::{CastOp, CompareOp, UnaryOp, eval};
@@ -259,7 +264,6 @@ impl Builder {
         let ty = self.ty(a).vector();
         match self.op(a) {
             Op::Const(bits) => self.bits(ty, bits),
-            Op::Undef => self.undef(ty),
             _ => self.pure(Op::Splat, ty, &[a]),
         }
     }

@@ -1,4 +1,8 @@
 //! What a few steps up the graph show about the high bits of each lane.
+//!
+//! Assumes nothing of what it does not list, so the upper bits of a narrow parameter count as
+//! unknown. Right because each rule holds for every operand, and applies only to an instruction
+//! whose lanes are as wide as those asked about.
 
 use heddle_ir::{BinaryOp, CastOp};
 

@@ -11,7 +11,7 @@ mod op;
 
 pub use build::{Address, Builder};
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
-pub use frame::Stashes;
+pub use frame::{MAX_FRAME_BYTES, Stashes};
 use heddle_ir::Effect;
 pub use op::{Access, Conversion, Op, Shuffle, Ty, WORDS, Words};
 use smallvec::SmallVec;

@@ -203,6 +203,7 @@ pub enum Op {
     Const(u64),
     /// An index into the function's vector constants.
     Vector(u32),
+    /// Whatever a register holds, which may differ from use to use. No arithmetic takes it.
     Undef,
     /// The address of this byte of the frame.
     Frame(u32),
@@ -211,8 +212,8 @@ pub enum Op {
     /// (constant): the same, in a register from here on.
     Hold,
     Unary(UnaryOp),
-    /// A vector is shifted by one scalar count, or with AVX2 by a vector of counts. Counts are in
-    /// range, and no divisor is 0, nor -1 if signed.
+    /// A vector is shifted by one scalar count, or with AVX2 by a vector of counts. Those counts are
+    /// in range, and a scalar's is taken modulo the width. No divisor is 0, nor -1 if signed.
     Binary(BinaryOp),
     /// (a, b): `!a & b`.
     AndNot,

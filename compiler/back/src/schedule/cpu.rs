@@ -1,4 +1,6 @@
 //! What the scheduler assumes of the CPU.
+//!
+//! Only speed rests on it.
 
 use std::sync::LazyLock;
 

@@ -2,6 +2,8 @@
 //!
 //! Instructions enter a window in order, a few in each cycle, and start once their operands are
 //! ready. When registers run out, the value whose next use is furthest away goes to memory.
+//!
+//! Only speed rests on it: it chooses among orders that are all right.
 
 use super::cpu::{Core, DIVISION_LATENCY};
 use super::graph::{Graph, Id};

@@ -1,4 +1,8 @@
 //! The dependences within one block, and the ways to put them in order.
+//!
+//! Assumes a given order that is right. `sink` stays right because it only delays an instruction,
+//! until its first user or, for a read, the next write. `Users::order` does because it releases a
+//! phase only when the one before is done.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;

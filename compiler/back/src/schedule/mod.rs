@@ -3,6 +3,11 @@
 //! The legalizer's order interleaves the parts of each vector, which overlaps independent chains
 //! and is kept when it fits in the registers. Otherwise a few other orders are tried, from the
 //! widest to the one that holds the fewest values, and the best by [`estimate`] wins.
+//!
+//! Assumes that the accesses of one phase may run in any order: they are all reads, or writes of
+//! one instruction of the IR. Calls, fences, atomics and volatile loads are writes. Right because
+//! no instruction leaves its block and no access its phase, so nothing rests on telling addresses
+//! apart. Debug builds check each order.
 
 mod cpu;
 mod estimate;
@@ -14,6 +19,7 @@ use cranelift_entity::SecondaryMap;
 use estimate::{Estimate, WINDOW, estimate};
 use graph::{Graph, Id, Users};
 use heddle_ir::Effect;
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use crate::lir::{Block, Function, Loop, Terminator, Value};
@@ -38,8 +44,29 @@ pub fn run(func: &mut Function, uses: &SecondaryMap<Value, u32>, registers: usiz
         let mut insts: Vec<Value> =
             order.into_iter().map(|id| graph.nodes[id as usize].value).collect();
         follow_parameters(func, block, &mut insts);
+        debug_assert!(keeps_dependences(func, block, &insts));
         func.blocks[block].insts = insts;
     }
+}
+
+/// Whether a new order holds each instruction of a block once, with operands before their users
+/// and accesses in the order of their phases.
+fn keeps_dependences(func: &Function, block: Block, order: &[Value]) -> bool {
+    let mut waiting: FxHashSet<Value> = func.blocks[block].insts.iter().copied().collect();
+    let mut phase = 0;
+    for value in order {
+        let inst = &func.values[*value];
+        if inst.args.iter().any(|arg| waiting.contains(arg)) || !waiting.remove(value) {
+            return false;
+        }
+        if inst.effect != Effect::None {
+            if inst.phase < phase {
+                return false;
+            }
+            phase = inst.phase;
+        }
+    }
+    waiting.is_empty()
 }
 
 /// Moves the next value of a loop's parameter below the last use of the current one, if that is

@@ -1,5 +1,7 @@
 //! Finds the independent computations in a block, such as the parts of vectors, the rows of a
 //! tile, or the components of a `float4`.
+//!
+//! Only speed rests on it: the groups rank instructions that are ready anyway.
 
 use super::graph::{Graph, Id};
 

@@ -73,8 +73,20 @@ impl Case {
             (Constant, 4) if !stores => order.iter_mut().for_each(|index| *index /= 2),
             _ => (1..order.len()).for_each(|at| order.swap(at, random.below(at + 1))),
         }
-        let indices = order.iter().map(|index| index * (pitch / scale) as i64).collect();
         let index_type = random.pick(&[Type::I32, Type::I64]).with_lanes(lanes);
+        let mut indices: Vec<i64> =
+            order.iter().map(|index| index * (pitch / scale) as i64).collect();
+        // Some lie far from the base, where a 32-bit index or byte offset is about to wrap.
+        let (middle, limit) = (indices[indices.len() / 2], 1_i64 << 31);
+        let in_bytes = limit / scale as i64;
+        let far =
+            random.pick(&[in_bytes - middle, -in_bytes - middle, limit - 8192, -limit, 1 << 40]);
+        let fits = |index: &i64| {
+            index_type.signed((index + far) as u64 & index_type.ones()) == index + far
+        };
+        if matches!(form, Constant | Loaded) && random.below(3) == 0 && indices.iter().all(fits) {
+            indices.iter_mut().for_each(|index| *index += far);
+        }
         Self {
             element,
             fields,
@@ -182,6 +194,42 @@ fn accesses_touch_only_their_set_lanes() {
         for lanes in widths(target) {
             for _ in 0..4000 / usize::from(lanes) {
                 Case::new(&mut random, lanes).check(target, &mut random, &mut memory, &contents);
+            }
+        }
+    }
+}
+
+#[test]
+fn accesses_skip_a_page_between_their_lanes() {
+    let (mut random, memory) = (Random(5), Guarded::new());
+    // SAFETY: the second page belongs to the mapping, and nothing refers to it.
+    assert_eq!(unsafe { libc::mprotect(memory.0.add(PAGE).cast(), PAGE, libc::PROT_NONE) }, 0);
+    for target in targets() {
+        for element in INTEGERS.map(|ty| ty.with_lanes(target.register_lanes())) {
+            for below in [1, 3, element.lanes / 2, element.lanes - 1] {
+                let (bytes, index_type) = (element.bytes(), Type::I32.with_lanes(element.lanes));
+                let mut offsets = Vec::new();
+                for lane in 0..element.lanes {
+                    let edge = if lane < below { PAGE } else { 2 * PAGE } as i64;
+                    offsets.push(
+                        (edge + (i64::from(lane) - i64::from(below)) * i64::from(bytes)) as u64,
+                    );
+                }
+                let func = function(|b, [base, own]| {
+                    let indices = b.func.constant_lanes(index_type, &offsets);
+                    let mask = b.int(Type::I1.with_lanes(element.lanes), 1);
+                    let written = b.load(element, own);
+                    b.inst(Op::Scatter { scale: 1 }, Type::VOID, &[base, indices, mask, written]);
+                    let op = Op::Gather { scale: 1, fields: 1, element: element.scalar };
+                    let gather = b.inst(op, Type::VOID, &[base, indices, mask]);
+                    let read = b.inst(Op::Result(0), element, &[gather]);
+                    let copy = b.ptr_offset(own, ROW as i64);
+                    b.store(copy, read);
+                });
+                let (subject, mut own) = (Subject::new(func, target), random.bytes(2 * ROW));
+                subject.run(&[memory.0 as u64, own.as_mut_ptr() as u64]);
+                let size = bytes as usize * usize::from(element.lanes);
+                assert_eq!(own[..size], own[ROW..][..size], "{subject}");
             }
         }
     }

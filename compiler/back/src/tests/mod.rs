@@ -2,6 +2,7 @@
 #![allow(unsafe_code)]
 
 mod arithmetic;
+mod limits;
 mod memory;
 mod programs;
 mod quality;

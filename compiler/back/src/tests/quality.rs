@@ -14,7 +14,8 @@ fn code_for(target: Target, module: Module) -> crate::Code {
     let entry = module.functions.keys().next_back().unwrap();
     let options = Options { disassemble: true, ..Options::default() };
     let isa = Isa::new(target, true, Core::Zen);
-    avx2::compile(&Program::new(module.functions, entry, isa, &options), &options).unwrap()
+    let program = Program::new(module.functions, entry, isa, &options).unwrap();
+    avx2::compile(&program, &options).unwrap()
 }
 
 /// The instructions of the first loop if there is one, else all before the return.
@@ -242,7 +243,7 @@ fn random_functions_compile_for_aarch64() {
         let module = programs::module(seed, &[1, Target::Cranelift.register_lanes(), 8]);
         let entry = module.functions.keys().next_back().unwrap();
         let isa = Isa { vector_registers: 32, ..Isa::new(Target::Cranelift, true, Core::Zen) };
-        let program = Program::new(module.functions, entry, isa, &options);
+        let program = Program::new(module.functions, entry, isa, &options).unwrap();
         let compile =
             |unit| cranelift::compile_unit(unit, &*arm, &options).unwrap().0.vcode.unwrap();
         assert!(program.units.iter().map(compile).collect::<String>().contains(".4s"));

@@ -1,4 +1,8 @@
 //! Decides what is in registers where a block starts, and makes the edges to it agree.
+//!
+//! Assumes that only a jump has arguments or leads to a join. Right because a reload's name lives
+//! on into a block only if every forward edge brings it, so that its definition dominates the
+//! block.
 
 use std::cmp::Reverse;
 

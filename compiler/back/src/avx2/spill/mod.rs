@@ -7,6 +7,10 @@
 //! A spilled value gets a *twin*: a virtual register that must be on the stack, written once.
 //! A reload is a new virtual register. The result is SSA form that means the same whatever is
 //! chosen, and regalloc2 still deals with cold blocks, calls and any excess that remains.
+//!
+//! Assumes that each definition comes before its uses in the order of the blocks. Right because a
+//! twin's store dominates its reloads: it follows the definition, or stands at the only exit of a
+//! loop that ends before the value is first evicted.
 
 mod edges;
 mod uses;
