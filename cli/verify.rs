@@ -7,7 +7,7 @@ use std::time::Duration;
 use heddle::Result;
 use heddle_compiler::front::{self, Linkage, Source};
 use heddle_compiler::ir::Module;
-use heddle_verify::{Error, Launch, Verdict};
+use heddle_verify::{Error, Launch, Remark, Verdict};
 use serde_json::{Value, json};
 
 use crate::guest::end_with_this_process;
@@ -107,12 +107,13 @@ pub fn run(options: &Options) -> ExitCode {
     }))
 }
 
-/// OpenCL C keeps its annotations.
+/// The module keeps its annotations.
 fn read(input: &Input) -> Result<Module> {
     let file = &input.file;
     let (name, bytes) =
         (file.to_string_lossy(), std::fs::read(file).map_err(cannot("read", file))?);
     if input.is_spirv(&bytes) {
+        heddle_compiler::check::keep_annotations();
         return Ok(input.quotable(&input.load()?));
     }
     let build = front::Options { annotations: true, ..front::Options::parse(&input.options())? };
@@ -152,15 +153,22 @@ fn verify(options: &Options) -> Result<u8> {
             Ok(verdict) => verdict,
             Err(error @ Error::NoSolver) => return Err(error.into()),
             Err(error) => {
-                eprintln!("heddle: {error}");
                 let message = error.to_string();
-                results.push(json!({ "name": kernel.name, "result": "error", "message": message }));
+                let mut result =
+                    json!({ "name": kernel.name, "result": "error", "message": message });
+                if let Error::Vacuous(remark) = &error {
+                    show_remark("error", remark);
+                    result["place"] = json!(remark.place);
+                } else {
+                    eprintln!("heddle: {error}");
+                }
+                results.push(result);
                 statuses.push(BAD_INPUT);
                 continue;
             }
         };
         statuses.push(match verdict {
-            Verdict::Verified => 0,
+            Verdict::Verified { .. } => 0,
             Verdict::PossibleFault(_) => POSSIBLE_FAULT,
             Verdict::TimedOut | Verdict::Unsupported { .. } => UNDECIDED,
         });
@@ -180,7 +188,14 @@ fn verify(options: &Options) -> Result<u8> {
 
 fn to_json(name: &str, verdict: &Verdict) -> Value {
     match verdict {
-        Verdict::Verified => json!({ "name": name, "result": "verified" }),
+        Verdict::Verified { warnings } => {
+            let mut result = json!({ "name": name, "result": "verified" });
+            if !warnings.is_empty() {
+                let to_json = |it: &Remark| json!({ "message": it.message, "place": it.place });
+                result["warnings"] = warnings.iter().map(to_json).collect();
+            }
+            result
+        }
         Verdict::PossibleFault(finding) => {
             json!({ "name": name, "result": "possible-fault", "findings": [finding] })
         }
@@ -191,9 +206,21 @@ fn to_json(name: &str, verdict: &Verdict) -> Value {
     }
 }
 
+fn show_remark(label: &str, Remark { message, place }: &Remark) {
+    match place {
+        Some(place) => {
+            eprintln!("{}:{}:{}: {label}: {message}", place.file, place.line, place.column)
+        }
+        None => eprintln!("heddle: {label}: {message}"),
+    }
+}
+
 fn print(name: &str, verdict: &Verdict) -> io::Result<()> {
     let result = match verdict {
-        Verdict::Verified => "verified".into(),
+        Verdict::Verified { warnings } => {
+            warnings.iter().for_each(|warning| show_remark("warning", warning));
+            "verified".into()
+        }
         Verdict::PossibleFault(finding) => {
             eprint!("{finding}");
             "possible fault".into()

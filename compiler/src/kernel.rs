@@ -12,7 +12,9 @@ use crate::link::{self, LinkError};
 use crate::{BuildError, LaunchError, jit, local_size};
 
 pub(crate) struct Executable {
-    pub module: Arc<Module>,
+    pub annotated: Arc<Module>,
+    /// The same without its scope annotations, which only check mode takes.
+    module: Arc<Module>,
     globals: Arc<Globals>,
     /// One for each of the module's kernels.
     kernels: Vec<KernelState>,
@@ -39,7 +41,8 @@ impl Executable {
         let kernels = module.kernels.iter().map(|kernel| KernelState::new(&module, kernel));
         let kernels = kernels.collect::<Result<_, _>>()?;
         let globals = Arc::new(Globals::new(&module).ok_or(BuildError::OutOfMemory)?);
-        Ok(Arc::new(Self { module, globals, kernels }))
+        let (module, annotated) = (crate::check::without_scopes(&module), module);
+        Ok(Arc::new(Self { annotated, module, globals, kernels }))
     }
 
     pub fn kernels(self: &Arc<Self>) -> impl Iterator<Item = Kernel> {
@@ -103,7 +106,8 @@ impl Kernel {
         let state = KernelState::new(&module, &module.kernels[0]);
         let kernels = vec![state.map_err(|error| LaunchError::Resources(error.to_string()))?];
         let (module, globals) = (Arc::new(module), self.executable.globals.clone());
-        Ok(Self { executable: Arc::new(Executable { module, globals, kernels }), index: 0 })
+        let executable = Executable { annotated: module.clone(), module, globals, kernels };
+        Ok(Self { executable: Arc::new(executable), index: 0 })
     }
 
     pub(crate) fn state(&self) -> &KernelState {

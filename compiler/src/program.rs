@@ -85,7 +85,7 @@ impl Unit {
             }
             Recipe::Ir { text } => read_ir(text)?,
             Recipe::Spirv { input, options, linkage } => {
-                let translated = read_spirv(input, &Options::parse(options)?, *linkage)?;
+                let translated = read_spirv(input, &unit_options(options)?, *linkage)?;
                 (link_once, warnings) = (translated.link_once, translated.warnings);
                 translated.module
             }
@@ -236,7 +236,7 @@ impl Program {
 
     /// The linked module of an executable.
     pub fn module(&self) -> Option<&Module> {
-        self.executable.as_ref().map(|executable| &*executable.module)
+        self.executable.as_ref().map(|executable| &*executable.annotated)
     }
 
     /// Only an executable has any.

@@ -120,3 +120,61 @@ fn json_goes_on_after_a_kernel_that_cannot_run() {
     let finding = &kernels[2]["findings"][0];
     assert_eq!([&finding["variable"], &finding["index"]], [&json!("a"), &json!(3)]);
 }
+
+#[test]
+#[ignore = "needs z3, so `make test` runs it"]
+fn a_proof_of_what_nothing_reaches_is_refused() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "k.cl",
+        "kernel void unmeetable(global int *a, int n) {
+    __requires(n == 1);
+    __requires(get_global_id(0) < n);
+    a[0] = get_global_id(0);
+}
+kernel void stuck(global int *a, int n) {
+    if (n < 0) for (;;) a[get_global_id(0)]++;
+}",
+    );
+    let (status, stdout, stderr) = outcome(&mut verify(&sandbox, "k.cl"));
+    assert_eq!((status, &*stdout), (2, "stuck: verified\n"));
+    for part in ["k.cl:3:5: error: no launch", "k.cl:7:", "warning: nothing is proved"] {
+        assert!(stderr.contains(part), "{stderr}");
+    }
+    let (_, stdout, _) = outcome(&mut verify(&sandbox, "--json k.cl"));
+    let kernels = &serde_json::from_str::<Value>(&stdout).unwrap()["kernels"];
+    assert_eq!([&kernels[0]["result"], &kernels[1]["result"]], ["error", "verified"]);
+    assert_eq!([&kernels[0]["place"]["line"], &kernels[1]["warnings"][0]["place"]["line"]], [3, 7]);
+}
+
+#[test]
+fn a_proof_stands_if_the_solver_is_silent_on_its_assumptions() {
+    let sandbox = Sandbox::new();
+    sandbox.write("k.cl", "kernel void k(int n) { __requires(n * n == 9); }");
+    sandbox.write("z3", "#!/bin/sh\n: > asked\nexec /bin/sleep 100\n");
+    std::fs::set_permissions(sandbox.path("z3"), PermissionsExt::from_mode(0o755)).unwrap();
+    let mut command = verify(&sandbox, "--timeout=30 k.cl");
+    let (status, stdout, _) = outcome(command.env("PATH", sandbox.path("")));
+    assert_eq!((status, &*stdout), (0, "k: verified\n"));
+    assert!(sandbox.path("asked").exists());
+}
+
+#[test]
+#[ignore = "needs z3, so `make test` runs it"]
+fn scopes_count_in_source_and_in_spirv() {
+    let sandbox = Sandbox::new();
+    sandbox.write("scopes.cl", include_str!("../spirv/command/scopes.cl"));
+    sandbox.write("scopes.spv", include_bytes!("../spirv/command/scopes.spv"));
+    for file in ["-cl-std=CL2.0 scopes.cl", "scopes.spv"] {
+        let words = format!("verify --local_size=64 --num_groups=2 {file}");
+        let (status, stdout, stderr) = outcome(&mut sandbox.heddle(&words));
+        let verdicts = "own_total: verified\nold_atomics: verified\n\
+            shared_total: possible fault\nnarrow_barrier: possible fault\n";
+        assert_eq!((status, &*stdout), (1, verdicts));
+        for cause in
+            ["atomic's scope, memory_scope_work_group", "barrier's scope, memory_scope_sub_group"]
+        {
+            assert!(stderr.contains(cause), "{stderr}");
+        }
+    }
+}

@@ -22,15 +22,17 @@ float $A_xchg(volatile $S float *p, float value) {
     return as_float(__ir_atomic_exchange((volatile $S int *)p, as_int(value)));
 }
 
-// Those of C11.
+// Those of C11. The scope is for check mode and the verifier, which take the first that is stated.
 
 @for F in add sub and or xor
 $T atomic_fetch_$F(volatile $S atomic_$T *p, $T value) {
+    __ir_scope(memory_scope_device);
     return __ir_atomic_$F((volatile $S $T *)p, value);
 }
 
 @for F in min max
 $T atomic_fetch_$F(volatile $S atomic_$T *p, $T value) {
+    __ir_scope(memory_scope_device);
     return __ir_atomic_${T.s}$F((volatile $S $T *)p, value);
 }
 
@@ -41,6 +43,7 @@ $T atomic_fetch_$F_explicit(volatile $S atomic_$T *p, $T value, memory_order ord
 
 $T atomic_fetch_$F_explicit(volatile $S atomic_$T *p, $T value, memory_order order,
                             memory_scope scope) {
+    __ir_scope(scope);
     return atomic_fetch_$F(p, value);
 }
 
@@ -56,6 +59,7 @@ ulong atomic_fetch_$F_explicit(volatile $S atomic_ulong *p, long value, memory_o
 
 ulong atomic_fetch_$F_explicit(volatile $S atomic_ulong *p, long value, memory_order order,
                                memory_scope scope) {
+    __ir_scope(scope);
     return atomic_fetch_$F(p, (ulong)value);
 }
 
@@ -64,10 +68,12 @@ void atomic_init(volatile $S atomic_$T *p, $T value) { *(volatile $S $T *)p = va
 void atomic_store(volatile $S atomic_$T *p, $T value) { atomic_exchange(p, value); }
 
 $T atomic_load(volatile $S atomic_$T *p) {
+    __ir_scope(memory_scope_device);
     return as_$T(__ir_atomic_load((volatile $S ${T.signed} *)p));
 }
 
 $T atomic_exchange(volatile $S atomic_$T *p, $T value) {
+    __ir_scope(memory_scope_device);
     return as_$T(__ir_atomic_exchange((volatile $S ${T.signed} *)p, as_${T.signed}(value)));
 }
 
@@ -77,12 +83,14 @@ void atomic_store_explicit(volatile $S atomic_$T *p, $T value, memory_order orde
 
 void atomic_store_explicit(volatile $S atomic_$T *p, $T value, memory_order order,
                            memory_scope scope) {
+    __ir_scope(scope);
     atomic_exchange(p, value);
 }
 
 $T atomic_load_explicit(volatile $S atomic_$T *p, memory_order order) { return atomic_load(p); }
 
 $T atomic_load_explicit(volatile $S atomic_$T *p, memory_order order, memory_scope scope) {
+    __ir_scope(scope);
     return atomic_load(p);
 }
 
@@ -92,12 +100,14 @@ $T atomic_exchange_explicit(volatile $S atomic_$T *p, $T value, memory_order ord
 
 $T atomic_exchange_explicit(volatile $S atomic_$T *p, $T value, memory_order order,
                             memory_scope scope) {
+    __ir_scope(scope);
     return atomic_exchange(p, value);
 }
 
 @for F in atomic_compare_exchange_strong atomic_compare_exchange_weak
 @for E in writable
 bool $F(volatile $S atomic_$T *p, $E $T *expected, $T value) {
+    __ir_scope(memory_scope_device);
     ${T.signed} wanted = as_${T.signed}(*expected);
     ${T.signed} found =
         __ir_atomic_cmpxchg((volatile $S ${T.signed} *)p, wanted, as_${T.signed}(value));
@@ -112,10 +122,12 @@ bool $F_explicit(volatile $S atomic_$T *p, $E $T *expected, $T value, memory_ord
 
 bool $F_explicit(volatile $S atomic_$T *p, $E $T *expected, $T value, memory_order success,
                  memory_order failure, memory_scope scope) {
+    __ir_scope(scope);
     return $F(p, expected, value);
 }
 
 bool atomic_flag_test_and_set(volatile $S atomic_flag *p) {
+    __ir_scope(memory_scope_device);
     return __ir_atomic_exchange((volatile $S int *)p, 1) != 0;
 }
 
@@ -125,10 +137,12 @@ bool atomic_flag_test_and_set_explicit(volatile $S atomic_flag *p, memory_order 
 
 bool atomic_flag_test_and_set_explicit(volatile $S atomic_flag *p, memory_order order,
                                        memory_scope scope) {
+    __ir_scope(scope);
     return atomic_flag_test_and_set(p);
 }
 
 void atomic_flag_clear(volatile $S atomic_flag *p) {
+    __ir_scope(memory_scope_device);
     __ir_atomic_exchange((volatile $S int *)p, 0);
 }
 
@@ -138,5 +152,6 @@ void atomic_flag_clear_explicit(volatile $S atomic_flag *p, memory_order order) 
 
 void atomic_flag_clear_explicit(volatile $S atomic_flag *p, memory_order order,
                                 memory_scope scope) {
+    __ir_scope(scope);
     atomic_flag_clear(p);
 }

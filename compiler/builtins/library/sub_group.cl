@@ -20,6 +20,7 @@ void sub_group_barrier(cl_mem_fence_flags flags) { __ir_sub_group_barrier((uint)
 
 void sub_group_barrier(cl_mem_fence_flags flags, memory_scope scope) {
     atomic_work_item_fence(flags, memory_order_acq_rel, scope);
+    __ir_scope(scope);
     __ir_sub_group_barrier((uint)flags);
 }
 

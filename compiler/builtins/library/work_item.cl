@@ -32,6 +32,7 @@ void work_group_barrier(cl_mem_fence_flags flags) { __ir_barrier((uint)flags); }
 
 void work_group_barrier(cl_mem_fence_flags flags, memory_scope scope) {
     atomic_work_item_fence(flags, memory_order_acq_rel, scope);
+    __ir_scope(scope);
     __ir_barrier((uint)flags);
 }
 

@@ -167,9 +167,9 @@ pub struct Signature {
 }
 
 /// A module whose first functions are these distinct overloads, for another front end. The error is
-/// the index of one that the library lacks.
-pub fn builtins(signatures: &[Signature]) -> Result<heddle_ir::Module, usize> {
-    let options = Options { version: Version::V3_0, ..Options::default() };
+/// the index of one that the library lacks. `annotations` is as in [`Options`].
+pub fn builtins(signatures: &[Signature], annotations: bool) -> Result<heddle_ir::Module, usize> {
+    let options = Options { version: Version::V3_0, annotations, ..Options::default() };
     limits::on_own_stack(|| {
         let mut context = Context::new(&options);
         let mut checker = Checker::new(&mut context, &options);

@@ -34,11 +34,51 @@ named_enum! {
         /// (pointer, `i32` that is 0 for reads and 1 for writes): picks one such access to that
         /// object so far, or none. An `i32` tells whether it has, and an `i64` is the offset.
         Accesses = "accesses",
+
+        // This stands outside statements.
+        /// (`i32` `memory_scope`): that of the next atomic or barrier, to which no branch leads from
+        /// here. Of several before one operation, the first counts.
+        Scope = "scope",
     }
 }
 
 impl Annotation {
     pub fn ends_statement(self) -> bool {
         (Self::Requires..=Self::BarrierPair).contains(&self)
+    }
+}
+
+named_enum! {
+    /// The work-items with which an atomic or a barrier synchronizes, from the narrowest.
+    MemoryScope {
+        WorkItem = "memory_scope_work_item",
+        SubGroup = "memory_scope_sub_group",
+        WorkGroup = "memory_scope_work_group",
+        /// A launch has one device, so this stands for all devices too.
+        Device = "memory_scope_device",
+        /// That of the atomics of OpenCL C 1.x, on which programs rely throughout a launch.
+        Unstated = "unstated",
+    }
+}
+
+impl MemoryScope {
+    /// The values that OpenCL C gives to those narrower than the device.
+    pub const NARROW: [(u32, Self); 3] =
+        [(0, Self::WorkItem), (4, Self::SubGroup), (1, Self::WorkGroup)];
+
+    /// For a value of `memory_scope`.
+    pub fn of(value: u32) -> Self {
+        Self::NARROW.iter().find(|it| it.0 == value).map_or(Self::Device, |it| it.1)
+    }
+
+    /// What it comes to for an atomic on local memory, which no other group sees.
+    pub fn on_local_memory(self) -> Self {
+        if self == Self::Device { Self::WorkGroup } else { self }
+    }
+
+    /// Whether two atomics have *inclusive scope*, and so cannot race. `common` is the narrowest
+    /// scope that holds both work-items. OpenCL 3.0 asks that the two state the same one.
+    pub fn are_inclusive([a, b]: [Self; 2], common: Self) -> bool {
+        a.min(b) >= common && (a == b || a.max(b) == Self::Unstated)
     }
 }

@@ -21,7 +21,7 @@ pub mod text;
 mod types;
 pub mod verify;
 
-pub use annotation::Annotation;
+pub use annotation::{Annotation, MemoryScope};
 pub use builder::Builder;
 pub use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 pub use function::{

@@ -5,7 +5,7 @@
 
 use std::fmt;
 
-use heddle_ir::{Loc, Module};
+use heddle_ir::{Loc, MemoryScope, Module};
 use serde::{Deserialize, Serialize};
 
 /// How many characters of a long source line are shown on each side of the caret.
@@ -43,6 +43,37 @@ impl Kind {
             Self::Invariant => "invariant",
             Self::BarrierInvariant => "barrier-invariant",
         }
+    }
+}
+
+/// How a memory scope causes a race. It displays as the end of a message.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ScopeFault {
+    /// Of an atomic.
+    Narrow(MemoryScope),
+    /// Each of the two atomics reaches the other's work-item.
+    Unequal([MemoryScope; 2]),
+    /// Of a barrier between the two accesses.
+    Barrier(MemoryScope),
+}
+
+impl ScopeFault {
+    /// For two atomics that are not [inclusive](MemoryScope::are_inclusive).
+    pub fn of_atomics([a, b]: [MemoryScope; 2], common: MemoryScope) -> Self {
+        if a.min(b) < common { Self::Narrow(a.min(b)) } else { Self::Unequal([a, b]) }
+    }
+}
+
+impl fmt::Display for ScopeFault {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let (owner, scope) = match *self {
+            Self::Narrow(scope) => ("an atomic's", scope.name()),
+            Self::Barrier(scope) => ("the barrier's", scope.name()),
+            Self::Unequal([a, b]) => {
+                return write!(f, " (the atomics' scopes differ: {} and {})", a.name(), b.name());
+            }
+        };
+        write!(f, " ({owner} scope, {scope}, does not include both work-items)")
     }
 }
 

@@ -9,6 +9,8 @@ use crate::{Checked, Error, Id, limits};
 pub const VERSIONS: &[(u32, u32)] = &[(1, 0), (1, 1), (1, 2), (1, 3), (1, 4)];
 
 const HEADER_WORDS: usize = 5;
+/// The number under which Khronos's LLVM/SPIR-V Translator is registered as a generator.
+const LLVM_TRANSLATOR: u32 = 6;
 
 /// Whether the bytes start as a module of either byte order does.
 pub fn is_spirv(bytes: &[u8]) -> bool {
@@ -108,6 +110,10 @@ impl Binary {
             return Err(Error("the module's size is no multiple of 4 bytes".into()));
         }
         Ok(Self { words, starts })
+    }
+
+    pub(crate) fn is_from_llvm_translator(&self) -> bool {
+        self.words[2] >> 16 == LLVM_TRANSLATOR
     }
 
     pub(crate) fn bound(&self) -> Id {

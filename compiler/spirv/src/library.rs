@@ -30,7 +30,7 @@ impl<'a> Library<'a> {
         FuncId::new(PROVISIONAL + number)
     }
 
-    pub fn add_to(self, module: &mut Module) -> Result<(), Error> {
+    pub fn add_to(self, module: &mut Module, annotations: bool) -> Result<(), Error> {
         if self.signatures.is_empty() {
             return Ok(());
         }
@@ -38,7 +38,7 @@ impl<'a> Library<'a> {
             let Signature { name, params } = &self.signatures[index];
             self.uses[index].0.error(format!("'{name}({})' {problem}", params.join(", ")))
         };
-        let library = heddle_front::builtins(&self.signatures)
+        let library = heddle_front::builtins(&self.signatures, annotations)
             .map_err(|index| error(index, "is no built-in function"))?;
         let mut pairs = library.functions.values().zip(&self.uses);
         if let Some(index) = pairs.position(|(func, (_, gives))| func.results != *gives) {

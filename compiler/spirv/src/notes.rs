@@ -38,7 +38,12 @@ impl Decorations {
             Decoration::SpecId => this.spec_id = Some(operands.word(1)?),
             Decoration::LinkageAttributes => {
                 let (name, rest) = operands.string(1)?;
-                this.linkage = Some((name.into(), rest.named(0, LinkageType::from_u32)?));
+                // The LLVM translator leaks its own number for "internal", on the functions
+                // that it adds to convert a scope or an order that is no constant.
+                const INTERNAL: u32 = 0x7fff_fffe;
+                if rest.word(0)? != INTERNAL {
+                    this.linkage = Some((name.into(), rest.named(0, LinkageType::from_u32)?));
+                }
             }
             Decoration::Alignment => this.alignment = Some(operands.word(1)?),
             Decoration::AlignmentId => this.alignment_id = Some(operands.word(1)?),
@@ -114,6 +119,8 @@ pub struct Notes {
     pub strings: FxHashMap<Id, String>,
     /// The text of source files, by the `OpString` of their names.
     pub sources: FxHashMap<Id, String>,
+    /// Whether its generator or its language suggests atomics of OpenCL C 1.x.
+    pub may_have_old_atomics: bool,
     /// The file that an `OpSourceContinued` adds to.
     last_source: Option<Id>,
     /// The file of each `DebugSource`.
@@ -146,6 +153,10 @@ impl Notes {
             Op::String => self.strings.extend([(operands.word(0)?, operands.string(1)?.0)]),
             Op::Name => self.names.extend([(operands.word(0)?, operands.string(1)?.0)]),
             Op::Source => {
+                if let [language, version, ..] = *operands.0 {
+                    let is_opencl_c = language == spirv::SourceLanguage::OpenCL_C as u32;
+                    self.may_have_old_atomics |= is_opencl_c && version < 200_000;
+                }
                 self.last_source = operands.0.get(2).copied().filter(|_| operands.0.len() > 3);
                 if let Some(file) = self.last_source {
                     self.sources.insert(file, operands.string(3)?.0);

@@ -58,6 +58,7 @@ pub struct Unit<'a> {
 pub fn translate(binary: &Binary, request: Request) -> Result<Translated, Error> {
     let instructions: Vec<Instruction> = binary.instructions().collect();
     let mut unit = Unit::new(&instructions, binary.bound(), request);
+    unit.notes.may_have_old_atomics = binary.is_from_llvm_translator();
     unit.declare_all(&instructions)?;
     unit.describe_variables();
     unit.add_kernels()?;
@@ -73,7 +74,7 @@ pub fn translate(binary: &Binary, request: Request) -> Result<Translated, Error>
         let func = Body::translate(&mut unit, &function, convention)?;
         unit.module.functions.push(func);
     }
-    std::mem::take(&mut unit.library).add_to(&mut unit.module)?;
+    std::mem::take(&mut unit.library).add_to(&mut unit.module, request.options.annotations)?;
     verify::module(&unit.module).map_err(|error| unit.explain(error))?;
     Ok(Translated { module: unit.module, link_once: unit.link_once, warnings: unit.warnings })
 }

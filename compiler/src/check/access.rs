@@ -265,8 +265,9 @@ impl State {
         let memory = &self.objects.memories[target.tag.object()];
         let Some(history) = self.objects.histories.get_mut(memory.history) else { return };
         let (clock, at) = (&self.group.clock, memory.history_offset + target.offset as usize);
-        if let Some(other) = history.access(clock, at, SIZE, clock.record(target.site, kind)) {
-            self.report_race(target, other, other.kind() == Kind::Write && is_same());
+        let new = clock.record(target.site, kind);
+        if let Some(other) = history.access(clock, &self.checked.sites, at, SIZE, new) {
+            self.report_race(target, kind, other, other.kind() == Kind::Write && is_same());
         }
     }
 }

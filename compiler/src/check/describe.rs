@@ -1,13 +1,13 @@
 //! Puts faults into words.
 
-use heddle_ir::Annotation;
+use heddle_ir::{Annotation, Space};
 use heddle_opt::check::Role;
-use heddle_report::{Event, Finding, Kind, Place, WorkItem};
+use heddle_report::{Event, Finding, Kind, Place, ScopeFault, WorkItem};
 
 use super::State;
 use super::access::Target;
 use super::group::Arrival;
-use super::history::Record;
+use super::history::{self, Record};
 
 #[derive(Clone, Copy)]
 pub enum Fault {
@@ -63,7 +63,13 @@ impl State {
     }
 
     #[cold]
-    pub(super) fn report_race(&mut self, target: Target, other: Record, is_same_value: bool) {
+    pub(super) fn report_race(
+        &mut self,
+        target: Target,
+        own: history::Kind,
+        other: Record,
+        is_same_value: bool,
+    ) {
         let object = &self.checked.objects[target.tag.object()];
         let is_doubtful = self.group.diverged || self.group.clock.has_run_out();
         if is_doubtful || is_same_value && (object.hidden || !self.reporter.same_values) {
@@ -78,9 +84,21 @@ impl State {
                 this.own_event(second, target.site),
                 this.event(first, other.site(), this.group.author(other)),
             ];
-            let message = format!("{what} race on {}", element.text);
+            let cause = this.scope_fault(target, own, other).map(|it| it.to_string());
+            let message = format!("{what} race on {}{}", element.text, cause.unwrap_or_default());
             element.attach(this.finding(kind, message, events))
         });
+    }
+
+    /// Why two accesses race, if a scope is the cause.
+    fn scope_fault(&self, target: Target, own: history::Kind, other: Record) -> Option<ScopeFault> {
+        let global = self.checked.objects[target.tag.object()].space != Space::Local;
+        let clock = &self.group.clock;
+        if !own.is_atomic() || !other.kind().is_atomic() {
+            return clock.barrier_since(other, global).map(ScopeFault::Barrier);
+        }
+        let scopes = [other.site(), target.site].map(|site| self.checked.sites[site].scope);
+        Some(ScopeFault::of_atomics(scopes, clock.common_scope(other)))
     }
 
     /// `target` is where it is stored.

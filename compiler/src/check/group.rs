@@ -2,11 +2,11 @@
 
 use std::mem::offset_of;
 
-use heddle_ir::abi::{NdRange, fence};
+use heddle_ir::abi::NdRange;
 use heddle_opt::check::layout::Places;
 use heddle_report::WorkItem;
 
-use super::history::{Clock, Record};
+use super::history::{Clock, Fences, Record};
 
 /// In a larger group, a work-item's partners are those a power of two away.
 const ALL_PAIRS: u64 = 64;
@@ -45,7 +45,7 @@ pub struct Group {
     /// The first to arrive, and its site, fences and iteration.
     first: u64,
     arrival: [u64; 3],
-    fences: u64,
+    fences: Fences,
     /// Its barriers order nothing any more, so races and unwritten data would be mere consequences.
     pub diverged: bool,
     runs: Vec<Run>,
@@ -60,7 +60,7 @@ impl Group {
     pub fn new(range: NdRange) -> Self {
         Self {
             range,
-            clock: Clock::new(range.local.iter().product()),
+            clock: Clock::new(range.local),
             id: None,
             item: 0,
             members: Vec::new(),
@@ -71,7 +71,7 @@ impl Group {
             arrived: 0,
             first: 0,
             arrival: NONE_ARRIVED,
-            fences: 0,
+            fences: Fences::default(),
             diverged: false,
             runs: Vec::new(),
             published: Vec::new(),
@@ -110,7 +110,7 @@ impl Group {
         (self.arrived, self.arrival) = (0, NONE_ARRIVED);
         self.members.clear();
         self.sub_groups.clear();
-        self.clock.start_group();
+        self.clock.start_group(self.size_of(group));
         let phase = self.clock.phase();
         if let Some(run) = self.runs.last_mut()
             && group == run.first_group + run.groups
@@ -123,6 +123,12 @@ impl Group {
         }
     }
 
+    /// The last group in a dimension may be smaller.
+    fn size_of(&self, group: u64) -> [u64; 3] {
+        let (NdRange { global, local, .. }, id) = (self.range, split(group, self.range.groups()));
+        std::array::from_fn(|dim| local[dim].min(global[dim] - id[dim] * local[dim]))
+    }
+
     fn turn_to(&mut self, item: u64) {
         self.item = item;
         self.clock.turn_to(item);
@@ -132,11 +138,11 @@ impl Group {
     #[inline(always)]
     pub fn arrive(&mut self, site: usize, fences: u64, iteration: u64) -> Option<Arrival> {
         if self.arrived == 0 {
-            (self.first, self.fences) = (self.item, fences);
+            (self.first, self.fences) = (self.item, Fences::new(fences));
             self.arrival = [site as u64, fences, iteration];
         }
         self.arrived += 1;
-        self.fences &= fences;
+        self.fences = self.fences.weaker(Fences::new(fences));
         let first = Arrival { site: self.arrival[0] as usize, item: self.first };
         let differs = site != first.site || iteration != self.arrival[2];
         (differs && !std::mem::replace(&mut self.diverged, true)).then_some(first)
@@ -146,7 +152,7 @@ impl Group {
     pub fn resume(&mut self, item: u64) {
         if self.arrived >= self.size {
             (self.arrived, self.arrival) = (0, NONE_ARRIVED);
-            self.clock.pass_barrier(fenced(self.fences));
+            self.clock.pass_barrier(self.fences);
         }
         self.turn_to(item);
     }
@@ -166,8 +172,9 @@ impl Group {
         if let Some(&absent) = members.get(active.trailing_ones() as usize) {
             return (!std::mem::replace(&mut self.diverged, true)).then_some(absent);
         }
-        if fences != 0 && members[0] == self.item {
-            self.clock.pass_sub_group_barrier(members, fenced(fences));
+        let fences = Fences::new(fences);
+        if fences.0 != [None; 2] && members[0] == self.item {
+            self.clock.pass_sub_group_barrier(self.sub_group, fences);
         }
         None
     }
@@ -224,7 +231,6 @@ impl Group {
 
     fn work_item(&self, group: u64, item: u64) -> WorkItem {
         let NdRange { dims, offset, local, .. } = self.range;
-        let split = |id: u64, [x, y, _]: [u64; 3]| [id % x, id / x % y, id / x / y];
         let (group, item) = (split(group, self.range.groups()), split(item, local));
         let global = std::array::from_fn(|dim| offset[dim] + group[dim] * local[dim] + item[dim]);
         let [global_id, local_id, group_id] =
@@ -233,7 +239,7 @@ impl Group {
     }
 }
 
-/// Whether a barrier's flags order local memory, and global memory.
-fn fenced(flags: u64) -> [bool; 2] {
-    [fence::LOCAL, fence::GLOBAL].map(|flag| flags & u64::from(flag) != 0)
+/// A linear id as one for each dimension.
+fn split(id: u64, [width, height, _]: [u64; 3]) -> [u64; 3] {
+    [id % width, id / width % height, id / width / height]
 }

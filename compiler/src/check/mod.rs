@@ -20,8 +20,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 pub use definedness::Definedness;
-use heddle_ir::SubGroupUse;
 use heddle_ir::abi::NdRange;
+use heddle_ir::{Annotation, Module, Op, SubGroupUse};
 use heddle_opt::check::layout::Window;
 use heddle_opt::check::{self, Instrumented, Object, Site};
 
@@ -37,6 +37,22 @@ pub fn keep_annotations() {
 
 pub(crate) fn keeps_annotations() -> bool {
     KEEPS_ANNOTATIONS.load(Ordering::Relaxed)
+}
+
+/// Scope annotations come from the library, so a program that states nothing has them too. It must
+/// still run in a context that does not check.
+pub(crate) fn without_scopes(module: &Arc<Module>) -> Arc<Module> {
+    const SCOPE: Op = Op::Annotation(Annotation::Scope);
+    if !module.functions.values().any(|func| func.values.values().any(|inst| inst.op == SCOPE)) {
+        return module.clone();
+    }
+    let mut plain = Module::clone(module);
+    for func in plain.functions.values_mut() {
+        for block in func.blocks.values_mut() {
+            block.insts.retain(|&value| func.values[value].op != SCOPE);
+        }
+    }
+    Arc::new(plain)
 }
 
 /// What check mode knows about a buffer beyond its place.
@@ -58,7 +74,8 @@ pub(crate) struct Checked {
 
 impl Checked {
     fn new(kernel: &Kernel) -> Result<Arc<Self>, LaunchError> {
-        let instrument = || check::instrument(kernel.module(), kernel.info(), &hooks::table());
+        let instrument =
+            || check::instrument(&kernel.executable.annotated, kernel.info(), &hooks::table());
         let Instrumented { module, objects, sites } = stacker::grow(8 << 20, instrument)
             .map_err(|error| LaunchError::Resources(error.to_string()))?;
         Ok(Arc::new(Self { kernel: kernel.derive(module)?, objects, sites }))

@@ -114,7 +114,12 @@ impl Objects {
                 objects.locals.push(definedness);
                 if object.written {
                     memory.history = objects.histories.len();
-                    objects.histories.push(History::new(size, object.granule, false)?);
+                    objects.histories.push(History::new(
+                        size,
+                        object.granule,
+                        false,
+                        object.scoped,
+                    )?);
                 }
             }
             objects.memories.push(memory);
@@ -152,7 +157,8 @@ impl Objects {
                 steps |= offset | usize::from(checked.objects[it].granule);
             }
             let granule = 1 << steps.trailing_zeros();
-            self.histories.push(History::new((end - start) as usize, granule, true)?);
+            let scoped = members.iter().any(|&it| checked.objects[it].scoped);
+            self.histories.push(History::new((end - start) as usize, granule, true, scoped)?);
         }
         Some(())
     }

@@ -2,11 +2,16 @@
 //!
 //! No access to shared memory is moved, merged or dropped. The calls that remain are of the
 //! library's floating-point and image functions, whose insides do not matter.
+//!
+//! A floating-point function is left out only if [`is_pure`] finds nothing in it but arithmetic and
+//! its own variables, so "equal results for equal operands" is true of it. Variables keep their faults
+//! in SSA form: see [`variables`].
 
 use heddle_ir::cfg::Cfg;
 use heddle_ir::{Annotation, Args, FuncId, Function, Kernel, Module, Op, Space, Value};
+use heddle_opt::check::variables;
 use heddle_opt::edit::{self, Rewrite};
-use heddle_opt::scalar::{reducible, sroa};
+use heddle_opt::scalar::reducible;
 use rustc_hash::FxHashMap;
 
 use crate::{Stop, unsupported};
@@ -59,6 +64,7 @@ fn is_pure(module: &Module, func: &Function) -> bool {
 
 pub fn kernel(module: &Module, kernel: &Kernel) -> Result<Function, Stop> {
     let mut func = module.functions[kernel.function].clone();
+    variables::mark_births(&mut func);
     let mut callees: FxHashMap<FuncId, Option<Function>> = FxHashMap::default();
     let mut changed = true;
     while changed {
@@ -83,10 +89,7 @@ pub fn kernel(module: &Module, kernel: &Kernel) -> Result<Function, Stop> {
             return Err(unsupported(module, heddle_ir::Loc::NONE, "a kernel of this size"));
         }
     }
-    // A slot whose address was held in another one qualifies only once that one is gone.
-    for _ in 0..4 {
-        sroa::run(&mut func);
-    }
+    variables::promote(&mut func, None);
     reducible::run(&mut func);
     Ok(func)
 }
@@ -99,6 +102,7 @@ fn callee(module: &Module, id: FuncId) -> Option<Function> {
             inst.op = Op::Annotation(Annotation::Assert);
         }
     }
-    sroa::run(&mut func);
+    variables::mark_births(&mut func);
+    variables::promote(&mut func, None);
     Some(func)
 }

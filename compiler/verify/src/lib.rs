@@ -21,6 +21,7 @@ use heddle_report::{Finding, Place};
 
 use crate::exec::{Subject, Unrolling};
 use crate::solver::Solver;
+use crate::trace::{Reason, Trace};
 
 /// The work-items to prove a kernel for. All groups are whole, and the global offset is zero.
 #[derive(Clone, Copy, Debug)]
@@ -62,9 +63,25 @@ pub struct Options {
     pub prepare_solver: fn(&mut Command),
 }
 
+impl Options {
+    /// The time for what a proof can do without.
+    fn patience(&self) -> Duration {
+        (self.timeout / 10).min(Duration::from_secs(5))
+    }
+}
+
+/// What is amiss with the assumptions of a proof.
+#[derive(Clone, Debug)]
+pub struct Remark {
+    pub message: String,
+    pub place: Option<Place>,
+}
+
 #[derive(Clone, Debug)]
 pub enum Verdict {
-    Verified,
+    Verified {
+        warnings: Vec<Remark>,
+    },
     /// It may also be one that no input causes, if an invariant is missing.
     PossibleFault(Box<Finding>),
     TimedOut,
@@ -82,8 +99,9 @@ pub enum Error {
     RequiredSize(String, [u64; 3]),
     #[error("kernel '{0}' has no parameter '{1}' that points to global memory")]
     NoBuffer(String, String),
-    #[error("no launch of this size meets the preconditions of kernel '{0}'")]
-    Vacuous(String),
+    /// A proof would hold only because nothing meets its assumptions.
+    #[error("{}", .0.message)]
+    Vacuous(Remark),
     #[error("z3 is not on PATH; get it with `apt install z3`, or from your system's packages")]
     NoSolver,
     #[error("z3 failed: {0}")]
@@ -153,7 +171,12 @@ fn attempts(module: &Module, kernel: &Kernel, options: &Options) -> Result<Verdi
         let is_last = loops == 0 || index + 1 == attempts.len();
         let until = if is_last { deadline } else { deadline - left / 2 };
         match prove::run(&subject, terms, &trace, options, &mut solver, until, &mut is_race_free) {
-            Ok(()) => return Ok(Verdict::Verified),
+            Ok(warnings) => {
+                if !is_last {
+                    examine_every_trip(&subject, &trace, options, &mut solver)?;
+                }
+                return Ok(Verdict::Verified { warnings });
+            }
             Err(Stop::Verdict(Verdict::TimedOut)) => {}
             Err(Stop::Verdict(fault)) => {
                 (verdict, refuted) = (fault, Some((loops, trace.accesses.len())))
@@ -165,6 +188,27 @@ fn attempts(module: &Module, kernel: &Kernel, options: &Options) -> Result<Verdi
         }
     }
     Ok(verdict)
+}
+
+/// An assumption in a loop may suit the arbitrary trip of a proof, and yet fail on a trip that is
+/// always made. Unrolling shows that.
+fn examine_every_trip(
+    subject: &Subject,
+    proved: &Trace,
+    options: &Options,
+    solver: &mut Solver,
+) -> Result<(), Stop> {
+    if proved.assumptions.iter().all(|it| it.reason == Reason::LoopEnds || it.nest.is_empty()) {
+        return Ok(());
+    }
+    let [.., most] = ATTEMPTS;
+    match exec::run(subject, most, Instant::now() + options.patience()) {
+        Ok(Some((terms, trace))) => {
+            prove::examine_annotations(subject, terms, &trace, options, solver)
+        }
+        // The proof stands without it.
+        Ok(None) | Err(_) => Ok(()),
+    }
 }
 
 fn unsupported(module: &Module, loc: heddle_ir::Loc, what: &str) -> Stop {

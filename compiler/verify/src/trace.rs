@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use heddle_ir::{Loc, Space};
+use heddle_ir::{Loc, MemoryScope, Space};
 use heddle_report::Kind;
 
 use crate::term::Term;
@@ -11,7 +11,9 @@ use crate::term::Term;
 pub type Time = u32;
 
 /// Barriers order local memory, global memory and images apart, by bit 0, 1 and 2 of their flags.
-pub const FENCES: usize = 3;
+pub const FLAGS: usize = 3;
+/// Each flag has a fence that orders the group, and `FLAGS` further one that orders sub-groups.
+pub const FENCES: usize = 2 * FLAGS;
 
 pub struct Object {
     pub name: String,
@@ -70,6 +72,9 @@ pub struct Barrier {
     /// The same for all copies of one instruction.
     pub site: usize,
     pub nest: Nest,
+    pub time: Time,
+    /// Each of its flags with each scope that it may have.
+    pub scopes: Vec<(usize, MemoryScope)>,
 }
 
 /// A loop that was not unrolled.
@@ -89,7 +94,16 @@ pub enum Action {
     Read,
     /// With the value, if that is known.
     Write(Option<Term>),
-    Atomic,
+    Atomic {
+        writes: bool,
+        scope: MemoryScope,
+    },
+}
+
+impl Action {
+    pub fn writes(self) -> bool {
+        matches!(self, Self::Write(_) | Self::Atomic { writes: true, .. })
+    }
 }
 
 pub struct Access {
@@ -98,7 +112,8 @@ pub struct Access {
     pub offset: Term,
     pub size: u32,
     pub guard: Term,
-    pub phase: Phase,
+    /// By the fence that orders the group, and by the one that orders sub-groups.
+    pub phases: [Phase; 2],
     pub nest: Nest,
     pub time: Time,
     pub loc: Loc,
@@ -114,6 +129,11 @@ pub enum Claim {
     NotNull,
     /// The term is the same throughout the group.
     Uniform,
+    /// The term is the same throughout each sub-group.
+    UniformInSubGroup,
+    /// The term is the same throughout the group, or else sub-groups go their own ways through a
+    /// loop with barriers, which has no model.
+    InStep,
     /// The term holds, or else the kernel does this, which has no model.
     Modelled(&'static str),
 }
@@ -145,10 +165,29 @@ pub struct History {
     pub phases: Option<[Phase; FENCES]>,
 }
 
+/// Why something is taken to hold without a proof.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Reason {
+    Requires,
+    Assume,
+    LoopEnds,
+}
+
+/// That `condition` holds in a work-item for which `path` does.
+pub struct Assumption {
+    pub reason: Reason,
+    pub path: Term,
+    pub condition: Term,
+    pub nest: Nest,
+    pub time: Time,
+    pub loc: Loc,
+}
+
 #[derive(Clone, Copy)]
 pub struct Ids {
     pub local: [Term; 3],
     pub group: [Term; 3],
+    pub sub_group: Term,
 }
 
 #[derive(Default)]
@@ -160,7 +199,7 @@ pub struct Trace {
     pub barriers: Vec<Barrier>,
     pub accesses: Vec<Access>,
     pub obligations: Vec<Obligation>,
-    pub preconditions: Vec<Term>,
+    pub assumptions: Vec<Assumption>,
     pub histories: Vec<History>,
     /// The value of each scalar parameter, by its position.
     pub arguments: Vec<(usize, Term)>,

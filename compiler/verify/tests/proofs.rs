@@ -4,14 +4,14 @@
 use std::time::Duration;
 
 use heddle_front::{Linkage, Source};
-use heddle_verify::{Launch, Options, Verdict};
+use heddle_verify::{Error, Launch, Options, Verdict};
 use libtest_mimic::{Arguments, Failed, Trial};
 
 const KERNELS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../kernels/verified");
 const PAIRS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/check");
 
 const COLLECTIVES: [&str; 4] =
-    ["async_work_group", "work_group_reduce", "sub_group_barrier", "sub_group_reduce"];
+    ["async_work_group", "work_group_reduce", "sub_group_any", "sub_group_reduce"];
 
 /// A kernel, a local size, and changes to its source that must each be refused as this kind.
 type Proof = (&'static str, u64, &'static [[&'static str; 3]]);
@@ -78,8 +78,13 @@ fn verdict(source: &str, flags: &str, options: &Options) -> Result<&'static str,
     (build.annotations, build.include_dirs) = (true, vec![KERNELS.into()]);
     let source = Source { name: "k.cl", bytes: source.as_bytes() };
     let module = heddle_front::compile(source, &build, &[], Linkage::WholeProgram)?.module;
-    Ok(match heddle_verify::verify(&module, module.kernels.last().unwrap(), options)? {
-        Verdict::Verified => "verified",
+    let verdict = match heddle_verify::verify(&module, module.kernels.last().unwrap(), options) {
+        Err(Error::Vacuous(_)) => return Ok("vacuous"),
+        verdict => verdict?,
+    };
+    Ok(match verdict {
+        Verdict::Verified { warnings } if warnings.is_empty() => "verified",
+        Verdict::Verified { .. } => "warning",
         Verdict::PossibleFault(finding) => finding.kind.name(),
         Verdict::TimedOut => "time-out",
         Verdict::Unsupported { .. } => "unsupported",
@@ -141,8 +146,8 @@ fn main() {
                 int i = get_local_id(0), id = get_global_id(0);\n{body}\n}}"
         );
         trials.push(Trial::test(name, move || {
-            expect(&source, "-DFAULT=0", sizes, "verified")?;
-            expect(&source, "-DFAULT=1", sizes, kind)
+            expect(&source, "-cl-std=CL3.0 -DFAULT=0", sizes, "verified")?;
+            expect(&source, "-cl-std=CL3.0 -DFAULT=1", sizes, kind)
         }));
     }
     for (name, size, changes) in PROOFS {

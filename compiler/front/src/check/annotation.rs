@@ -177,7 +177,13 @@ impl Checker<'_> {
     }
 
     /// The operation, or in a normal compile a constant.
-    fn marker(&mut self, kind: Annotation, args: &[ExprId], ty: Type, pos: Pos) -> ExprId {
+    pub(super) fn marker(
+        &mut self,
+        kind: Annotation,
+        args: &[ExprId],
+        ty: Type,
+        pos: Pos,
+    ) -> ExprId {
         if self.options.annotations {
             return self.node(ExprKind::Intrinsic(Op::Annotation(kind), args.into()), ty, pos);
         }

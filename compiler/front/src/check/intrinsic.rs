@@ -2,7 +2,7 @@
 //! `__ir_` names. Calls of [`gnu`] functions come through here too.
 
 use heddle_ir::abi::fence;
-use heddle_ir::{AtomicOp, BinaryOp, CastOp, Op, Query, Space, SubGroupOp, UnaryOp};
+use heddle_ir::{Annotation, AtomicOp, BinaryOp, CastOp, Op, Query, Space, SubGroupOp, UnaryOp};
 
 use super::Checker;
 use super::gnu::{self, is_gnu_builtin};
@@ -104,6 +104,7 @@ impl Checker<'_> {
                 "sampler" => {
                     return Some(self.node(ExprKind::Reinterpret(*args.first()?), Type::UINT, pos));
                 }
+                "scope" => return Some(self.marker(Annotation::Scope, args, Type::Void, pos)),
                 "select" => (Op::Select, self.ty(*args.get(1)?)),
                 "fma" => (Op::Fma, first?),
                 "mad" => (Op::Mad, first?),

@@ -111,6 +111,7 @@ pub(super) fn fits(func: &Function, op: Op, ty: Type, args: &[Type]) -> bool {
         (Op::Barrier | Op::SubGroup(SubGroupOp::Barrier), [Type::I32]) => void,
         (Op::SubGroup(SubGroupOp::Ballot), [Type::I1])
         | (Op::SubGroup(SubGroupOp::Shuffle), [Type::I32, Type::I32]) => ty == Type::I32,
+        (Op::Annotation(crate::Annotation::Scope), _) => void && args == [Type::I32],
         (Op::Annotation(kind), _) => !kind.ends_statement() || args.first() == Some(&Type::I1),
         (Op::Query(_, dim), []) => dim < 3 && ty == Type::I64,
         (Op::Printf, &[format, cells, Type::I32]) => {

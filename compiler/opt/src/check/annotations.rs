@@ -6,6 +6,10 @@
 //! A barrier invariant stands between two barriers of its own, which order nothing. Before the
 //! first, each work-item publishes the operands of its `__other_int`s. It then evaluates the
 //! invariant in a loop, against those of its partners.
+//!
+//! Assumes that operands have no side effect: the front end refuses assignments, but a function that a
+//! statement calls is run as it is. A statement has one entry and one exit, so its blocks follow each
+//! other in reverse postorder, and a count of the open ones tells which loads are its own.
 
 use heddle_ir::cfg::Cfg;
 use heddle_ir::{
@@ -143,7 +147,7 @@ impl Pass<'_> {
                 (self.b.int(Type::I64, index), self.b.resize(Type::I64, false, value));
             self.call(self.hooks.publish, &[index, value]);
         }
-        let none = self.b.int(Type::I32, 0);
+        let none = self.b.int(Type::I64, 0);
         self.barrier(none);
         if published.is_empty() {
             return self.reach(Role::Statement);
@@ -172,7 +176,7 @@ impl Pass<'_> {
             self.b.branch(more, header, done);
             self.b.block = done;
         }
-        let none = self.b.int(Type::I32, 0);
+        let none = self.b.int(Type::I64, 0);
         self.barrier(none);
     }
 }

@@ -1,5 +1,8 @@
 //! Tells the state of each barrier. In line, that takes no more than a count for a work-item that
 //! arrives as the first did, and a change of turn for one that is not the first to go on.
+//!
+//! Assumes that all work-items of a group arrive, or end, before any goes on, as one thread runs them
+//! region by region. An arrival with the first one's operands cannot diverge or weaken the fences.
 
 use heddle_ir::{BinaryOp, CompareOp, Op, Type, Value};
 
@@ -10,16 +13,16 @@ use super::{Role, Site};
 const HASH_FACTOR: i64 = 0x517c_c1b7_2722_0a95;
 
 impl Pass<'_> {
-    pub fn barrier(&mut self, flags: Value) {
+    /// `fences` is the operand of the hook.
+    pub fn barrier(&mut self, fences: Value) {
         let site = self.add_site(Site::new(Role::Barrier, self.b.loc));
-        let flags = self.settled(flags);
-        let wide = self.b.resize(Type::I64, false, flags);
         let mut iteration = self.b.int(Type::I64, 0);
         for &counter in &self.counters {
             let spread = self.b.binary_imm(BinaryOp::Mul, iteration, HASH_FACTOR);
             iteration = self.b.binary(BinaryOp::Add, spread, counter);
         }
-        self.arrive([site, wide, iteration]);
+        self.arrive([site, fences, iteration]);
+        let flags = self.b.resize(Type::I32, false, fences);
         self.b.inst(Op::Barrier, Type::VOID, &[flags]);
         self.resume();
     }

@@ -1,4 +1,8 @@
 //! The walk over a flat kernel that adds shadow values and calls of hooks.
+//!
+//! Blocks come in reverse postorder, so each operand's shadows exist before its use, and block
+//! parameters get theirs beforehand. The kernel's own instructions stay, in their order, and only the
+//! addresses of accesses change. `undef` becomes zero, so that the optimizer cannot fold a check away.
 
 use heddle_ir::{
     Access, Annotation, Args, BinaryOp, Block, Builder, Function, Op, Query, SecondaryMap, Space,
@@ -9,7 +13,7 @@ use rustc_hash::FxHashSet;
 use super::memory::Whole;
 use super::survey::{Provenance, Survey};
 use super::undefined::{Shadow, bits_type};
-use super::{EXTRA_ARGUMENTS, Hooks, Object, Role, Site, TAG_SHIFT, flatten, shortcut};
+use super::{EXTRA_ARGUMENTS, Hooks, Object, Role, Site, TAG_SHIFT, shortcut, variables};
 use crate::edit;
 
 pub const VOLATILE: Access = Access { align: 1, volatile: true };
@@ -222,10 +226,13 @@ impl Pass<'_> {
         }
         match inst.op {
             Op::Load(_) | Op::Store(_) | Op::Atomic(_) => self.access(value),
-            Op::Barrier => self.barrier(inst.args[0]),
+            Op::Barrier => {
+                let fences = self.fences(value);
+                self.barrier(fences);
+            }
             Op::SubGroup(op) => self.sub_group(value, op),
             Op::Annotation(kind) => self.annotation(value, kind),
-            _ if flatten::birth(self.b.func, value).is_some() => self.declare(inst.args[0]),
+            _ if variables::birth(self.b.func, value).is_some() => self.declare(inst.args[0]),
             _ => {
                 self.track_undefined(value);
                 self.track_provenance(value);

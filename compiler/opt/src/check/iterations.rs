@@ -1,5 +1,9 @@
 //! Counts the iterations of each loop that holds a barrier, since work-items must reach it in the
 //! same ones.
+//!
+//! A counter is 0 on each edge into its loop's header, and one more on each edge back. A cycle with
+//! several entries has no header and gets none, so a divergence there shows only once the work-items
+//! reach different barriers, or some end.
 
 use heddle_ir::{BinaryOp, Block, Builder, Function, Op, SecondaryMap, Type, Value};
 

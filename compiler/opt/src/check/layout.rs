@@ -1,5 +1,8 @@
 //! What both the hooks and the checks in line know of the state and the shadow memory.
 
+/// The hooks of barriers take *fences*: the flags, and this far above them the `memory_scope`.
+pub const SCOPE_SHIFT: u32 = 32;
+
 /// The note of one access to a granule. From the top: the phase, the work-item's linear local id,
 /// the site, two flags, and the kind.
 pub mod record {

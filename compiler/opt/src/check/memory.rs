@@ -1,4 +1,8 @@
 //! Sends each load, store and atomic through its shortcut, if it has one, and its hook.
+//!
+//! The access itself stays, and uses the address that the check gives, so a good one does what it did.
+//! Assumes that the components of a vector or struct are accessed in one block, from one position of
+//! the source, the first one first. Otherwise each is held only to its own alignment.
 
 use heddle_ir::{AtomicOp, BinaryOp, Block, Edge, Function, Loc, Op, Space, Type, Value};
 
@@ -41,6 +45,7 @@ impl Pass<'_> {
         let writes = role.writes();
         self.require_defined(address, Role::Address);
         let site = self.describe(role, address, ty, align);
+        let site = self.add_scoped_site(value, site);
         let provenance = self.survey.provenance(address);
         let (tag, address) = (self.tag(address), self.settled(address));
         let undefined = self.joined(bits_type(ty), operands);
@@ -113,8 +118,7 @@ impl Pass<'_> {
         Shadow { bits, origin: self.b.select(undefined, origin, none) }
     }
 
-    /// Adds the site of an access.
-    fn describe(&mut self, role: Role, address: Value, ty: Type, align: u16) -> Value {
+    fn describe(&mut self, role: Role, address: Value, ty: Type, align: u16) -> Site {
         let (size, loc, writes) = (ty.bytes() as u8, self.b.loc, role.writes());
         let (base, offset) = split_offset(self.b.func, address);
         let holds = |whole: &Whole| {
@@ -125,7 +129,7 @@ impl Pass<'_> {
         let whole = *last.insert(last.filter(holds).unwrap_or(Whole { loc, base, offset, align }));
         let lead = offset.wrapping_sub(whole.offset) as u16;
         let element = stride(self.b.func, base).unwrap_or(whole.align.max(size.into()).into());
-        self.add_site(Site { role, loc, size, lead, align: whole.align, element })
+        Site { size, lead, align: whole.align, element, ..Site::new(role, loc) }
     }
 }
 

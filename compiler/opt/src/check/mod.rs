@@ -20,13 +20,15 @@ mod instrument;
 mod iterations;
 pub mod layout;
 mod memory;
+mod scopes;
 mod shortcut;
 mod sub_group;
 mod survey;
 mod undefined;
+pub mod variables;
 
 use heddle_ir::{
-    Annotation, GlobalId, Kernel, Loc, Module, Param, ParamKind, Space, TypeQualifiers,
+    Annotation, GlobalId, Kernel, Loc, MemoryScope, Module, Param, ParamKind, Space, TypeQualifiers,
 };
 
 use crate::kernel::Error;
@@ -43,14 +45,14 @@ const EXTRA_ARGUMENTS: [Space; 3] = [Space::Global, Space::Constant, Space::Loca
 pub struct Hooks {
     /// (linear group id, linear local id): a work-item starts.
     pub start: u64,
-    /// (site, fence flags, a hash of the iterations of the loops around): it reaches a barrier, or
+    /// (site, [fences](layout::SCOPE_SHIFT), a hash of the iterations of the loops around): it reaches a barrier, or
     /// with site 0 its end.
     pub arrive: u64,
     /// (linear local id): it goes on after a barrier.
     pub resume: u64,
     /// (linear local id, sub-group id): it may be another work-item's turn.
     pub turn: u64,
-    /// (site, fence flags, a bit for each active work-item): it reaches a sub-group's barrier.
+    /// (site, fences, a bit for each active work-item): it reaches a sub-group's barrier.
     pub meet: u64,
     /// (tag): a private variable comes to life, or a local one gives its address.
     pub declare: u64,
@@ -101,6 +103,9 @@ pub struct Object {
     pub written: bool,
     /// Every access starts and ends at a multiple of this many bytes.
     pub granule: u8,
+    /// Whether a scope narrower than all who see it may bear on its accesses: that of an atomic, or
+    /// of a barrier that orders less than the group.
+    pub scoped: bool,
 }
 
 impl Object {
@@ -160,11 +165,13 @@ pub struct Site {
     pub align: u16,
     /// The step of the source's index.
     pub element: u32,
+    /// That of an atomic.
+    pub scope: MemoryScope,
 }
 
 impl Site {
     fn new(role: Role, loc: Loc) -> Self {
-        Self { role, loc, size: 0, lead: 0, align: 1, element: 1 }
+        Self { role, loc, size: 0, lead: 0, align: 1, element: 1, scope: MemoryScope::Unstated }
     }
 }
 
@@ -183,7 +190,8 @@ pub fn instrument(module: &Module, kernel: &Kernel, hooks: &Hooks) -> Result<Ins
     let mut func = flatten::run(module, kernel.function, &mut sites)?;
     annotations::pair_up(&mut func);
     let counters = iterations::count(&mut func);
-    let survey = survey::Survey::new(module, kernel, &func);
+    let scopes = scopes::Scopes::take(&mut func);
+    let survey = survey::Survey::new(module, kernel, &func, scopes);
     if survey.objects.len() >> (u64::BITS - TAG_SHIFT) != 0 {
         return Err(Error::InlinedSize);
     }

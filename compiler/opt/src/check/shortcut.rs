@@ -1,5 +1,9 @@
 //! Checks the common accesses in line. One that is not plainly right goes on to its hook, with
 //! nothing changed.
+//!
+//! A shortcut passes an access only where the hook would report nothing and leave the same shadows.
+//! It writes them after its last test. It assumes the compact history, with one record for the access.
+//! The launch checks that, and gives any other object an empty [`Window`], which no access fits.
 
 use std::cmp::Reverse;
 use std::mem::offset_of;

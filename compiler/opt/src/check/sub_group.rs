@@ -1,4 +1,8 @@
 //! Instruments the operations of sub-groups, at which their work-items take turns.
+//!
+//! Assumes the interpreter, which changes work-items only at such operations, at barriers, in calls
+//! and between blocks. Each of those is followed by the `turn` hook, so the state knows who runs.
+//! Shadows cross lanes by the same operation as their values.
 
 use heddle_ir::{BinaryOp, CompareOp, Op, SubGroupOp, Type, Value};
 
@@ -17,7 +21,7 @@ impl Pass<'_> {
     pub fn sub_group(&mut self, value: Value, op: SubGroupOp) {
         let args = self.b.func.values[value].args.clone();
         match op {
-            SubGroupOp::Barrier => self.meet(args[0]),
+            SubGroupOp::Barrier => self.meet(value),
             _ if !self.survey.is_doubtful(value) => {}
             SubGroupOp::Shuffle => self.shadows[value] = Some(self.shuffled(args[0], args[1])),
             SubGroupOp::Ballot => {
@@ -32,13 +36,13 @@ impl Pass<'_> {
     }
 
     /// The ballot lets all finish what comes before the barrier, before any of them tells of it.
-    fn meet(&mut self, flags: Value) {
+    fn meet(&mut self, barrier: Value) {
         let (site, yes) = (Site::new(Role::Barrier, self.b.loc), self.b.int(Type::I1, 1));
         let active = self.b.inst(Op::SubGroup(SubGroupOp::Ballot), Type::I32, &[yes]);
         self.take_turn();
-        let (site, flags) = (self.add_site(site), self.settled(flags));
-        let [flags, active] = [flags, active].map(|it| self.b.resize(Type::I64, false, it));
-        self.call(self.hooks.meet, &[site, flags, active]);
+        let (site, fences) = (self.add_site(site), self.fences(barrier));
+        let active = self.b.resize(Type::I64, false, active);
+        self.call(self.hooks.meet, &[site, fences, active]);
     }
 
     fn shuffled(&mut self, value: Value, place: Value) -> Shadow {

@@ -1,11 +1,19 @@
 //! Finds the objects of a flat kernel, and which values need shadows at run time.
+//!
+//! Each property only grows until nothing changes, so it covers every path. A wrong object would make
+//! a good access look out of bounds, and drop it. So a pointer keeps its object only through arithmetic
+//! that cannot lead to another: `ptradd`, which promises that, masks of low bits, and the addition of
+//! an integer that is not made of two objects' addresses. Any other is looked up by its address.
+//! Assumes that an integer from memory or from the host is no such distance between objects.
 
+use heddle_ir::abi::fence;
 use heddle_ir::cfg::Cfg;
 use heddle_ir::{
-    BinaryOp, Block, CastOp, Function, Kernel, Loc, Module, Op, ParamKind, SecondaryMap, Space,
-    Type, Value,
+    BinaryOp, Block, CastOp, Function, Kernel, Loc, MemoryScope, Module, Op, ParamKind,
+    SecondaryMap, Space, SubGroupOp, Type, Value,
 };
 
+use super::scopes::Scopes;
 use super::{Backing, Object, memory};
 use crate::edit;
 
@@ -36,23 +44,31 @@ pub struct Survey {
     pub objects: Vec<Object>,
     /// The address of each object but the first.
     pub bases: Vec<Value>,
+    pub scopes: Scopes,
     provenance: SecondaryMap<Value, Provenance>,
     doubtful: SecondaryMap<Value, bool>,
+    /// The integers that may hold the way from one object to another.
+    leaps: SecondaryMap<Value, bool>,
 }
 
 impl Survey {
-    pub fn new(module: &Module, kernel: &Kernel, func: &Function) -> Self {
+    pub fn new(module: &Module, kernel: &Kernel, func: &Function, scopes: Scopes) -> Self {
         let mut survey = Self {
             order: Cfg::new(func).order,
             objects: vec![object("", Space::Generic, Backing::Unknown, 0)],
             bases: Vec::new(),
+            scopes,
             provenance: SecondaryMap::new(),
             doubtful: SecondaryMap::new(),
+            leaps: SecondaryMap::new(),
         };
         survey.add_objects(module, kernel, func);
         while survey.propagate(func) {}
         let order = survey.order.clone();
-        edit::insts(func, &order).for_each(|value| survey.note_access(func, value));
+        for value in edit::insts(func, &order) {
+            survey.note_access(func, value);
+            survey.note_barrier(func, value);
+        }
         survey
     }
 
@@ -117,6 +133,7 @@ impl Survey {
             let block = &func.blocks[self.order[index]];
             for &value in &block.insts {
                 self.provenance[value] = self.provenance[value].join(self.derive(func, value));
+                self.leaps[value] |= self.may_leap(func, value);
                 self.doubtful[value] |= match func.op(value) {
                     Op::Load(_) | Op::Atomic(_) => self.may_be_undefined(func.args(value)[0]),
                     Op::Annotation(_) => false,
@@ -130,7 +147,8 @@ impl Survey {
                     let old = (self.provenance[param], self.doubtful[param]);
                     let new = (old.0.join(self.provenance[arg]), old.1 || self.doubtful[arg]);
                     (self.provenance[param], self.doubtful[param]) = new;
-                    changed |= old != new;
+                    changed |= old != new || self.leaps[arg] && !self.leaps[param];
+                    self.leaps[param] |= self.leaps[arg];
                 }
             }
         }
@@ -142,6 +160,7 @@ impl Survey {
         let Some((role, ty, align)) = memory::classify(func, value) else { return };
         let address = func.args(value)[0];
         let space = func.ty(address).space();
+        let scope = self.scopes.known(func, value).unwrap_or(MemoryScope::WorkItem);
         let touched = match self.provenance[address] {
             Provenance::Object(index) => &mut self.objects[index as usize..=index as usize],
             _ => &mut self.objects[..],
@@ -150,12 +169,45 @@ impl Survey {
         for object in touched.iter_mut().filter(|it| is_known || Some(it.space) == space) {
             object.written |= role.writes();
             object.granule = object.granule.min(ty.bytes().min(align.into()) as u8);
+            object.scoped |= match object.space {
+                Space::Local => scope < MemoryScope::WorkGroup,
+                _ => scope < MemoryScope::Device,
+            };
+        }
+    }
+
+    /// If the instruction is a barrier that may order a mere sub-group, notes that with the objects
+    /// that it fences.
+    fn note_barrier(&mut self, func: &Function, value: Value) {
+        let is_wide = |scope: MemoryScope| scope >= MemoryScope::WorkGroup;
+        let narrowed = match func.op(value) {
+            Op::SubGroup(SubGroupOp::Barrier) => fence::LOCAL | fence::GLOBAL,
+            // A local fence ignores the scope.
+            Op::Barrier if !self.scopes.known(func, value).is_some_and(is_wide) => fence::GLOBAL,
+            _ => return,
+        };
+        let flags = func.as_const(func.args(value)[0]).map_or(u32::MAX, |flags| flags as u32);
+        for object in &mut self.objects {
+            let flag = if object.space == Space::Local { fence::LOCAL } else { fence::GLOBAL };
+            object.scoped |= flags & narrowed & flag != 0;
         }
     }
 
     fn may_be_undefined(&self, pointer: Value) -> bool {
         let Provenance::Object(index) = self.provenance[pointer] else { return true };
         self.objects[index as usize].has_definedness()
+    }
+
+    fn may_leap(&self, func: &Function, value: Value) -> bool {
+        let args = func.args(value);
+        if let (Op::Binary(BinaryOp::Sub | BinaryOp::Xor), &[a, b]) = (func.op(value), args) {
+            match (self.provenance[a], self.provenance[b]) {
+                (Provenance::None, _) | (_, Provenance::None) => {}
+                (Provenance::Object(a), Provenance::Object(b)) if a == b => {}
+                _ => return true,
+            }
+        }
+        !func.ty(value).is_ptr() && args.iter().any(|&arg| self.leaps[arg])
     }
 
     fn derive(&self, func: &Function, value: Value) -> Provenance {
@@ -173,14 +225,15 @@ impl Survey {
             return None;
         }
         let is_number = |arg: Value| self.provenance[arg] == Provenance::None;
+        let is_step = |arg: Value| is_number(arg) && !self.leaps[arg];
         let keeps_address = |mask: Value| func.as_const(mask).is_some_and(|it| it >> 46 & 1 != 0);
         match (func.op(value), func.args(value)) {
             (Op::Cast(CastOp::Bitcast), &[a]) => Some(a),
             (Op::PtrAdd, &[a, _]) if !is_number(a) => Some(a),
             (Op::Binary(BinaryOp::And), &[a, mask]) if keeps_address(mask) => Some(a),
             (Op::Binary(BinaryOp::Or), &[a, bits]) if func.as_const(bits).is_some() => Some(a),
-            (Op::Binary(BinaryOp::Add | BinaryOp::Sub), &[a, b]) if is_number(b) => Some(a),
-            (Op::Binary(BinaryOp::Add), &[a, b]) if is_number(a) => Some(b),
+            (Op::Binary(BinaryOp::Add | BinaryOp::Sub), &[a, b]) if is_step(b) => Some(a),
+            (Op::Binary(BinaryOp::Add), &[a, b]) if is_step(a) => Some(b),
             _ => None,
         }
     }
@@ -195,5 +248,6 @@ fn object(name: &str, space: Space, backing: Backing, size: u64) -> Object {
         hidden: false,
         written: false,
         granule: 8,
+        scoped: false,
     }
 }

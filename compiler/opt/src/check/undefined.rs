@@ -2,11 +2,13 @@
 //!
 //! Masks, shifts, conversions between integers and selections are followed bit by bit. Other
 //! arithmetic joins the masks of its operands, ignoring carries, so it errs toward "defined".
+//!
+//! Shadows never feed the kernel's own values, so a mistake here changes reports and no result.
 
 use heddle_ir::{BinaryOp, CastOp, CompareOp, Op, Type, UnaryOp, Value};
 
 use super::instrument::Pass;
-use super::{ORIGIN_SHIFT, Role, flatten};
+use super::{ORIGIN_SHIFT, Role, variables};
 
 #[derive(Clone, Copy)]
 pub struct Shadow {
@@ -48,7 +50,7 @@ impl Pass<'_> {
             return;
         }
         let args = self.b.func.values[value].args.clone();
-        if let Some(site) = flatten::first_value(self.b.func, value) {
+        if let Some(site) = variables::first_value(self.b.func, value) {
             let (bits, zero) = (self.b.int(Type::I64, -1), self.b.int(Type::I64, 0));
             let origin = self.b.func.constant(Type::I64, site << ORIGIN_SHIFT);
             self.shadows[value] = Some(Shadow { bits, origin });

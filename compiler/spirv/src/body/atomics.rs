@@ -1,8 +1,8 @@
 //! Atomic instructions. All are sequentially consistent, whatever scope and semantics they have.
 
-use heddle_ir::{self as ir, Args, AtomicOp, CastOp, CompareOp, Value};
+use heddle_ir::{self as ir, Annotation, Args, AtomicOp, CastOp, CompareOp, Space, Value};
 use smallvec::smallvec;
-use spirv::Op;
+use spirv::{Op, Scope};
 
 use super::{Body, Operation};
 use crate::binary::Operands;
@@ -67,7 +67,21 @@ impl Body<'_, '_> {
         let unit = if moves { ir::Type::int(ty.bits()) } else { ty };
         let mut operands: Args = smallvec![self.untagged(pointer)];
         operands.extend(values.iter().map(|&value| self.cast(CastOp::Bitcast, unit, value)));
+        if self.unit.request.options.annotations && !self.is_old_atomic(pointer, args)? {
+            let scope = self.memory_scope(args)?;
+            self.emit(ir::Op::Annotation(Annotation::Scope), ir::Type::VOID, &[scope]);
+        }
         let old = self.emit(ir::Op::Atomic(op), unit, &operands);
         Ok(self.cast(CastOp::Bitcast, ty, old))
+    }
+
+    /// Whether it stands for an atomic of OpenCL C 1.x, which states no scope. The translator
+    /// makes those relaxed and of `Workgroup` scope. Those of C11 differ by their generic pointer.
+    fn is_old_atomic(&mut self, pointer: Value, args: Operands) -> Checked<bool> {
+        let (scope, semantics) = (self.scalar(args, 1)?, self.scalar(args, 2)?);
+        Ok(self.unit.notes.may_have_old_atomics
+            && self.func.ty(pointer).space() != Some(Space::Generic)
+            && self.func.as_const(scope) == Some(Scope::Workgroup as u64)
+            && self.func.as_const(semantics) == Some(0))
     }
 }

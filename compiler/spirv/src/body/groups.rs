@@ -27,6 +27,14 @@ impl Body<'_, '_> {
         }
     }
 
+    /// The second operand of a barrier or an atomic, as a `memory_scope`.
+    pub(super) fn memory_scope(&mut self, args: Operands) -> Checked<Value> {
+        let (scope, table) = (self.uint(args, 1)?, self.int(MEMORY_SCOPES));
+        let shift = self.binary_imm(BinaryOp::Mul, scope, 4);
+        let entry = self.binary(BinaryOp::LShr, table, shift);
+        Ok(self.binary_imm(BinaryOp::And, entry, 0xf))
+    }
+
     fn uint(&mut self, args: Operands, index: usize) -> Checked<Value> {
         let value = self.scalar(args, index)?;
         Ok(self.resize(ir::Type::I32, false, value))
@@ -64,11 +72,7 @@ impl Body<'_, '_> {
             self.library("mem_fence", &[("uint", &flags)], &[]);
             return Ok(());
         }
-        let (group, memory, table) =
-            (self.scope(args)?, self.uint(args, 1)?, self.int(MEMORY_SCOPES));
-        let shift = self.binary_imm(BinaryOp::Mul, memory, 4);
-        let entry = self.binary(BinaryOp::LShr, table, shift);
-        let scope = self.binary_imm(BinaryOp::And, entry, 0xf);
+        let (group, scope) = (self.scope(args)?, self.memory_scope(args)?);
         if group == "work_group" && self.func.as_const(scope) == Some(MEMORY_SCOPE_WORK_GROUP) {
             self.library("barrier", &[("uint", &flags)], &[]);
         } else {

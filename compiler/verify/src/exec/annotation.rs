@@ -2,6 +2,10 @@
 //!
 //! Within one, a load of shared memory is a *peek*: a placeholder, so that a barrier invariant can
 //! be read in the memory before its barrier and again in the memory after it.
+//!
+//! A statement becomes a fact only after its own obligation, so none proves itself. Only `__requires`
+//! and `__assume` have none, and they are noted as assumptions. A statement's loads are logged as
+//! reads, since this work-item's view of memory is true only where nobody races with it.
 
 use heddle_ir::{Annotation, Loc, Type};
 use heddle_report::Kind;
@@ -10,7 +14,7 @@ use super::memory::NULL;
 use super::{Exec, Val};
 use crate::Stop;
 use crate::term::{self, OTHER, Scope, Symbol, TRUE, Term};
-use crate::trace::{Action, Claim, Fact, Goal, History, Obligation, Pick};
+use crate::trace::{Action, Claim, Fact, Goal, History, Obligation, Pick, Reason};
 
 /// Each takes a side of the symbols.
 const MAX_PICKS: usize = 100;
@@ -113,7 +117,13 @@ impl Exec<'_> {
         let goal = self.goal(self.path, condition);
         match statement.kind {
             _ if is_about_accesses => return self.require_of_history(statement, goal),
-            Requires if self.path == TRUE => self.precondition(condition),
+            Requires => {
+                self.note_assumption(Reason::Requires, self.path, condition);
+                if self.path == TRUE {
+                    self.fix_arguments(condition);
+                }
+            }
+            Assume => self.note_assumption(Reason::Assume, self.path, condition),
             Assert => self.require(Claim::Holds(Kind::Assertion), goal.term, true),
             Invariant | FunctionWide | Candidate => {
                 self.invariants.push(goal);
@@ -153,8 +163,8 @@ impl Exec<'_> {
         Ok(())
     }
 
-    fn precondition(&mut self, condition: Term) {
-        self.trace.preconditions.push(condition);
+    /// The next run takes the arguments that a precondition equates with constants as those.
+    fn fix_arguments(&mut self, condition: Term) {
         for part in self.terms.conjuncts(condition) {
             let node = self.terms.node(part);
             if node.kind == term::Kind::Equal

@@ -1,6 +1,8 @@
 //! Guesses the invariants of a loop: bounds, shifts, powers of two, and what the source states.
 //!
 //! Strides and uniformity need no guess, as they are in the header's terms.
+//!
+//! A guess may be wrong: it becomes a fact only once it is proved on entry and after a trip.
 
 use super::loops::{Entry, Outcome};
 use super::shape::Header;

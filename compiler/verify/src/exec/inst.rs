@@ -1,8 +1,14 @@
 //! The meaning of each instruction. Integers are bit-vectors, and floats are uninterpreted.
+//!
+//! Each term must allow at least what the operation can do. So what has no exact term is a function of
+//! its operands, or a fresh symbol of the work-item. An object's address is an unknown function of its
+//! number, and a pointer that is made of an integer has no object, so its accesses are unsupported.
 
 use heddle_ir::{
-    BinaryOp, CastOp, CompareOp, EntityRef, FuncId, Inst, Op, Query, Type, UnaryOp, Value, eval,
+    Annotation, AtomicOp, BinaryOp, CastOp, CompareOp, EntityRef, FuncId, Inst, Op, Query,
+    SubGroupOp, Type, UnaryOp, Value, eval,
 };
+use heddle_opt::check::variables;
 
 use super::memory::{NULL, UNKNOWN, scope_of};
 use super::{Exec, Val};
@@ -41,17 +47,21 @@ impl Exec<'_> {
         if let Op::Result(index) = op {
             return self.result(args[0], index, ty).map(Some);
         }
+        if let Some(slot) = variables::birth(&self.subject.func, value) {
+            self.reset(self.first_slot() + slot.index(), self.path, Scope::Item);
+        }
         let args: Vec<Val> = args.iter().map(|&arg| self.value(arg)).collect();
-        let changes = matches!(op, Op::Store(_) | Op::Atomic(_) | Op::Barrier);
+        let changes = matches!(op, Op::Store(_) | Op::Atomic(_) | Op::Barrier | Op::SubGroup(_));
         if changes && self.statement.is_some() {
             return Err(self.unsupported("an annotation that writes to memory"));
         }
         match op {
             Op::Load(_) => return Ok(Some(self.load(args[0], ty))),
             Op::Store(_) => self.store(args[0], args[1]),
-            Op::Atomic(_) => return Ok(Some(self.atomic(args[0], ty))),
-            Op::Barrier => self.barrier(value, args[0].term)?,
+            Op::Atomic(op) => return Ok(Some(self.atomic(args[0], ty, op != AtomicOp::Load))),
+            Op::Barrier | Op::SubGroup(SubGroupOp::Barrier) => self.barrier(value, args[0].term)?,
             Op::Call(callee) => self.call(callee, &args)?,
+            Op::Annotation(Annotation::Scope) => _ = self.stated_scope.get_or_insert(args[0].term),
             Op::Annotation(kind) => return self.annotation(kind, ty, &args),
             Op::Fence => {}
             Op::Printf => return Ok(Some(self.anything(ty))),
@@ -114,16 +124,7 @@ impl Exec<'_> {
             Query::LocalId => return local,
             Query::GroupId => return group,
             Query::GlobalId => return self.terms.sum(64, 0, &[(group, size), (local, 1)]),
-            Query::SubGroupId => {
-                let ([x, y, z], [width, height, _]) = (self.ids.local, launch.local_size);
-                let linear = self.terms.sum(64, 0, &[(x, 1), (y, width), (z, width * height)]);
-                let size = self.terms.constant(64, heddle_ir::abi::SUB_GROUP_SIZE.into());
-                return self.arithmetic(
-                    Op::Binary(BinaryOp::UDiv),
-                    Type::I64,
-                    &[linear.into(), size.into()],
-                );
-            }
+            Query::SubGroupId => return self.ids.sub_group,
             Query::WorkDim => launch.dimensions as u64,
             Query::GlobalSize => size * groups,
             Query::LocalSize | Query::EnqueuedLocalSize => size,
@@ -167,6 +168,13 @@ impl Exec<'_> {
         {
             return truth;
         }
+        // Outside annotations it is safer not to rely on this, and to prove both ways.
+        if let (Op::Compare(op @ (CompareOp::Eq | CompareOp::Ne)), &[a, b]) = (op, values)
+            && self.statement.is_some()
+            && self.start_two_objects([a, b])
+        {
+            return self.terms.constant(1, (op == CompareOp::Ne).into());
+        }
         let args: Vec<Term> = values.iter().map(|&value| self.bits(value)).collect();
         let (a, width) = (args[0], ty.bits());
         let known = match op {
@@ -187,6 +195,16 @@ impl Exec<'_> {
             _ => None,
         };
         known.unwrap_or_else(|| self.uninterpreted(op, 0, width, &args))
+    }
+
+    /// Whether these point to the starts of two known objects, of which one may be null.
+    fn start_two_objects(&self, pointers: [Val; 2]) -> bool {
+        let [a, b] = pointers.map(|pointer| {
+            let object = self.terms.as_const(pointer.base?)?;
+            let is_start = self.terms.as_const(pointer.term) == Some(0);
+            (is_start && object != UNKNOWN as u64).then_some(object)
+        });
+        a.zip(b).is_some_and(|(a, b)| a != b)
     }
 
     /// Offsets within one object are signed. Gives `None` for floats.

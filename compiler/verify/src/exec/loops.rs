@@ -3,16 +3,20 @@
 //! Each work-item of a race has a trip of its own, so no invariant about accesses is needed. If the
 //! loop has a barrier the two keep step, and the trip before is run too, since its end and the
 //! start of the next lie between the same barriers.
+//!
+//! Every real trip is an instance of the arbitrary one, since the [shape](super::shape) makes arbitrary
+//! whatever a trip may change. Keeping step is an obligation. That the loop ends is not: the arbitrary
+//! trip is taken as the last from then on, and the prover asks whether any launch can meet that.
 
 use std::collections::BTreeMap;
 
-use heddle_ir::Value;
+use heddle_ir::{Loc, Op, Value};
 
 use super::shape::Header;
 use super::{Arrival, Exec, Val};
 use crate::Stop;
 use crate::term::{FALSE, Term};
-use crate::trace::{Claim, FENCES, Fact, Fence, Loop, Trip};
+use crate::trace::{Claim, FENCES, Fact, Fence, Loop, Reason, Trip};
 
 /// How a loop is entered.
 #[derive(Clone, Copy)]
@@ -97,11 +101,10 @@ impl Exec<'_> {
         let (count, has_barrier) = (self.trip_count(entry.id), self.shapes[entry.id].has_barrier);
         let (always_fenced, fences) = Default::default();
         self.trace.loops.push(Loop { count, symbols: 0..0, always_fenced, fences });
-        let loc = self.loop_loc(entry.id);
+        let loc = self.find_in_loop(entry.id, |_| true).unwrap_or(self.loc);
         let mut previous = None;
         if has_barrier {
-            self.loc = loc;
-            self.require(Claim::Uniform, entry.path, false);
+            self.require_in_step(entry.id, entry.path);
             previous = Some(self.previous_trip(entry, of, count)?);
         }
         let header = self.header(entry.id, entry.path, entry.args, entry.steps, count);
@@ -111,12 +114,13 @@ impl Exec<'_> {
         let (back, _, exits) =
             self.arbitrary_trip(entry, &header, Trip { of, is_previous: false })?;
         if has_barrier {
-            self.loc = loc;
-            self.require(Claim::Uniform, back, false);
+            self.require_in_step(entry.id, back);
         }
         let paths: Vec<Term> = exits.iter().map(|exit| exit.path).collect();
         let left = self.terms.join(&paths);
         let goal = self.goal(entry.path, left);
+        self.loc = loc;
+        self.note_assumption(Reason::LoopEnds, entry.path, left);
         let mut about = self.links(goal.term);
         about.retain(|&symbol| symbol >= first_symbol);
         self.trace.facts.push(Fact { since: goal.time, term: goal.term, about, guess: None });
@@ -124,13 +128,21 @@ impl Exec<'_> {
         Ok(exits)
     }
 
-    /// The place of the loop's first barrier.
-    fn loop_loc(&self, id: usize) -> heddle_ir::Loc {
+    /// The place of the loop's first instruction of some kind.
+    fn find_in_loop(&self, id: usize, is_wanted: impl Fn(Op) -> bool) -> Option<Loc> {
         let func = &self.subject.func;
         let mut insts = heddle_opt::edit::insts(func, &self.subject.flow.loops[id].blocks);
-        insts
-            .find(|&it| func.op(it) == heddle_ir::Op::Barrier)
-            .map_or(self.loc, |it| func.values[it].loc)
+        insts.find(|&it| is_wanted(func.op(it))).map(|it| func.values[it].loc)
+    }
+
+    /// Requires that a condition of a loop with barriers is the same throughout the group.
+    fn require_in_step(&mut self, id: usize, condition: Term) {
+        let (claim, loc) = match self.find_in_loop(id, |op| op == Op::Barrier) {
+            Some(loc) => (Claim::Uniform, Some(loc)),
+            None => (Claim::InStep, self.find_in_loop(id, |op| matches!(op, Op::SubGroup(_)))),
+        };
+        self.loc = loc.unwrap_or(self.loc);
+        self.require(claim, condition, false);
     }
 
     fn arbitrary_trip(

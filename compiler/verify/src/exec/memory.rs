@@ -1,16 +1,18 @@
-//! Objects, accesses and barriers.
+//! Objects and accesses.
 //!
 //! A work-item sees shared memory as it was at the last barrier, which is arbitrary but the same
 //! throughout the group, with its own writes on top. That is exact up to the first race.
+//!
+//! It suffices, since the first race of any execution is then a race of the trace. Assumes that each
+//! access stays within the object that its pointer came from. An atomic gives an arbitrary value.
 
 use std::collections::BTreeSet;
 
-use heddle_ir::{EntityRef, ParamKind, Space, Type, Value};
+use heddle_ir::{EntityRef, MemoryScope, ParamKind, Space, Type};
 
 use super::{Exec, Val};
-use crate::Stop;
 use crate::term::{FALSE, Scope, Symbol, TRUE, Term, Terms};
-use crate::trace::{Access, Action, Barrier, Claim, FENCES, Fence, Object};
+use crate::trace::{Access, Action, Claim, FLAGS, Object};
 
 pub const NULL: usize = 0;
 /// The object of a pointer that came from an integer or from memory of unknown contents.
@@ -179,12 +181,13 @@ impl Exec<'_> {
             let Some(fence) = self.trace.objects[object].fence.filter(|_| guard != FALSE) else {
                 continue;
             };
-            if action != Action::Read {
+            if action.writes() {
                 self.survey.written.insert(object);
             }
             let matters = [&self.survey.written, &self.survey.watched];
             if matters.iter().any(|it| it.contains(&object)) && !self.probing {
-                let (phase, nest) = (self.phases[fence].clone(), self.nest.clone());
+                let phases = [fence, FLAGS + fence].map(|it| self.phases[it].clone());
+                let nest = self.nest.clone();
                 let (offset, time, loc) = (pointer.term, self.tick(), self.loc);
                 self.trace.accesses.push(Access {
                     object,
@@ -192,7 +195,7 @@ impl Exec<'_> {
                     offset,
                     size,
                     guard,
-                    phase,
+                    phases,
                     nest,
                     time,
                     loc,
@@ -309,10 +312,14 @@ impl Exec<'_> {
         }
     }
 
-    pub(super) fn atomic(&mut self, pointer: Val, ty: Type) -> Val {
-        for (object, guard) in self.access(pointer, ty.bytes(), Action::Atomic, self.path) {
-            let value = self.anything(ty);
-            self.memory[object].push(Event::Store { guard, offset: pointer.term, value });
+    pub(super) fn atomic(&mut self, pointer: Val, ty: Type, writes: bool) -> Val {
+        for (scope, is_stated) in self.take_scopes(MemoryScope::Unstated) {
+            let path = self.terms.and(&[self.path, is_stated]);
+            let targets = self.access(pointer, ty.bytes(), Action::Atomic { writes, scope }, path);
+            for (object, guard) in targets.into_iter().filter(|_| writes) {
+                let value = self.anything(ty);
+                self.memory[object].push(Event::Store { guard, offset: pointer.term, value });
+            }
         }
         self.anything(ty)
     }
@@ -321,27 +328,5 @@ impl Exec<'_> {
         let contents = self.terms.symbol(scope);
         self.memory[object].push(Event::Reset { guard, contents });
         contents
-    }
-
-    pub(super) fn barrier(&mut self, site: Value, flags: Term) -> Result<(), Stop> {
-        let flags = self.terms.as_const(flags);
-        let flags =
-            flags.ok_or_else(|| self.unsupported("a barrier whose flags are not constant"))?;
-        let (path, is_fenced) = (self.path, |fence: usize| flags >> fence & 1 == 1);
-        self.require(Claim::Uniform, path, false);
-        let invariants = self.assert_barrier_invariants(is_fenced)?;
-        self.trace.barriers.push(Barrier { site: site.index(), nest: self.nest.clone() });
-        for fence in (0..FENCES).filter(|&fence| is_fenced(fence)) {
-            let phase = &mut self.phases[fence];
-            phase.iter_mut().for_each(|last| last.1 = self.terms.unless(last.1, path));
-            phase.retain(|last| last.1 != FALSE);
-            phase.push((Fence::Barrier(self.trace.barriers.len() - 1), path));
-        }
-        for object in self.survey.written.clone() {
-            if self.trace.objects[object].fence.is_some_and(is_fenced) {
-                self.reset(object, path, Scope::Group);
-            }
-        }
-        invariants.iter().try_for_each(|invariant| self.assume_barrier_invariant(invariant))
     }
 }

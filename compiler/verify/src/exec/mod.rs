@@ -2,8 +2,13 @@
 //!
 //! Blocks run once each, in order, under the condition of their path. Memory is a log of guarded
 //! events, so only SSA values need merging where paths join.
+//!
+//! Assumes a reducible graph, so that a region without its inner loops has no cycle, and the paths
+//! into a block exclude each other. Each run assumes the [`Survey`] of the one before, and counts only
+//! if it finds the same. What it cannot model is an arbitrary value, or ends it as unsupported.
 
 mod annotation;
+mod barrier;
 mod guess;
 mod inst;
 mod loops;
@@ -13,6 +18,7 @@ mod shape;
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Instant;
 
+use heddle_ir::abi::SUB_GROUP_SIZE;
 use heddle_ir::{
     Annotation, Block, Function, Kernel, Loc, Module, Op, SecondaryMap, Terminator, Value,
 };
@@ -23,8 +29,10 @@ use rustc_hash::FxHashMap;
 use self::annotation::Statement;
 use self::memory::Event;
 use self::shape::Shape;
-use crate::term::{FALSE, Scope, Symbol, SymbolData, TRUE, Term, Terms};
-use crate::trace::{Claim, FENCES, Fact, Fence, Goal, Ids, Nest, Obligation, Phase, Time, Trace};
+use crate::term::{Binary, FALSE, Scope, Symbol, SymbolData, TRUE, Term, Terms};
+use crate::trace::{
+    Assumption, Claim, FENCES, Fact, Fence, Goal, Ids, Nest, Obligation, Phase, Reason, Time, Trace,
+};
 use crate::{Launch, Stop, TIMED_OUT, Verdict};
 
 /// How deep loops may nest.
@@ -131,6 +139,8 @@ struct Exec<'a> {
     /// By object.
     memory: Vec<Vec<Event>>,
     phases: [Phase; FENCES],
+    /// The `memory_scope` that was stated for the next atomic or barrier.
+    stated_scope: Option<Term>,
     /// The uninterpreted functions so far.
     functions: FxHashMap<(Op, u16), Symbol>,
     /// By scope, what gives the address of an object.
@@ -189,8 +199,11 @@ impl<'a> Exec<'a> {
             if size == 1 { terms.constant(64, 0) } else { terms.apply(symbol, 64, &[]) }
         };
         let local = subject.launch.local_size.map(|size| id(Scope::Item, size));
-        let ids =
-            Ids { local, group: subject.launch.num_groups.map(|size| id(Scope::Group, size)) };
+        let group = subject.launch.num_groups.map(|size| id(Scope::Group, size));
+        let ([x, y, z], [width, height, _]) = (local, subject.launch.local_size);
+        let linear = terms.sum(64, 0, &[(x, 1), (y, width), (z, width.wrapping_mul(height))]);
+        let sub_group = terms.binary_imm(Binary::UDiv, linear, SUB_GROUP_SIZE.into());
+        let ids = Ids { local, group, sub_group };
         let addresses = [Scope::Launch, Scope::Group, Scope::Item].map(|it| terms.symbol(it));
         Self {
             subject,
@@ -206,6 +219,7 @@ impl<'a> Exec<'a> {
             nest: vec![],
             memory: vec![],
             phases: [(); FENCES].map(|()| vec![(Fence::Start, TRUE)]),
+            stated_scope: None,
             functions: FxHashMap::default(),
             peeks: BTreeMap::new(),
             statement: None,
@@ -258,6 +272,14 @@ impl<'a> Exec<'a> {
     fn learn(&mut self, term: Term) {
         let (since, about) = (self.tick(), self.links(term));
         self.trace.facts.push(Fact { since, term, about, guess: None });
+    }
+
+    /// Notes what is taken on trust, so that the prover can ask whether any launch meets it.
+    fn note_assumption(&mut self, reason: Reason, path: Term, condition: Term) {
+        if !self.nest.iter().any(|trip| trip.is_previous) {
+            let (nest, time, loc) = (self.nest.clone(), self.time, self.loc);
+            self.trace.assumptions.push(Assumption { reason, path, condition, nest, time, loc });
+        }
     }
 
     fn choose(&mut self, condition: Term, yes: Val, no: Val) -> Val {

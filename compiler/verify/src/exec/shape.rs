@@ -1,4 +1,8 @@
 //! Finds out what a loop changes, by running its body on arbitrary values until nothing new shows.
+//!
+//! It is an induction over trips: if a trip that starts in the shape ends in it, all do. A value is
+//! shared by the group only if it is so on entry and after a trip, and a step is used only if it holds
+//! no symbol that arose in the loop.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -38,7 +42,7 @@ pub struct Header {
 
 /// What to undo after a trial.
 pub struct Checkpoint {
-    lengths: [usize; 7],
+    lengths: [usize; 8],
     logs: Vec<usize>,
     phases: [Phase; FENCES],
     invariants: usize,
@@ -56,6 +60,7 @@ impl Exec<'_> {
                 t.accesses.len(),
                 t.obligations.len(),
                 t.histories.len(),
+                t.assumptions.len(),
             ],
             logs: self.memory.iter().map(Vec::len).collect(),
             phases: self.phases.clone(),
@@ -72,7 +77,7 @@ impl Exec<'_> {
 
     pub(super) fn undo(&mut self, checkpoint: Checkpoint) {
         self.undo_memory(&checkpoint);
-        let [facts, guesses, loops, barriers, accesses, obligations, histories] =
+        let [facts, guesses, loops, barriers, accesses, obligations, histories, assumptions] =
             checkpoint.lengths;
         self.trace.facts.truncate(facts);
         self.trace.guesses.truncate(guesses);
@@ -81,6 +86,7 @@ impl Exec<'_> {
         self.trace.accesses.truncate(accesses);
         self.trace.obligations.truncate(obligations);
         self.trace.histories.truncate(histories);
+        self.trace.assumptions.truncate(assumptions);
         self.invariants.truncate(checkpoint.invariants);
         self.phases = checkpoint.phases;
     }

@@ -84,7 +84,7 @@ impl Prover<'_> {
     }
 
     /// A term on another trip of a loop.
-    fn copy(&mut self, term: Term, of: Option<usize>, side: u8) -> Term {
+    pub(super) fn copy(&mut self, term: Term, of: Option<usize>, side: u8) -> Term {
         let Some(own) = of.map(|of| &self.trace.loops[of].symbols) else { return term };
         self.terms.rename(term, |it, data| {
             let moves = own.contains(&it.index) && data.scope != Scope::Launch;
@@ -109,7 +109,8 @@ impl Prover<'_> {
         };
         let is_picked = |access: &&Access| {
             let writes = matches!(access.action, Action::Write(_));
-            access.object == pick.object && access.action != Action::Atomic && writes == pick.writes
+            let is_atomic = matches!(access.action, Action::Atomic { .. });
+            access.object == pick.object && !is_atomic && writes == pick.writes
         };
         for access in trace.accesses.iter().filter(is_picked) {
             self.mind_deadline()?;
@@ -122,7 +123,7 @@ impl Prover<'_> {
                 continue;
             }
             let loose = self.first_loose(&access.nest, fence)?.unwrap_or(access.nest.len());
-            let there = self.intervals(&access.phase, guard, fence)?;
+            let there = self.intervals(&access.phases[0], guard, fence)?;
             for (copied, earlier) in self.trips(history, access, loose, side) {
                 let mut unfenced = Vec::new();
                 for &(interval, when) in &there {

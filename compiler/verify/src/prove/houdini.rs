@@ -1,7 +1,10 @@
 //! Keeps the largest set of guessed invariants that is inductive (Flanagan and Leino's Houdini).
+//!
+//! A guess counts as kept while it is tried, which is the induction's hypothesis. That is sound once a
+//! whole round drops none, so nothing may rely on the guesses if settling them ends early.
 
 use std::collections::BTreeMap;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use super::Prover;
 use crate::Stop;
@@ -20,7 +23,7 @@ pub enum Status {
 impl Prover<'_> {
     /// When to give up on a question that the proof may not need.
     pub(super) fn soon(&self) -> Instant {
-        self.deadline.min(Instant::now() + (self.options.timeout / 10).min(Duration::from_secs(5)))
+        self.deadline.min(Instant::now() + self.options.patience())
     }
 
     /// Settles the untried guesses, and those that they may rest on.

@@ -1,9 +1,13 @@
 //! Discharges a trace: its obligations, its races, then what it says of its accesses.
+//!
+//! A question may use the facts from before its time, so proofs rest on each other without a cycle.
+//! Leaving a fact out can only add counterexamples. A question that times out proves nothing.
 
 mod history;
 mod houdini;
 mod race;
 mod report;
+mod vacuity;
 
 use std::collections::BTreeSet;
 use std::time::Instant;
@@ -13,9 +17,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use self::houdini::Status;
 use crate::exec::Subject;
 use crate::solver::{Answer, Solver};
-use crate::term::{FALSE, OTHER, PARTNER, Scope, Symbol, SymbolData, Term, Terms};
+use crate::term::{FALSE, OTHER, PARTNER, Scope, Symbol, SymbolData, TRUE, Term, Terms};
 use crate::trace::{Claim, Goal, Ids, Obligation, Time, Trace};
-use crate::{Error, Options, Stop, TIMED_OUT};
+use crate::{Options, Remark, Stop, TIMED_OUT};
 
 struct Prover<'a> {
     subject: &'a Subject<'a>,
@@ -39,7 +43,8 @@ struct Prover<'a> {
 /// A formula that should have no model, and the terms whose values tell about one.
 type Question = (Term, Vec<Term>);
 
-/// `is_race_free` carries that part of the proof from one trace of a kernel to the next.
+/// `is_race_free` carries that part of the proof from one trace of a kernel to the next. A proof
+/// comes with its warnings.
 pub fn run(
     subject: &Subject,
     terms: Terms,
@@ -48,41 +53,72 @@ pub fn run(
     solver: &mut Solver,
     deadline: Instant,
     is_race_free: &mut bool,
-) -> Result<(), Stop> {
-    let mut index: FxHashMap<Option<u32>, Vec<usize>> = FxHashMap::default();
-    for (number, fact) in trace.facts.iter().enumerate() {
-        for key in fact.about.iter().copied().map(Some).chain(fact.about.is_empty().then_some(None))
-        {
-            index.entry(key).or_default().push(number);
+) -> Result<Vec<Remark>, Stop> {
+    let mut prover = Prover::new(subject, terms, trace, options, solver, deadline);
+    match prover.prove(is_race_free) {
+        Ok(()) => prover.examine_proof(),
+        Err(Stop::Verdict(verdict)) => {
+            prover.examine_annotations()?;
+            Err(Stop::Verdict(verdict))
         }
+        Err(error) => Err(error),
     }
-    let mut prover = Prover {
-        subject,
-        trace,
-        options,
-        terms,
-        ids: trace.ids.expect("a run sets them"),
-        solver,
-        deadline,
-        status: vec![Status::Untried; trace.guesses.len()],
-        index,
-        untried: BTreeSet::new(),
-        impossible: FxHashSet::from_iter([FALSE]),
-        always_fenced: FxHashMap::default(),
-    };
-    let preconditions = prover.terms.and(&trace.preconditions);
-    if prover.ask(preconditions, &[])?.is_none() {
-        return Err(Stop::Error(Error::Vacuous(subject.kernel.name.clone())));
-    }
-    trace.obligations.iter().try_for_each(|obligation| prover.discharge(obligation))?;
-    if !*is_race_free {
-        prover.races()?;
-        *is_race_free = true;
-    }
-    trace.histories.iter().try_for_each(|history| prover.history(history))
 }
 
-impl Prover<'_> {
+/// Fails if no launch meets what the annotations of a trace assume.
+pub fn examine_annotations(
+    subject: &Subject,
+    terms: Terms,
+    trace: &Trace,
+    options: &Options,
+    solver: &mut Solver,
+) -> Result<(), Stop> {
+    Prover::new(subject, terms, trace, options, solver, Instant::now()).examine_annotations()
+}
+
+impl<'a> Prover<'a> {
+    fn new(
+        subject: &'a Subject,
+        terms: Terms,
+        trace: &'a Trace,
+        options: &'a Options,
+        solver: &'a mut Solver,
+        deadline: Instant,
+    ) -> Self {
+        let mut index: FxHashMap<Option<u32>, Vec<usize>> = FxHashMap::default();
+        for (number, fact) in trace.facts.iter().enumerate() {
+            for key in
+                fact.about.iter().copied().map(Some).chain(fact.about.is_empty().then_some(None))
+            {
+                index.entry(key).or_default().push(number);
+            }
+        }
+        Self {
+            subject,
+            trace,
+            options,
+            terms,
+            ids: trace.ids.expect("a run sets them"),
+            solver,
+            deadline,
+            status: vec![Status::Untried; trace.guesses.len()],
+            index,
+            untried: BTreeSet::new(),
+            impossible: FxHashSet::from_iter([FALSE]),
+            always_fenced: FxHashMap::default(),
+        }
+    }
+
+    fn prove(&mut self, is_race_free: &mut bool) -> Result<(), Stop> {
+        let trace = self.trace;
+        trace.obligations.iter().try_for_each(|obligation| self.discharge(obligation))?;
+        if !*is_race_free {
+            self.races()?;
+            *is_race_free = true;
+        }
+        trace.histories.iter().try_for_each(|history| self.history(history))
+    }
+
     fn mind_deadline(&self) -> Result<(), Stop> {
         if Instant::now() < self.deadline { Ok(()) } else { Err(TIMED_OUT) }
     }
@@ -91,7 +127,7 @@ impl Prover<'_> {
         if self.impossible.contains(&formula) {
             return Ok(Answer::Impossible);
         }
-        if formula == crate::term::TRUE && wanted.is_empty() {
+        if formula == TRUE && wanted.is_empty() {
             return Ok(Answer::Possible(vec![]));
         }
         self.mind_deadline()?;
@@ -192,11 +228,18 @@ impl Prover<'_> {
         let Goal { time, term } = obligation.goal;
         let has_other = self.terms.symbols_of(&[term]).iter().any(|it| it.side == OTHER);
         let model = self.refute(|this| match obligation.claim {
-            Claim::Uniform => {
+            Claim::Uniform | Claim::UniformInSubGroup | Claim::InStep => {
                 let apart = |_: Symbol, data: SymbolData| data.scope == Scope::Item;
                 let (known, theirs) = (this.own_facts(time, &[term]), this.partner(term, apart));
-                let parts =
-                    [this.known_to_both([known; 2], apart), this.terms.unless(term, theirs)];
+                let is_near = match obligation.claim {
+                    Claim::UniformInSubGroup => this.terms.same_ids(&[this.ids.sub_group], PARTNER),
+                    _ => TRUE,
+                };
+                let parts = [
+                    this.known_to_both([known; 2], apart),
+                    is_near,
+                    this.terms.unless(term, theirs),
+                ];
                 (this.terms.and(&parts), this.witnesses(PARTNER, Scope::Group))
             }
             _ if obligation.in_step && has_other => {

@@ -1,16 +1,21 @@
-//! Shows that no two accesses race: first within a group, between the same two barriers, and then
-//! between groups.
+//! Shows that no two accesses race: first within a sub-group and within a group, between the same
+//! two barriers that order those, and then between groups.
+//!
+//! Assumes that the obligations on barriers are proved, so that two work-items have passed the same
+//! ones. The second gets its own copy of each symbol unless both must agree on it, and in a loop that
+//! does not keep them in step they agree on none. Atomics order nothing, which can only add races.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use heddle_ir::Space;
+use heddle_ir::{MemoryScope, Space};
+use heddle_report::ScopeFault;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Prover, Question};
 use crate::Stop;
 use crate::term::{FALSE, PARTNER, Scope, Symbol, SymbolData, TRUE, Term};
-use crate::trace::{Access, Action, Fence, Nest, Phase};
+use crate::trace::{Access, Action, FLAGS, Fence, Ids, Nest, Phase};
 
 /// How many accesses, or pairs of them, go into one question.
 pub const BATCH: usize = 8;
@@ -25,6 +30,22 @@ pub enum Interval {
         of: usize,
         site: usize,
     },
+}
+
+/// How far apart the two work-items are.
+#[derive(Clone, Copy)]
+struct Distance {
+    /// The narrowest scope that is taken to hold both.
+    common: MemoryScope,
+    /// What that says of their ids.
+    holds: Term,
+}
+
+impl Distance {
+    /// The symbols that they agree on.
+    fn shared(self) -> Scope {
+        if self.common == MemoryScope::Device { Scope::Launch } else { Scope::Group }
+    }
 }
 
 /// An access as the race check sees it.
@@ -62,16 +83,16 @@ impl<'a> Prover<'a> {
     pub(super) fn races(&mut self) -> Result<(), Stop> {
         let mut by_object: BTreeMap<usize, Vec<&Access>> = BTreeMap::new();
         self.trace.accesses.iter().for_each(|it| by_object.entry(it.object).or_default().push(it));
-        by_object.retain(|_, accesses| accesses.iter().any(|it| it.action != Action::Read));
-        for (shared, ids) in [(Scope::Group, self.ids.local), (Scope::Launch, self.ids.group)] {
-            let same = self.terms.same_ids(&ids, PARTNER);
-            for (&object, accesses) in by_object.iter().filter(|_| same != TRUE) {
-                if shared == Scope::Launch && self.trace.objects[object].space == Space::Local {
+        by_object.retain(|_, accesses| accesses.iter().any(|it| it.action.writes()));
+        for distance in self.distances() {
+            for (&object, accesses) in &by_object {
+                let is_local = self.trace.objects[object].space == Space::Local;
+                if distance.common == MemoryScope::Device && is_local {
                     continue;
                 }
                 let (mut parties, mut seen) = (Vec::new(), FxHashSet::default());
                 for access in accesses {
-                    parties.extend(self.party(access, shared)?.filter(|party| {
+                    parties.extend(self.party(access, distance)?.filter(|party| {
                         let Access { action, offset, size, guard, .. } = *party.access;
                         seen.insert((
                             action,
@@ -83,12 +104,62 @@ impl<'a> Prover<'a> {
                         ))
                     }));
                 }
-                for batch in self.pairs(&parties, shared, same)?.chunks(BATCH) {
-                    self.refute_pairs(batch, shared)?;
+                for batch in self.pairs(&parties, distance)?.chunks(BATCH) {
+                    self.refute_pairs(batch, distance)?;
                 }
             }
         }
         Ok(())
+    }
+
+    /// The cases into which all pairs of work-items fall. Sub-groups get one only if they matter.
+    fn distances(&mut self) -> Vec<Distance> {
+        use MemoryScope::{Device, SubGroup, WorkGroup};
+        let Ids { local, group, sub_group } = self.ids;
+        let [same_item, same_sub_group, same_group] =
+            [&local[..], &[sub_group], &group].map(|ids| self.terms.same_ids(ids, PARTNER));
+        let is_narrow = |it: &Access| matches!(it.action, Action::Atomic { scope: SubGroup, .. });
+        let mut fences = self.trace.barriers.iter().flat_map(|barrier| &barrier.scopes);
+        let has_sub_groups =
+            self.trace.accesses.iter().any(is_narrow) || fences.any(|it| it.1 == SubGroup);
+        let near = if has_sub_groups { same_sub_group } else { same_item };
+        let mut distances = vec![
+            Distance { common: SubGroup, holds: self.terms.unless(near, same_item) },
+            Distance { common: WorkGroup, holds: self.terms.not(near) },
+            Distance { common: Device, holds: self.terms.not(same_group) },
+        ];
+        distances.retain(|distance| distance.holds != FALSE);
+        distances
+    }
+
+    /// Whether two accesses of one object race if they overlap and nothing orders them.
+    fn conflict(&self, a: &Access, b: &Access, distance: Distance) -> bool {
+        let are_inclusive = self
+            .atomic_scopes([a, b])
+            .is_some_and(|scopes| MemoryScope::are_inclusive(scopes, distance.common));
+        (a.action.writes() || b.action.writes()) && !are_inclusive
+    }
+
+    /// `None` unless both accesses are atomic.
+    fn atomic_scopes(&self, accesses: [&Access; 2]) -> Option<[MemoryScope; 2]> {
+        let scope_of = |access: &Access| {
+            let Action::Atomic { scope, .. } = access.action else { return None };
+            let is_local = self.trace.objects[access.object].space == Space::Local;
+            Some(if is_local { scope.on_local_memory() } else { scope })
+        };
+        Some([scope_of(accesses[0])?, scope_of(accesses[1])?])
+    }
+
+    /// Why two accesses race, if a scope is the cause.
+    fn scope_fault(&self, [a, b]: [&Access; 2], common: MemoryScope) -> Option<ScopeFault> {
+        if let Some(scopes) = self.atomic_scopes([a, b]) {
+            return Some(ScopeFault::of_atomics(scopes, common));
+        }
+        let flag = self.trace.objects[a.object].fence.filter(|_| common < MemoryScope::Device)?;
+        let between = self.trace.barriers.iter().filter(|it| (a.time..b.time).contains(&it.time));
+        let fences = between.flat_map(|barrier| &barrier.scopes);
+        let too_narrow = fences.filter(|it| it.0 == flag && it.1 < common);
+        too_narrow.map(|it| it.1).max().map(ScopeFault::Barrier)
     }
 
     /// Whether every trip of a loop passes a barrier with this fence.
@@ -113,8 +184,10 @@ impl<'a> Prover<'a> {
     }
 
     /// `None` for an access that another one stands for.
-    fn party(&mut self, access: &'a Access, shared: Scope) -> Result<Option<Party<'a>>, Stop> {
-        let fence = self.trace.objects[access.object].fence.expect("it is shared");
+    fn party(&mut self, access: &'a Access, distance: Distance) -> Result<Option<Party<'a>>, Stop> {
+        let (shared, level) =
+            (distance.shared(), usize::from(distance.common == MemoryScope::SubGroup));
+        let fence = level * FLAGS + self.trace.objects[access.object].fence.expect("it is shared");
         let depth =
             if shared == Scope::Launch { Some(0) } else { self.first_loose(&access.nest, fence)? };
         let loose = depth.map_or(&[][..], |depth| &access.nest[depth..]);
@@ -128,7 +201,7 @@ impl<'a> Prover<'a> {
                 loose: 0..0,
             }));
         }
-        let intervals = self.intervals(&access.phase, access.guard, fence)?;
+        let intervals = self.intervals(&access.phases[level], access.guard, fence)?;
         let loose = loose.first().map_or(0..0, |trip| self.trace.loops[trip.of].symbols.clone());
         Ok(Some(Party { access, intervals, loose }))
     }
@@ -169,20 +242,15 @@ impl<'a> Prover<'a> {
         Ok(intervals)
     }
 
-    /// The pairs that arithmetic alone does not settle. `same` says that the work-items are one.
-    fn pairs(
-        &mut self,
-        parties: &[Party<'a>],
-        shared: Scope,
-        same: Term,
-    ) -> Result<Vec<Pair<'a>>, Stop> {
+    /// The pairs that arithmetic alone does not settle.
+    fn pairs(&mut self, parties: &[Party<'a>], distance: Distance) -> Result<Vec<Pair<'a>>, Stop> {
         let (mut pairs, mut seen) = (Vec::new(), FxHashSet::default());
         let mut renamed: FxHashMap<(Term, Apart), Term> = FxHashMap::default();
-        let distinct = self.terms.not(same);
+        let (shared, distinct) = (distance.shared(), distance.holds);
         for (index, first) in parties.iter().enumerate() {
             for second in &parties[index..] {
                 let (a, b) = (first.access, second.access);
-                if a.action == b.action && matches!(a.action, Action::Read | Action::Atomic) {
+                if !self.conflict(a, b, distance) {
                     continue;
                 }
                 self.mind_deadline()?;
@@ -242,7 +310,7 @@ impl<'a> Prover<'a> {
         (self.terms.join(&races), vec![])
     }
 
-    fn refute_pairs(&mut self, pairs: &[Pair], shared: Scope) -> Result<(), Stop> {
+    fn refute_pairs(&mut self, pairs: &[Pair], distance: Distance) -> Result<(), Stop> {
         if self.refute(|this| this.any_race(pairs, false))?.is_none() {
             return Ok(());
         }
@@ -251,12 +319,13 @@ impl<'a> Prover<'a> {
                 continue;
             }
             let model = self.refute(|this| {
-                let mut wanted = this.witnesses(PARTNER, shared);
+                let mut wanted = this.witnesses(PARTNER, distance.shared());
                 wanted.push(pair.accesses[0].offset);
                 (this.race(pair, true), wanted)
             })?;
             if let Some(model) = model {
-                return Err(self.report_race(pair.accesses, &model));
+                let cause = self.scope_fault(pair.accesses, distance.common);
+                return Err(self.report_race(pair.accesses, cause, &model));
             }
         }
         Ok(())

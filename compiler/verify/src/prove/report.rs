@@ -1,7 +1,7 @@
 //! Turns the solver's model into a finding.
 
 use heddle_ir::Loc;
-use heddle_report::{Argument, Event, Finding, Kind, Place, WorkItem};
+use heddle_report::{Argument, Event, Finding, Kind, Place, ScopeFault, WorkItem};
 
 use super::Prover;
 use crate::term::{Scope, Term, signed};
@@ -9,13 +9,13 @@ use crate::trace::{Access, Action, Claim, Obligation};
 use crate::{Stop, Verdict};
 
 /// A work-item takes this many values of a model: its local ids, then its group ids.
-const IDS: usize = 6;
+pub const IDS: usize = 6;
 
 fn verb(action: Action) -> &'static str {
     match action {
         Action::Read => "read",
         Action::Write(_) => "write",
-        Action::Atomic => "atomic",
+        Action::Atomic { .. } => "atomic",
     }
 }
 
@@ -67,12 +67,17 @@ impl Prover<'_> {
     }
 
     /// The model ends with the offset of the first access.
-    pub(super) fn report_race(&self, [a, b]: [&Access; 2], model: &[u64]) -> Stop {
+    pub(super) fn report_race(
+        &self,
+        [a, b]: [&Access; 2],
+        cause: Option<ScopeFault>,
+        model: &[u64],
+    ) -> Stop {
         let object = &self.trace.objects[a.object];
         let index = (model[model.len() - 1] as i64).div_euclid(a.size.into());
         let (first, second, space) = (verb(a.action), verb(b.action), object.space.name());
-        let message =
-            format!("possible {first}-{second} race on {space} '{}[{index}]'", object.name);
+        let (name, cause) = (&object.name, cause.map(|it| it.to_string()).unwrap_or_default());
+        let message = format!("possible {first}-{second} race on {space} '{name}[{index}]'{cause}");
         let events =
             vec![self.event(first, a.loc, model), self.event(second, b.loc, &model[IDS..])];
         let finding = self.finding(Kind::DataRace, message, events, model);
@@ -91,7 +96,11 @@ impl Prover<'_> {
             Claim::Modelled(what) => {
                 return crate::unsupported(self.subject.module, obligation.loc, what);
             }
-            Claim::Uniform => (
+            Claim::InStep => {
+                let what = "a loop with a sub-group's barrier and trips that differ in the group";
+                return crate::unsupported(self.subject.module, obligation.loc, what);
+            }
+            Claim::Uniform | Claim::UniformInSubGroup => (
                 Kind::BarrierDivergence,
                 "possible barrier divergence".into(),
                 &["reached", "not reached"][..],
