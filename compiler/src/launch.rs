@@ -16,11 +16,16 @@ use crate::{Backend, Kernel, Report, Settings, Stage, jit, printf};
 pub enum Argument {
     /// A scalar, vector, struct or union.
     Bytes(Vec<u8>),
-    /// Also a null buffer, and a pointer into shared virtual memory, whose size may be unknown and
-    /// then reaches to the end of the address space.
+    /// Also a null buffer.
     Buffer {
         address: u64,
         size: u64,
+    },
+    /// A pointer into shared virtual memory. It reaches all of its allocation, before it as well as
+    /// after it. That of a pointer from the host's own allocator is unknown.
+    Shared {
+        address: u64,
+        allocation: Option<Range<u64>>,
     },
     Local {
         size: u64,
@@ -36,7 +41,9 @@ impl Argument {
                 Self::Bytes(bytes),
                 ParamKind::Scalar { size } | ParamKind::Aggregate { size, .. },
             ) => bytes.len() == size as usize,
-            (Self::Buffer { .. }, ParamKind::Pointer(space)) => space != Space::Local,
+            (Self::Buffer { .. } | Self::Shared { .. }, ParamKind::Pointer(space)) => {
+                space != Space::Local
+            }
             (Self::Local { .. }, ParamKind::Pointer(Space::Local))
             | (Self::Image(_), ParamKind::Image(..))
             | (Self::Sampler(_), ParamKind::Sampler) => true,
@@ -100,7 +107,8 @@ impl Values {
             (Argument::Image(image), _) => {
                 place(&descriptor_bytes(image), align_of::<ImageDescriptor>())
             }
-            (&(Argument::Buffer { address: word, .. } | Argument::Local { size: word }), _) => word,
+            (&(Argument::Buffer { address, .. } | Argument::Shared { address, .. }), _) => address,
+            (&Argument::Local { size }, _) => size,
             (&Argument::Sampler(bits), _) => u64::from(bits),
         });
         Self { words: words.collect(), _pointees: pointees }

@@ -34,9 +34,6 @@ impl Argument {
     fn tracking(&self) -> Tracking {
         match self {
             Self::Buffer(buffer) => return buffer.tracking(),
-            Self::Address(_, allocation) => {
-                return Tracking { allocation: allocation.clone(), ..Tracking::default() };
-            }
             Self::Image(image) => image.memory().assume_defined(),
             _ => {}
         }
@@ -52,8 +49,8 @@ impl Argument {
                 compiler::Argument::Buffer { address, size }
             }
             Self::Address(0, _) => compiler::Argument::Buffer { address: 0, size: 0 },
-            Self::Address(address, _) => {
-                compiler::Argument::Buffer { address, size: u64::MAX - address }
+            Self::Address(address, allocation) => {
+                compiler::Argument::Shared { address, allocation }
             }
             Self::Local(size) => compiler::Argument::Local { size },
             Self::Image(image) => {

@@ -15,7 +15,6 @@ mod report;
 mod shadow;
 
 use std::cell::UnsafeCell;
-use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -61,8 +60,6 @@ pub struct Tracking {
     pub read_only: bool,
     /// `None` if all its bytes count as defined.
     pub definedness: Option<Arc<Definedness>>,
-    /// For a pointer into shared virtual memory, the addresses of its allocation if it has one.
-    pub allocation: Option<Range<u64>>,
 }
 
 /// An instrumented kernel.

@@ -227,13 +227,11 @@ impl Memory {
     fn bind(&mut self, argument: &Argument, tracking: &Tracking) {
         match *argument {
             Argument::Local { size } => self.size = size,
-            Argument::Buffer { address, .. } if let Some(whole) = &tracking.allocation => {
+            Argument::Shared { address, allocation: Some(ref whole) } => {
                 (self.address, self.size) = (whole.start, whole.end - whole.start);
                 self.lead = address - whole.start;
             }
-            Argument::Buffer { address, size } if size == u64::MAX - address => {
-                self.bounded = false
-            }
+            Argument::Shared { allocation: None, .. } => self.bounded = false,
             Argument::Buffer { address, size } => {
                 (self.address, self.size) = (address, size);
                 self.writable &= !tracking.read_only;

@@ -1,4 +1,9 @@
 //! The facts of a launch, and when code for some facts serves others.
+//!
+//! Every fact that the optimizer may rely on must be compared in [`admit`]. Only sizes, offsets and
+//! integer values can be left open; all else must be equal, but for a local size that the code does
+//! not use. Assumes: a buffer argument reaches only its own bytes, and a pointer into shared virtual
+//! memory only its allocation.
 
 use heddle_ir::ParamKind;
 use heddle_ir::abi::NdRange;
@@ -34,7 +39,9 @@ pub fn of(kernel: &Kernel, range: &NdRange, local: [u64; 3], arguments: &[Argume
         (Argument::Image(image), _) => {
             ArgumentFact::Image([image.channel_order, image.channel_type])
         }
-        (Argument::Buffer { .. }, _) => ArgumentFact::Buffer(index as u32),
+        (Argument::Buffer { .. } | Argument::Shared { .. }, _) => {
+            ArgumentFact::Buffer(index as u32)
+        }
         _ => ArgumentFact::Unknown,
     };
     let mut facts: Vec<ArgumentFact> = arguments.iter().enumerate().map(fact).collect();
@@ -56,6 +63,8 @@ pub fn of(kernel: &Kernel, range: &NdRange, local: [u64; 3], arguments: &[Argume
 fn extent(argument: &Argument) -> Option<(u64, u64)> {
     match *argument {
         Argument::Buffer { address, size } => Some((address, address.saturating_add(size))),
+        Argument::Shared { allocation: Some(ref all), .. } => Some((all.start, all.end)),
+        Argument::Shared { allocation: None, .. } => Some((0, u64::MAX)),
         Argument::Image(image) => {
             let slices = image.slice_pitch * u64::from(image.depth.max(image.layers));
             Some((image.data, image.data + slices.max(image.row_pitch * u64::from(image.height))))
@@ -64,9 +73,11 @@ fn extent(argument: &Argument) -> Option<(u64, u64)> {
     }
 }
 
+/// Gives one number to buffers that overlap, directly or through others. Images need none: their
+/// pixels are reached through a loaded pointer, which may alias anything.
 fn join_overlapping(facts: &mut [ArgumentFact], arguments: &[Argument]) {
     let buffer = |index: usize| {
-        extent(&arguments[index]).filter(|_| matches!(arguments[index], Argument::Buffer { .. }))
+        extent(&arguments[index]).filter(|_| !matches!(arguments[index], Argument::Image(_)))
     };
     for (later, (start, end)) in (0..facts.len()).filter_map(|index| Some((index, buffer(index)?)))
     {

@@ -6,6 +6,8 @@
 
 mod facts;
 mod run;
+#[cfg(test)]
+mod tests;
 mod tuner;
 mod variant;
 

@@ -96,7 +96,9 @@ impl Compiled {
         for (argument, &offset) in arguments.iter().zip(&layout.arguments) {
             match argument {
                 Argument::Bytes(bytes) => put(offset, bytes),
-                Argument::Buffer { address, .. } => put(offset, &address.to_ne_bytes()),
+                Argument::Buffer { address, .. } | Argument::Shared { address, .. } => {
+                    put(offset, &address.to_ne_bytes())
+                }
                 Argument::Sampler(bits) => put(offset, &bits.to_ne_bytes()),
                 Argument::Image(image) => put(offset, &crate::launch::descriptor_bytes(image)),
                 Argument::Local { size } => {

@@ -24,6 +24,9 @@ enum Binding {
     Value(Argument),
     /// The specification forbids a kernel to keep its arguments alive.
     Memory(Weak<Object<Memory>>),
+    /// A pointer into shared virtual memory. Its allocation is looked up for each launch, since the
+    /// address may have been freed and handed out again with another size.
+    Shared(usize),
 }
 
 pub(crate) struct Kernel {
@@ -80,6 +83,13 @@ impl Kernel {
         let resolve = |binding: &Binding| match binding {
             Binding::Unset => Err(cl::CL_INVALID_KERNEL_ARGS.into()),
             Binding::Value(argument) => Ok(argument.clone()),
+            &Binding::Shared(address) => {
+                let pointer = std::ptr::without_provenance(address);
+                Ok(Argument::Address(
+                    address as u64,
+                    svm::allocation(&self.program.context, pointer),
+                ))
+            }
             Binding::Memory(memory) => {
                 Ok(match &memory.upgrade().ok_or(cl::CL_INVALID_MEM_OBJECT)?.storage {
                     Storage::Buffer(buffer) => Argument::Buffer(buffer.clone()),
@@ -221,10 +231,7 @@ pub(crate) fn set_svm_arg(
     let kind = kernel.param(index)?.kind;
     let shared = matches!(kind, ParamKind::Pointer(Space::Global | Space::Constant));
     ensure(shared, cl::CL_INVALID_ARG_VALUE)?;
-    let context = &kernel.program.context;
-    let allocation = context.runtime.settings().check.then(|| svm::allocation(context, pointer));
-    let argument = Argument::Address(pointer as u64, allocation.flatten());
-    locked(&kernel.bindings)[index as usize] = Binding::Value(argument);
+    locked(&kernel.bindings)[index as usize] = Binding::Shared(pointer.expose_provenance());
     Ok(())
 }
 

@@ -82,7 +82,7 @@ impl Buffer {
             }
             None => None,
         };
-        self.0.tracking.get_or_init(|| Tracking { read_only, definedness, allocation: None });
+        self.0.tracking.get_or_init(|| Tracking { read_only, definedness });
         Ok(())
     }
 
