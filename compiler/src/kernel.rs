@@ -4,12 +4,13 @@ use std::sync::{Arc, OnceLock};
 
 use heddle_ir::{Module, Op, Space, interp};
 use heddle_opt::kernel::BlockLayout;
+use heddle_opt::scalar::reciprocal;
 use rustc_hash::FxHashSet;
 
 use crate::check::Checked;
 use crate::globals::Globals;
 use crate::link::{self, LinkError};
-use crate::{BuildError, LaunchError, jit, local_size};
+use crate::{BuildError, KernelFloatState, LaunchError, jit, local_size};
 
 pub(crate) struct Executable {
     pub annotated: Arc<Module>,
@@ -32,7 +33,8 @@ pub(crate) struct KernelState {
 }
 
 impl Executable {
-    pub fn new(module: Arc<Module>) -> Result<Arc<Self>, BuildError> {
+    pub fn new(mut module: Arc<Module>) -> Result<Arc<Self>, BuildError> {
+        settle_rounding(&mut module);
         for global in module.globals.values() {
             for relocation in &global.relocations {
                 link::check_defined(&module.globals[relocation.target], &global.name)?;
@@ -47,6 +49,14 @@ impl Executable {
 
     pub fn kernels(self: &Arc<Self>) -> impl Iterator<Item = Kernel> {
         (0..self.kernels.len()).map(|index| Kernel { executable: self.clone(), index })
+    }
+}
+
+/// Takes the liberties of fast math once and for all, so that every launch gives the same bits.
+fn settle_rounding(module: &mut Arc<Module>) {
+    if module.functions.values().any(reciprocal::applies) {
+        let _state = KernelFloatState::enter();
+        Arc::make_mut(module).functions.values_mut().for_each(reciprocal::run);
     }
 }
 

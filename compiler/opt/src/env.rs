@@ -53,8 +53,11 @@ pub struct Env<'m> {
     pub ranges: Vec<Range>,
     /// Functions whose results depend on their arguments alone, and that do nothing else.
     pub pure: FxHashSet<FuncId>,
-    /// No object has more bytes than this.
+    /// None of `objects` has more bytes than this.
     pub reach: u64,
+    /// Whether the kernel has a pointer that [may lead elsewhere](crate::analysis::alias::has_foreign_pointers),
+    /// to memory of any size.
+    pub has_foreign_pointers: bool,
     pub sub_groups: SubGroupUse,
 }
 

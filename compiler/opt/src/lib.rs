@@ -3,6 +3,14 @@
 //!
 //! [`kernel::compile`] turns a kernel and the facts of a launch into a function that runs many
 //! work-items. The other modules are its steps.
+//!
+//! Each pass says what it assumes beyond the following, and has tests in `tests/passes/`.
+//!
+//! - The kernel has no data race, so work-items may run in any order between barriers and atomics.
+//! - An access lands in the object that its pointer was computed from.
+//! - Integers wrap, signed ones too. Arithmetic never traps.
+//! - A float operation gives the same bits in all code for a kernel. Only
+//!   [`reciprocal`](scalar::reciprocal) changes rounding, and it runs when the program is built.
 
 pub mod analysis;
 pub mod check;

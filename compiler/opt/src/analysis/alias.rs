@@ -2,7 +2,14 @@
 //!
 //! Pointers are traced to the object that they came from. Two addresses in one object are compared
 //! as affine subscripts, with the GCD test and the bounds test.
+//!
+//! Assumes: adding to a pointer keeps it in its object; objects of different classes never overlap,
+//! which the facts of the launch see to; address spaces other than the generic one are disjoint; and
+//! nothing writes constant memory. A pointer that is loaded, made from an integer or passed in may
+//! lead to any object of its space. Subscripts are compared as whole numbers only where ranges show
+//! that they did not wrap; otherwise only a power of two, which survives wrapping, sets them apart.
 
+use heddle_ir::cfg::Cfg;
 use heddle_ir::{Block, CastOp, Function, Op, SecondaryMap, Slot, Space, Type, Value};
 use rustc_hash::FxHashSet;
 
@@ -208,4 +215,25 @@ impl Aliases {
 /// Whether other work-items' writes may become visible at this operation.
 pub fn orders_memory(op: Op) -> bool {
     matches!(op, Op::Atomic(_) | Op::Load(heddle_ir::Access { volatile: true, .. }))
+}
+
+/// Whether the function has a pointer that comes from no object and no parameter: one that is
+/// loaded, made from an integer, or a constant. With shared virtual memory, it may lead anywhere.
+///
+/// Even a pointer in private memory counts, since a union or a copy may have stored it as integers.
+pub fn has_foreign_pointers(func: &Function) -> bool {
+    let may_be_shared = |value: Value| {
+        matches!(func.ty(value).space(), Some(Space::Global | Space::Constant | Space::Generic))
+    };
+    let is_foreign = |value: Value| match func.op(value) {
+        Op::Load(_) | Op::Atomic(_) => true,
+        Op::Cast(_) => !func.ty(func.args(value)[0]).is_ptr(),
+        Op::Const(address) => address != 0,
+        // Null plus an address.
+        Op::PtrAdd => func.as_const(func.args(value)[0]).is_some(),
+        _ => false,
+    };
+    let order = Cfg::new(func).order;
+    let mut used = order.iter().flat_map(|&block| edit::uses(func, block));
+    used.any(|value| may_be_shared(value) && is_foreign(value))
 }

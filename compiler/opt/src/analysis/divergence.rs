@@ -3,13 +3,20 @@
 //! A value diverges through its operands, at a block that the two sides of a divergent branch reach
 //! by disjoint paths, or after a loop that work-items leave at different times.
 //! Needs: [canonical form](crate::scalar::canonical).
+//!
+//! Assumes: no data race. A load from one address then gives all work-items the same value, if they
+//! make it together, or if nothing but a barrier orders them. A lock or a flag does more, so in a
+//! group such loads are divergent. Shapes start as narrow as can be and only widen, so the fixed point
+//! holds on every trip of every loop.
 
 use std::collections::BTreeMap;
 
-use heddle_ir::{Block, Function, Op, SecondaryMap, SubGroupOp, Terminator, Value};
+use heddle_ir::{Block, Function, Op, SecondaryMap, Space, SubGroupOp, Terminator, Value};
 
-use super::loops::Flow;
+use super::alias::orders_memory;
+use super::loops::{Flow, edge_args};
 use super::shape::Shape;
+use crate::edit;
 use crate::env::Env;
 
 pub struct Divergence {
@@ -18,20 +25,38 @@ pub struct Divergence {
     /// The shape of a value that differs in every direction that is in use.
     divergent: Shape,
     whole_group: bool,
+    /// Those that may give each work-item another value from the same address.
+    unsteady_loads: SecondaryMap<Value, bool>,
     branches: SecondaryMap<Block, bool>,
     joins: SecondaryMap<Block, bool>,
     controlled: SecondaryMap<Block, bool>,
 }
 
 impl Divergence {
-    /// `params` gives the shapes of the leading parameters; the others are uniform. With
-    /// `whole_group`, the work-items have slots of their own and are of several sub-groups.
-    pub fn new(
+    /// For work-items that run in lock-step, as a tile's do. `params` gives the shapes of the leading
+    /// parameters; the others are uniform.
+    pub fn new(func: &Function, flow: &Flow, env: &Env, params: &[Shape]) -> Self {
+        Self::analyze(func, flow, env, params, None)
+    }
+
+    /// For a whole work-group. Its work-items have slots of their own, are of several sub-groups,
+    /// and keep step only at barriers. `resumes` are the blocks that follow those.
+    pub fn of_group(
         func: &Function,
         flow: &Flow,
         env: &Env,
         params: &[Shape],
-        whole_group: bool,
+        resumes: &[Block],
+    ) -> Self {
+        Self::analyze(func, flow, env, params, Some(loads_after_acquiring(func, flow, resumes)))
+    }
+
+    fn analyze(
+        func: &Function,
+        flow: &Flow,
+        env: &Env,
+        params: &[Shape],
+        unsteady_loads: Option<SecondaryMap<Value, bool>>,
     ) -> Self {
         let in_use = |d: usize| d == 0 || params.iter().any(|shape| shape.strides[d] != Some(0));
         let divergent =
@@ -39,7 +64,8 @@ impl Divergence {
         let mut analysis = Self {
             shapes: SecondaryMap::with_capacity(func.values.len()),
             divergent,
-            whole_group,
+            whole_group: unsteady_loads.is_some(),
+            unsteady_loads: unsteady_loads.unwrap_or_default(),
             branches: SecondaryMap::new(),
             joins: SecondaryMap::new(),
             controlled: SecondaryMap::new(),
@@ -63,7 +89,11 @@ impl Divergence {
         let data = &func.blocks[block];
         if self.joins[block] {
             for (index, &param) in data.params.iter().enumerate() {
-                if !has_one_source(func, flow, block, index) {
+                // In lock-step, the lanes that bring no value get that of the others. In a group, a
+                // work-item that brings none really has none, and cannot speak for the rest.
+                let some_lack_it = self.whole_group
+                    && sources(func, flow, block, index).any(|it| func.op(it) == Op::Undef);
+                if some_lack_it || !has_one_source(func, flow, block, index) {
                     self.shapes[param] = Some(self.divergent);
                 }
             }
@@ -75,7 +105,7 @@ impl Divergence {
                 {
                     self.divergent
                 }
-                Op::Load(access) if access.volatile => self.divergent,
+                Op::Load(access) if access.volatile || self.unsteady_loads[value] => self.divergent,
                 Op::SubGroup(_) if self.whole_group => self.divergent,
                 Op::SubGroup(SubGroupOp::Shuffle)
                     if !func.args(value).iter().any(|&arg| self.shape(func, arg).is_uniform()) =>
@@ -174,10 +204,53 @@ pub fn is_latch(flow: &Flow, block: Block) -> bool {
     flow.loop_of(block).is_some_and(|id| flow.loops[id].latches.contains(&block))
 }
 
+/// The value that each edge gives to a block parameter.
+fn sources(
+    func: &Function,
+    flow: &Flow,
+    block: Block,
+    index: usize,
+) -> impl Iterator<Item = Value> {
+    flow.cfg.preds[block].iter().map(move |&pred| edge_args(func, pred, block)[index])
+}
+
 /// Whether all edges that define a block parameter give it the same value.
 pub fn has_one_source(func: &Function, flow: &Flow, block: Block, index: usize) -> bool {
-    let args =
-        flow.cfg.preds[block].iter().map(|&p| super::loops::edge_args(func, p, block)[index]);
-    let mut defined = args.filter(|&arg| func.op(arg) != Op::Undef);
+    let mut defined = sources(func, flow, block, index).filter(|&arg| func.op(arg) != Op::Undef);
     defined.next().is_none_or(|first| defined.all(|arg| arg == first))
+}
+
+/// The loads that a work-item may reach after it has taken a lock or seen a flag, with no barrier
+/// between. Others may have written there since the barrier without a race, each in its turn.
+fn loads_after_acquiring(
+    func: &Function,
+    flow: &Flow,
+    resumes: &[Block],
+) -> SecondaryMap<Value, bool> {
+    // An atomic operation whose result is ignored tells the work-item nothing.
+    let uses = edit::use_counts(func, &flow.cfg.order);
+    let acquires = |value: Value| orders_memory(func.op(value)) && uses[value] > 0;
+    // The instructions from a position on are still to be visited, as are the blocks after them.
+    let mut work: Vec<(Block, usize)> = Vec::new();
+    for &block in &flow.cfg.order {
+        let first = func.blocks[block].insts.iter().position(|&value| acquires(value));
+        work.extend(first.map(|position| (block, position)));
+    }
+    let mut closed: SecondaryMap<Block, bool> = SecondaryMap::new();
+    for &block in resumes {
+        closed[block] = true;
+    }
+    let mut loads = SecondaryMap::new();
+    while let Some((block, position)) = work.pop() {
+        for &value in &func.blocks[block].insts[position..] {
+            loads[value] = matches!(func.op(value), Op::Load(_))
+                && func.ty(func.args(value)[0]).space() != Some(Space::Constant);
+        }
+        for next in func.successors(block) {
+            if !std::mem::replace(&mut closed[next], true) {
+                work.push((next, 0));
+            }
+        }
+    }
+    loads
 }

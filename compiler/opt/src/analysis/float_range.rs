@@ -3,6 +3,9 @@
 //!
 //! Each operation here is monotonic in each operand, rounding included, so its extremes lie at the
 //! corners of its operands' intervals.
+//!
+//! Assumes: rounding to nearest, as in all of Heddle. An interval exists only if all corners are
+//! finite, so no value in one is a NaN. A divisor's must not hold zero, and `mad` may round either way.
 
 use heddle_ir::{
     BinaryOp, CastOp, CompareOp, Function, Op, SecondaryMap, Type, UnaryOp, Value, eval,

@@ -1,6 +1,8 @@
 //! Integers and pointers as sums of multiples of other values.
 //!
 //! A form holds modulo the width of its value's type, so it stays true when arithmetic wraps.
+//! It never looks through a cast, which would change the modulus. To take a form for a whole
+//! number, the caller must show that it fits its type, as with [`Ranges::of_form`](super::range::Ranges::of_form).
 
 use heddle_ir::{BinaryOp, Builder, Function, Op, Type, Value};
 use smallvec::SmallVec;

@@ -1,4 +1,7 @@
 //! The natural loops of a function, with its graph and dominators.
+//!
+//! A cycle with several entries is no natural loop, and is not listed. Passes that must see every
+//! cycle run after [`reducible`](crate::scalar::reducible).
 
 use heddle_ir::cfg::{Cfg, Dominators};
 use heddle_ir::{Block, Function, SecondaryMap};

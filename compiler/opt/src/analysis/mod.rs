@@ -3,6 +3,7 @@
 pub mod alias;
 pub mod divergence;
 pub mod float_range;
+pub mod guards;
 pub mod linear;
 pub mod loops;
 pub mod range;

@@ -2,12 +2,19 @@
 //!
 //! One walk of the dominator tree propagates intervals. A branch narrows its operands in the blocks
 //! that it guards, and a loop counter is bounded by its start and its exit test.
+//!
+//! Assumes: `env.ranges` holds for every work-item that runs. An operation whose exact result might not
+//! fit its type gets the whole type, so wrapping is covered. A counter is bounded only if the step after
+//! its last value cannot wrap; its start is included whether or not that passes the test, so the loop
+//! needs no guard. A bound may rest on the branches above a value: it holds where the value is defined,
+//! and says nothing of a copy that is computed elsewhere, or of a lane that is not active there.
 
 use heddle_ir::{
     BinaryOp, Block, CastOp, CompareOp, Function, Op, SecondaryMap, Terminator, Type, UnaryOp,
     Value,
 };
 
+use super::guards::{self, oriented};
 use super::linear::Linear;
 use super::loops::{Flow, edge_args};
 use crate::env::Env;
@@ -135,12 +142,8 @@ impl Ranges {
         if block == func.entry {
             return;
         }
-        let preds = &flow.cfg.preds[block];
-        let mut forward = preds.iter().filter(|&&pred| !flow.dom.dominates(block, pred));
-        if let (Some(&pred), None) = (forward.next(), forward.next())
-            && let Terminator::Branch(condition, edges) = &func.blocks[pred].term
-        {
-            self.assume(func, block, *condition, edges[0].block == block, 4);
+        if let Some((condition, holds)) = guards::guard(func, flow, block) {
+            self.assume(func, block, condition, holds, 4);
         }
         for (index, &param) in func.blocks[block].params.iter().enumerate() {
             if func.ty(param).is_int() {
@@ -269,26 +272,6 @@ impl Ranges {
             _ => None,
         };
     }
-}
-
-/// The integer comparison that is true when `a op b` is `holds`.
-pub fn oriented(
-    op: CompareOp,
-    a: Value,
-    b: Value,
-    holds: bool,
-) -> Option<(CompareOp, Value, Value)> {
-    use CompareOp::*;
-    Some(match op {
-        FEq | FNe | FLt | FLe => return None,
-        _ if holds => (op, a, b),
-        Eq => (Ne, a, b),
-        Ne => (Eq, a, b),
-        SLt => (SLe, b, a),
-        SLe => (SLt, b, a),
-        ULt => (ULe, b, a),
-        ULe => (ULt, b, a),
-    })
 }
 
 fn binary(op: BinaryOp, ty: Type, a: Range, b: Range) -> Option<Range> {

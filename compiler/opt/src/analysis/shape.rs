@@ -3,6 +3,10 @@
 //! In each of three directions a value is `A * id + B` with a constant `A`, or varies in some other
 //! way (Sampaio et al., "Divergence analysis with affine constraints"). The equation holds modulo
 //! the width of the value's type, among the work-items that compute the value together.
+//!
+//! Sums, constant multiples and truncations keep such an equation. An extension does not, since the
+//! narrow value may wrap between two lanes. `Index` is the exception: it promises that the value is far
+//! from wrapping in the work-items that use it, and `MAX_INDEX_STRIDE` keeps their neighbours near.
 
 use heddle_ir::{BinaryOp, CastOp, Function, Op, Type, Value};
 

@@ -1,4 +1,9 @@
 //! Makes a kernel into an optimized [item function](super::item) for the facts of a launch.
+//!
+//! Assumes: the [`Facts`] hold for every launch of the code, which the code cache checks. Groups
+//! are forgotten only if the kernel has no local memory, sub-groups or barriers, and all are whole. A
+//! barrier in a group of one orders nothing. Every query and barrier is in sight, since the inliner
+//! leaves none in a callee.
 
 use heddle_ir::abi::SUB_GROUP_SIZE;
 use heddle_ir::cfg::Cfg;
@@ -8,10 +13,11 @@ use heddle_ir::{
 };
 
 use super::callees::Variants;
-use super::inline::{Inliner, loads_pointers};
+use super::inline::Inliner;
 use super::item::{self, Arena, FIXED_PARAMS, GROUP_IDS, IDS, LANE, ROW};
 use super::plan::{Machine, Request};
 use super::{ArgumentFact, BlockLayout, Error, Facts};
+use crate::analysis::alias::has_foreign_pointers;
 use crate::analysis::linear::split_offset;
 use crate::analysis::range::Range;
 use crate::edit::{self, Rewrite};
@@ -56,9 +62,7 @@ pub fn run<'m>(
     scalar::promote_slots(&mut func, &env);
     let mut inliner = Inliner::new(module);
     inliner.expand(&mut func, &mut env)?;
-    if inliner.loads_pointers || loads_pointers(&func) {
-        env.reach = u64::MAX;
-    }
+    env.has_foreign_pointers = inliner.has_foreign_pointers || has_foreign_pointers(&func);
     let callee_env = env.clone();
 
     let mut arena = Arena::default();

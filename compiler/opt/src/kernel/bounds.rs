@@ -2,14 +2,19 @@
 //!
 //! If everything that an item function does stands under `lid < s` or `lid == 0`, the work-items
 //! outside need not run. The guard itself stays, so the bounds only have to be wide enough.
+//!
+//! Assumes: the function returns nothing, so a work-item without effects does nothing. A guard is used
+//! only if it dominates all effects, and if its sum cannot wrap for any id, by ranges that hold on
+//! every path. The bounds are computed from the group's parameters alone, in 64 bits.
 
 use heddle_ir::BinaryOp::{self, AShr, Add, SMax, SMin, Sub};
-use heddle_ir::{Builder, CastOp, CompareOp, Function, Op, Terminator, Type, Value};
+use heddle_ir::{Builder, CastOp, CompareOp, Function, Op, Type, Value};
 
 use super::item::{self, IDS, Source, Sources};
+use crate::analysis::guards::{self, Comparison};
 use crate::analysis::linear::Linear;
 use crate::analysis::loops::Flow;
-use crate::analysis::range::{Range, Ranges, oriented};
+use crate::analysis::range::{Range, Ranges};
 use crate::edit::{self, Importer};
 use crate::env::Env;
 
@@ -36,23 +41,18 @@ pub fn find(func: &Function, env: &Env) -> Option<Function> {
     };
     let mut acting = flow.dom.order.iter().copied().filter(acts);
     let (first, last) = (acting.next()?, acting.next_back());
-    let mut conditions = Vec::new();
-    for block in std::iter::successors(Some(first), |&block| flow.dom.parent(block)) {
-        let mut forward =
-            flow.cfg.preds[block].iter().filter(|&&pred| !flow.dom.dominates(block, pred));
-        if let (Some(&pred), None) = (forward.next(), forward.next())
-            && let Terminator::Branch(condition, edges) = &func.blocks[pred].term
-            && flow.dom.dominates(block, last.unwrap_or(first))
-        {
-            conditions.push((*condition, edges[0].block == block));
-        }
+    // What dominates the first and the last in dominator order dominates all between them.
+    let mut around = first;
+    while !flow.dom.dominates(around, last.unwrap_or(first)) {
+        around = flow.dom.parent(around).expect("the entry dominates all");
     }
-    if conditions.is_empty() {
+    let comparisons = guards::comparisons(func, &flow, around);
+    if comparisons.is_empty() {
         return None;
     }
     let mut ranges = Ranges::at_entry(func, env);
     edit::insts(func, &flow.cfg.order).for_each(|value| ranges.define(func, value));
-    let bounds = Finder { func, sources: Sources::new(func), ranges }.bounds(conditions);
+    let bounds = Finder { func, sources: Sources::new(func), ranges }.bounds(&comparisons);
     (!bounds.is_empty()).then(|| item::slice(func, |b, importer| emit(b, importer, &bounds)))
 }
 
@@ -64,33 +64,17 @@ struct Finder<'a> {
 }
 
 impl Finder<'_> {
-    fn bounds(&self, mut conditions: Vec<(Value, bool)>) -> Vec<Bound> {
-        let func = self.func;
+    fn bounds(&self, comparisons: &[Comparison]) -> Vec<Bound> {
         let mut bounds = Vec::new();
-        for _ in 0..32 {
-            let Some((condition, holds)) = conditions.pop() else { break };
-            match (func.op(condition), func.args(condition)) {
-                (Op::Binary(op), &[a, b])
-                    if op == if holds { BinaryOp::And } else { BinaryOp::Or } =>
-                {
-                    conditions.extend([(a, holds), (b, holds)]);
-                }
-                (Op::Compare(op), &[a, b]) if func.ty(a).is_int() => {
-                    let Some((op, a, b)) = oriented(op, a, b, holds) else { continue };
-                    let sides = match op {
-                        CompareOp::Ne => vec![],
-                        CompareOp::Eq => {
-                            vec![(a, b, true), (a, b, false), (b, a, true), (b, a, false)]
-                        }
-                        _ => vec![(a, b, true), (b, a, false)],
-                    };
-                    bounds.extend(
-                        sides
-                            .iter()
-                            .filter_map(|&(x, limit, upper)| self.bound(op, x, limit, upper)),
-                    );
-                }
-                _ => {}
+        for &(op, a, b) in comparisons {
+            // Either operand may be the one that moves with the id.
+            let sides: &[(Value, Value, bool)] = match op {
+                CompareOp::Ne => &[],
+                CompareOp::Eq => &[(a, b, true), (a, b, false), (b, a, true), (b, a, false)],
+                _ => &[(a, b, true), (b, a, false)],
+            };
+            for &(moving, limit, upper) in sides {
+                bounds.extend(self.bound(op, moving, limit, upper));
             }
         }
         bounds

@@ -1,5 +1,8 @@
 //! Makes the functions that remain calls: a scalar copy, or a masked copy in which every parameter
 //! is a vector.
+//!
+//! Nothing is assumed of the arguments, so one copy serves all callers. Assumes: the inliner has left
+//! no ids, barriers, atomics or local memory in a callee, and a masked copy is called with a lane set.
 
 use heddle_ir::cfg::Cfg;
 use heddle_ir::{FuncId, Function, Op, PrimaryMap, SlotData, Type};
@@ -52,7 +55,7 @@ impl<'m> Variants<'m> {
         addresses::run(&mut func, &env, &[lane]);
         scalar::clean(&mut func, &env);
         let flow = canonical::run(&mut func);
-        let divergence = Divergence::new(&func, &flow, &env, &shapes, false);
+        let divergence = Divergence::new(&func, &flow, &env, &shapes);
         let wide =
             vectorize::widen(&func, &flow, &divergence, &env, Tile { lanes, rows: 1 }, true, self);
         let (mut types, lane) = (edit::param_types(&wide), shapes.len() - 1);

@@ -207,7 +207,8 @@ impl Explanation {
                 accesses.entry(loc).or_default().insert(form);
             }
         }
-        self.sweeps.push(SweepNotes { places, waits: super::waits::may_wait(preparer.item) });
+        let waits = super::waits::may_wait(preparer.item, preparer.env);
+        self.sweeps.push(SweepNotes { places, waits });
     }
 
     fn add_branches(&mut self, Prepared { lowered, flow, divergence, .. }: &Prepared) {

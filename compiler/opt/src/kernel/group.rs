@@ -1,5 +1,9 @@
 //! Assembles the function that the runtime calls: loops over work-groups, and in each the regions
 //! in the order that their barriers give.
+//!
+//! Assumes: groups need not wait for each other, and work-items between two barriers may run in any
+//! order. The group's cells are read before a region's loops and written by them, so each work-item
+//! sees what the region before left.
 
 use heddle_ir::cfg::Cfg;
 use heddle_ir::{
@@ -202,7 +206,7 @@ impl Assembler<'_, '_> {
         let arrays = self.keeper.map_or(&[][..], |keeper| &keeper.arrays);
         let mut arena = *arena;
         let mut yielding = (env.sub_groups != SubGroupUse::None).then(|| item.clone());
-        yielding.take_if(|item| !waits::add_yields(item));
+        yielding.take_if(|item| !waits::add_yields(item, env));
         if let Some(item) = &mut yielding {
             let local = extent.map(|size| size.expect("the local size is known"));
             private::lay_out_for_group(item, |_| true, local, env, &mut arena);

@@ -3,6 +3,9 @@
 //! A call that reads an image with a known format and sampler thus costs only the code for those.
 //! A callee is always inlined if it needs what only the kernel has: ids, barriers, local memory or
 //! the launch block.
+//!
+//! Assumes: no recursion, which the module's verifier checks. Each call gets its own copy of the
+//! callee's slots. A callee counts as pure only if it writes nothing and loads only constant memory.
 
 use heddle_ir::cfg::Cfg;
 use heddle_ir::{
@@ -11,7 +14,7 @@ use heddle_ir::{
 use rustc_hash::FxHashMap;
 
 use super::{Error, MAX_INLINED_SIZE, with_stack};
-use crate::analysis::alias::orders_memory;
+use crate::analysis::alias::{has_foreign_pointers, orders_memory};
 use crate::edit::{self, Rewrite};
 use crate::env::{Env, Home};
 use crate::scalar;
@@ -32,7 +35,7 @@ struct Callee {
     func: Function,
     size: usize,
     needs_kernel: bool,
-    loads_pointers: bool,
+    has_foreign_pointers: bool,
 }
 
 pub struct Inliner<'m> {
@@ -43,8 +46,8 @@ pub struct Inliner<'m> {
     /// Numbered after the functions of the module.
     callees: Vec<Callee>,
     made: usize,
-    /// Whether a call remains to a function that [loads pointers](loads_pointers).
-    pub loads_pointers: bool,
+    /// Whether a call remains to a function that [has foreign pointers](has_foreign_pointers).
+    pub has_foreign_pointers: bool,
 }
 
 impl<'m> Inliner<'m> {
@@ -55,7 +58,7 @@ impl<'m> Inliner<'m> {
             known: FxHashMap::default(),
             callees: Vec::new(),
             made: 0,
-            loads_pointers: false,
+            has_foreign_pointers: false,
         }
     }
 
@@ -128,7 +131,7 @@ impl<'m> Inliner<'m> {
             return Ok(Some(edit::inline(b, &self.callee(id).func, &args)));
         }
         b.func.values[call].op = Op::Call(id);
-        self.loads_pointers |= self.callee(id).loads_pointers;
+        self.has_foreign_pointers |= self.callee(id).has_foreign_pointers;
         // The library keeps its rare work out of line.
         b.func.blocks[b.block].cold |= outlined && b.loc == Loc::NONE && b.block != b.func.entry;
         Ok(None)
@@ -174,7 +177,7 @@ impl<'m> Inliner<'m> {
         let (size, needs_kernel) = (edit::size(&func, &order), needs_kernel(&func, &order, env));
         self.made += size;
         self.callees.push(Callee {
-            loads_pointers: loads_pointers(&func),
+            has_foreign_pointers: has_foreign_pointers(&func),
             func,
             size,
             needs_kernel,
@@ -182,16 +185,6 @@ impl<'m> Inliner<'m> {
         self.known.insert(key, new);
         Ok(new)
     }
-}
-
-/// Whether it reads a pointer that the host may have stored. With shared virtual memory, that may
-/// lead to an object of any size.
-pub fn loads_pointers(func: &Function) -> bool {
-    edit::insts(func, &Cfg::new(func).order).any(|value| {
-        let shared =
-            || !matches!(func.ty(func.args(value)[0]).space(), Some(Space::Private | Space::Local));
-        matches!(func.op(value), Op::Load(_)) && func.ty(value).is_ptr() && shared()
-    })
 }
 
 fn needs_kernel(func: &Function, order: &[heddle_ir::Block], env: &Env) -> bool {

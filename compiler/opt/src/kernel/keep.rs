@@ -3,6 +3,11 @@
 //! Cheap arithmetic on parameters is recomputed. A uniform or affine value takes one cell for the
 //! group. Only a divergent one takes an element for each work-item, in an array that it shares with
 //! the values that it flows into, so that a loop updates it in place.
+//!
+//! Recomputing is right for arithmetic alone, never for a load. Each work-item that reaches the barrier
+//! writes the cell and the last one stays, so all must have the value: `Divergence::of_group` calls one
+//! divergent that some lack, or that they read in turns. Values share an array only if no barrier has
+//! both.
 
 use std::collections::BTreeSet;
 
@@ -15,6 +20,7 @@ use crate::analysis::divergence::Divergence;
 use crate::analysis::loops::Flow;
 use crate::edit;
 use crate::env::{Env, Home};
+use crate::scalar::addresses::MAX_BASE_DISTANCE;
 
 /// The most operations for each work-item that recomputing a value may take.
 const RECOMPUTE: u32 = 10;
@@ -102,7 +108,9 @@ impl Keeper {
             let shape = divergence.shape(func, value);
             if is_cheap(func, &sources, value, &mut { RECOMPUTE }) {
                 self.kept.recomputed += 1;
-            } else if let [Some(x), Some(y), Some(z)] = shape.strides {
+            } else if let [Some(x), Some(y), Some(z)] = shape.strides
+                && (!func.ty(value).is_ptr() || self.stays_near([x, y, z]))
+            {
                 self.keep[value] = Keep::Group(self.cells.len(), [x, y, z]);
                 self.cells.push(stored_type(func.ty(value)));
             } else {
@@ -125,6 +133,16 @@ impl Keeper {
             self.keep[value] = Keep::Item(*array);
         }
         (self.kept.group_slots, self.kept.item_slots) = (self.cells.len(), self.arrays.len());
+    }
+
+    /// A cell holds the pointer that work-item 0 would have. If that one has returned, it may lie
+    /// outside the object, and [`addresses`](crate::scalar::addresses) allows only so much of that.
+    fn stays_near(&self, strides: [i64; 3]) -> bool {
+        let mut bytes = 0_u128;
+        for (stride, size) in strides.into_iter().zip(self.local) {
+            bytes += u128::from(stride.unsigned_abs()) * u128::from(size - 1);
+        }
+        bytes <= MAX_BASE_DISTANCE.into()
     }
 
     /// The address of this work-item's element.

@@ -3,25 +3,25 @@
 //! The steps: bind the facts and inline; optimize; split at barriers into regions; for each region
 //! choose a plan, vectorize, and wrap it in loops over the work-items; clean up the whole.
 
-mod bind;
-mod bounds;
+pub mod bind;
+pub mod bounds;
 mod callees;
 mod cost;
 pub mod explain;
 mod facts;
 mod group;
 mod inline;
-mod item;
+pub mod item;
 mod keep;
 mod plan;
-mod prefetch;
-mod prepare;
-mod private;
-mod regions;
+pub mod prefetch;
+pub mod prepare;
+pub mod private;
+pub mod regions;
 mod sweep;
 mod turns;
 mod unswitch;
-mod waits;
+pub mod waits;
 
 pub use facts::{ArgumentFact, BlockLayout, Facts};
 use heddle_ir::{FuncId, Function, Kernel, Module, PrimaryMap};

@@ -1,5 +1,9 @@
 //! Chooses how a region's work-items are run: along which dimension, how many lanes and rows at a
 //! time, and whether regular tiles get code of their own.
+//!
+//! Every candidate gives the same results, so costs decide only speed. Two limits are there for
+//! correctness: a region that [may wait](super::waits) gets one lane, and one that joins the work-items
+//! of a sub-group gets that sub-group as its tile.
 
 use std::rc::Rc;
 
@@ -172,7 +176,7 @@ pub fn decide(preparer: &mut Preparer, request: &Request, number: usize, site: S
     if let Some(&chosen) = request.choices.get(number) {
         return Decision { site, chosen, candidates: vec![chosen] };
     }
-    let forced = if may_wait(preparer.item) { Some(1) } else { request.lanes };
+    let forced = if may_wait(preparer.item, preparer.env) { Some(1) } else { request.lanes };
     let mut planner = Planner {
         register: Tile { lanes: request.machine.register_lanes, rows: 1 },
         size: edit::function_size(preparer.item) as u64,

@@ -4,6 +4,7 @@
 //! follow that, and each miss then waits for the last. So where a nest of short loops walks such a
 //! tile, each vector access also prefetches what it will touch on the next trip of the loop around.
 //!
+//! A prefetch cannot fault, so a wrong guess costs only time.
 //! Needs: a finished function, since no other pass expects a prefetch.
 
 use heddle_ir::{

@@ -1,4 +1,8 @@
 //! Brings an item function into the form in which it runs as part of a tile.
+//!
+//! Assumes: a tile starts at a multiple of its lanes, which the scheduler's boxes and
+//! [`sweep`](super::sweep) keep to. Saved values are loaded late, which is right since a region writes
+//! their arrays only as its last step.
 
 use std::cell::OnceCell;
 use std::rc::Rc;
@@ -166,7 +170,7 @@ impl Preparer<'_, '_> {
             if plan.loops == Loops::Unrolled {
                 let flow = canonical::run(&mut func);
                 let divergence =
-                    Divergence::new(&func, &flow, env, &shapes(Tile { lanes: 8, rows: 1 }), false);
+                    Divergence::new(&func, &flow, env, &shapes(Tile { lanes: 8, rows: 1 }));
                 walking(&func, &flow, &divergence)
                     .iter()
                     .for_each(|counted| counted.unroll(&mut func, UNROLL));
@@ -191,7 +195,7 @@ impl Preparer<'_, '_> {
         let mut lowered = self.lower(plan);
         let flow = canonical::run(&mut lowered.func);
         scalar::check(&lowered.func, "in canonical form");
-        let divergence = Divergence::new(&lowered.func, &flow, self.env, &shapes(plan.tile), false);
+        let divergence = Divergence::new(&lowered.func, &flow, self.env, &shapes(plan.tile));
         let prepared = Rc::new(Prepared { lowered, flow, divergence, survey: OnceCell::new() });
         self.known.push((plan, prepared.clone()));
         prepared
@@ -249,13 +253,13 @@ fn walking(func: &Function, flow: &Flow, divergence: &Divergence) -> Vec<Counted
 }
 
 /// The shapes of an item function's leading parameters.
-fn shapes(tile: Tile) -> [Shape; 5] {
+pub fn shapes(tile: Tile) -> [Shape; 5] {
     let down = if tile.rows > 1 { Shape::id(1, 0) } else { Shape::UNIFORM };
     [Shape::id(0, tile.lanes.ilog2() as u8), down, Shape::UNIFORM, Shape::id(0, 64), down]
 }
 
 /// A function that tells whether all the conditions hold, unless they always do.
-fn guard(func: &Function, conditions: &[Value], env: &Env) -> Option<Function> {
+pub fn guard(func: &Function, conditions: &[Value], env: &Env) -> Option<Function> {
     let (&first, rest) = conditions.split_first()?;
     let mut guard = item::slice(func, |b, importer| {
         importer.bind(func.params()[LANE], b.int(Type::I64, 0));

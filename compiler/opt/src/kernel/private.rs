@@ -2,7 +2,8 @@
 //!
 //! The copies of an array are interleaved element by element where all its accesses have one size,
 //! so that `a[i]` with a uniform `i` is a consecutive access. Otherwise they follow each other.
-//! Keeps: the control-flow graph.
+//! Interleaving scales every offset, so it needs all uses of the address in sight, and assumes that
+//! accesses are as aligned as they say. Keeps: the control-flow graph.
 
 use heddle_ir::cfg::Cfg;
 use heddle_ir::{

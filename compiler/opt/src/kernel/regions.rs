@@ -6,6 +6,10 @@
 //!
 //! Where work-items might disagree on reaching a barrier, each also records the region that it
 //! waits for, and sits out the others. So one that has returned stays out, and nothing hangs.
+//!
+//! Otherwise the divergence analysis has shown that all take the same path, and any may name the next
+//! region. A private variable that may be accessed on both sides of a barrier, or whose address
+//! escapes, gets a copy for each work-item of the group.
 
 use heddle_ir::cfg::Cfg;
 use heddle_ir::{
@@ -50,7 +54,7 @@ pub fn split(bound: &mut Bound) -> Split {
     private::lay_out_for_group(&mut func, |slot| crossing[slot], local, env, arena);
     let flow = canonical::run(&mut func);
     let ids: Vec<Shape> = item::IDS.map(|dim| Shape::id(dim, 0)).collect();
-    let divergence = Divergence::new(&func, &flow, env, &ids, true);
+    let divergence = Divergence::of_group(&func, &flow, env, &ids, &resumes);
     let mut keeper = Keeper::new(&func, &flow, &resumes, env, local);
     keeper.assign(&func, &flow, &divergence, env, arena);
     let uneven = resumes.iter().any(|&block| divergence.is_controlled(block));

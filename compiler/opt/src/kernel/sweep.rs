@@ -1,4 +1,7 @@
 //! Wraps a region in loops over its work-items, according to its plan.
+//!
+//! The unmasked code of a split plan runs only if the tile lies inside the range and its guard holds
+//! in every row. All other tiles run code that assumes neither, under a mask where they stick out.
 
 use heddle_ir::BinaryOp::{Add, And, SMax, SMin, Sub};
 use heddle_ir::{Args, Builder, CastOp, CompareOp, Edge, Function, Op, Type, Value};
@@ -80,12 +83,15 @@ impl Sweep {
         let (body, guard, arena) = if tile.lanes == 1 {
             let mut it = preparer.lower(plan);
             vectorize::unlock_local_atomics(&mut it.func, preparer.env);
-            callees.link_scalar(&mut it.func);
+            // Linking renumbers the callees, so the loops' bodies must be copied out before it.
+            let mut vector_loops = Vec::new();
             if let Loops::Vectorized(lanes) = loops {
                 let flow = crate::scalar::canonical::run(&mut it.func);
-                for found in vectorize::loops::find(&it.func, &flow, preparer.env, lanes) {
-                    found.apply(&mut it.func, preparer.env, callees);
-                }
+                vector_loops = vectorize::loops::find(&it.func, &flow, preparer.env, lanes);
+            }
+            callees.link_scalar(&mut it.func);
+            for found in vector_loops {
+                found.apply(&mut it.func, preparer.env, callees);
             }
             (it.func, None, it.arena)
         } else {

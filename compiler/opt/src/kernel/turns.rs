@@ -3,6 +3,9 @@
 //! The code for a tile becomes a state machine. At a `yield` it saves its live values in a frame of
 //! its own, notes where to go on, and returns. The group's tiles are run in rounds until none has
 //! yielded.
+//!
+//! Assumes: the caller has given each work-item of the group its own private memory, so that all of a
+//! tile's state is in its live values; and each round visits the same tiles with the same arguments.
 
 use heddle_ir::BinaryOp::{Add, Mul, UDiv};
 use heddle_ir::{

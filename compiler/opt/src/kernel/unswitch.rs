@@ -2,6 +2,9 @@
 //!
 //! A branch that picks the next barrier by the group's own values moves ahead of the loop over the
 //! work-items, and each side gets a loop of its own. Updates of the group's state move behind it.
+//!
+//! Both move only arithmetic on the group's parameters, which all work-items would compute alike, and
+//! which cannot trap. A store moves only if it lies on every path; no region reads the state.
 
 use std::collections::BTreeSet;
 

@@ -1,75 +1,179 @@
 //! Finds loops that may wait for another work-item. In lock-step, a lane could wait forever for one
 //! that stands still.
+//!
+//! Assumes: no data race, so a work-item learns of another's progress only by an atomic operation or
+//! a volatile load; those are never inside a call, since the inliner leaves none there; and a
+//! reducible graph. A loop can then wait only if such a read in it decides one of its branches,
+//! by way of values or of memory. To list a loop that never waits costs only speed.
 
-use heddle_ir::{BinaryOp, Block, Builder, Function, Op, SecondaryMap, Terminator, Type, Value};
+use heddle_ir::cfg::Cfg;
+use heddle_ir::{BinaryOp, Builder, Effect, Function, Op, SecondaryMap, Terminator, Type, Value};
 
-use crate::analysis::alias::orders_memory;
-use crate::analysis::loops::{Flow, Loop};
+use crate::analysis::alias::{Aliases, Place, orders_memory};
+use crate::analysis::loops::{Flow, edge_args};
 use crate::edit;
+use crate::env::Env;
 
-pub fn may_wait(func: &Function) -> bool {
-    !waiting_loops(func, &Flow::new(func)).is_empty()
+pub fn may_wait(func: &Function, env: &Env) -> bool {
+    let order = Cfg::new(func).order;
+    edit::insts(func, &order).any(|value| orders_memory(func.op(value)))
+        && !waiting_loops(func, &Flow::new(func), env).is_empty()
 }
 
 /// Puts a `yield` on each back edge of those loops. Tells whether there are any.
-pub fn add_yields(func: &mut Function) -> bool {
+pub fn add_yields(func: &mut Function, env: &Env) -> bool {
     let flow = Flow::new(func);
-    let loops = waiting_loops(func, &flow);
-    for data in &loops {
-        let latch = edit::funnel(func, &data.latches, data.header);
+    let waiting = waiting_loops(func, &flow, env);
+    for &id in &waiting {
+        let latch = edit::funnel(func, &flow.loops[id].latches, flow.loops[id].header);
         Builder::at(func, latch).inst(Op::Yield, Type::VOID, &[]);
     }
-    !loops.is_empty()
+    !waiting.is_empty()
 }
 
 /// The loops that have a branch that depends on what other work-items write, and could go on for as
 /// long as that branch likes.
-fn waiting_loops<'f>(func: &Function, flow: &'f Flow) -> Vec<&'f Loop> {
-    let mut tainted: SecondaryMap<Value, bool> = SecondaryMap::new();
-    for data in flow.loops.iter().filter(|data| data.parent.is_none()) {
-        for &block in data.blocks.iter().chain(&data.blocks) {
-            for &value in &func.blocks[block].insts {
-                tainted[value] =
-                    orders_memory(func.op(value)) || func.args(value).iter().any(|&a| tainted[a]);
-            }
-            for edge in func.blocks[block].term.edges() {
-                let pairs = func.blocks[edge.block].params.iter().zip(&edge.args);
-                pairs.for_each(|(&param, &arg)| tainted[param] |= tainted[arg]);
-            }
-        }
-    }
-    let is_tainted = |block: &Block| matches!(func.blocks[*block].term, Terminator::Branch(condition, _) if tainted[condition]);
-    let suspects = flow.loops.iter().filter(|data| data.blocks.iter().any(is_tainted));
-    suspects.filter(|data| !ends_by_count(func, data, &tainted)).collect()
+fn waiting_loops(func: &Function, flow: &Flow, env: &Env) -> Vec<usize> {
+    let aliases = Aliases::new(func, &flow.cfg.order, env);
+    let waits = |&id: &usize| {
+        let body = Body { func, flow, env, aliases: &aliases, id };
+        body.branches_on_others() && !body.ends_by_count()
+    };
+    (0..flow.loops.len()).filter(waits).collect()
 }
 
-/// Whether a loop is only left by a test that each trip makes, of a counter against a bound that no
-/// atomic operation gives.
-fn ends_by_count(func: &Function, data: &Loop, tainted: &SecondaryMap<Value, bool>) -> bool {
-    let [latch] = data.latches[..] else { return false };
-    let mut inside: SecondaryMap<Block, bool> = SecondaryMap::new();
-    data.blocks.iter().for_each(|&block| inside[block] = true);
-    let mut exits =
-        data.blocks.iter().filter(|&&block| func.successors(block).any(|to| !inside[to]));
-    let (Some(&exit), None) = (exits.next(), exits.next()) else { return false };
-    let Terminator::Branch(test, _) = func.blocks[exit].term else { return false };
-    if exit != latch && exit != data.header
-        || tainted[test]
-        || !matches!(func.op(test), Op::Compare(_))
-    {
-        return false;
+/// A set of objects in memory.
+#[derive(Default)]
+struct Objects {
+    all: bool,
+    /// One place in each.
+    places: Vec<Place>,
+}
+
+impl Objects {
+    /// `None` stands for any object. Tells whether the set grew.
+    fn add(&mut self, place: Option<Place>) -> bool {
+        let Some(place) = place else { return !std::mem::replace(&mut self.all, true) };
+        let is_new =
+            !self.places.iter().any(|it| (it.origin, it.space) == (place.origin, place.space));
+        if is_new {
+            self.places.push(place);
+        }
+        is_new
     }
-    let mut edges = func.blocks[latch].term.edges().iter();
-    let Some(back) = edges.find(|edge| edge.block == data.header) else { return false };
-    let is_counter = |value: Value| {
-        func.blocks[data.header].params.iter().zip(&back.args).any(|(&param, &next)| {
-            let steps = matches!(*func.args(next), [from, by] if from == param && func.as_const(by).is_some());
-            func.op(next) == Op::Binary(BinaryOp::Add) && steps && (value == param || value == next)
+
+    fn may_hold(&self, place: Option<Place>) -> bool {
+        self.all
+            || self.places.iter().any(|it| place.is_none_or(|place| it.may_share_object(&place)))
+    }
+}
+
+/// One loop, with those inside it.
+struct Body<'a> {
+    func: &'a Function,
+    flow: &'a Flow,
+    env: &'a Env<'a>,
+    aliases: &'a Aliases,
+    id: usize,
+}
+
+impl Body<'_> {
+    fn place(&self, value: Value) -> Option<Place> {
+        self.aliases.place(self.func, self.env, value)
+    }
+
+    fn reads_memory(&self, op: Op) -> bool {
+        matches!(op, Op::Load(_)) || matches!(op, Op::Call(_)) && self.env.writes(op)
+    }
+
+    fn writes_memory(&self, op: Op) -> bool {
+        matches!(op, Op::Store(_) | Op::Atomic(_) | Op::Call(_)) && self.env.writes(op)
+    }
+
+    fn branches_on_others(&self) -> bool {
+        let tainted = self.tainted();
+        self.flow.loops[self.id].blocks.iter().any(|&block| {
+            matches!(self.func.blocks[block].term, Terminator::Branch(condition, _) if tainted[condition])
         })
-    };
-    // A branch can choose a parameter's value without passing on any data.
-    let is_chosen =
-        |value: Value| data.blocks.iter().any(|&block| func.blocks[block].params.contains(&value));
-    let [a, b] = *func.args(test) else { return false };
-    is_counter(a) && !is_chosen(b) || is_counter(b) && !is_chosen(a)
+    }
+
+    /// The values that depend on an atomic or volatile read of the loop. What depends on one through
+    /// a branch need not be among them: that branch is already found.
+    fn tainted(&self) -> SecondaryMap<Value, bool> {
+        let func = self.func;
+        let mut tainted: SecondaryMap<Value, bool> = SecondaryMap::new();
+        let mut memory = Objects::default();
+        // A value may take several trips to arrive. Both sets only grow, so this ends.
+        let mut grew = true;
+        while std::mem::take(&mut grew) {
+            for &block in &self.flow.loops[self.id].blocks {
+                for &value in &func.blocks[block].insts {
+                    let op = func.op(value);
+                    let from_operand = func.args(value).iter().any(|&arg| tainted[arg]);
+                    let from_memory = self.reads_memory(op) && memory.may_hold(self.place(value));
+                    tainted[value] = orders_memory(op) || from_operand || from_memory;
+                    if (from_operand || from_memory) && self.writes_memory(op) {
+                        grew |= memory.add(self.place(value));
+                    }
+                }
+                for edge in func.blocks[block].term.edges() {
+                    for (&param, &arg) in func.blocks[edge.block].params.iter().zip(&edge.args) {
+                        if tainted[arg] && !tainted[param] {
+                            tainted[param] = true;
+                            grew |= self.flow.is_header(edge.block);
+                        }
+                    }
+                }
+            }
+        }
+        tainted
+    }
+
+    /// Whether the loop is only left by a test that each trip makes, of a counter against a bound
+    /// that stays as it is.
+    fn ends_by_count(&self) -> bool {
+        let (func, data) = (self.func, &self.flow.loops[self.id]);
+        let (&[latch], &[(exit, _)]) = (&data.latches[..], &self.flow.exits(func, self.id)[..])
+        else {
+            return false;
+        };
+        let Terminator::Branch(test, _) = func.blocks[exit].term else { return false };
+        let (Op::Compare(_), &[a, b]) = (func.op(test), func.args(test)) else { return false };
+        if exit != latch && exit != data.header {
+            return false;
+        }
+        let is_counter = |value: Value| {
+            let mut pairs =
+                func.blocks[data.header].params.iter().zip(edge_args(func, latch, data.header));
+            pairs.any(|(&param, &next)| {
+                let steps = matches!(*func.args(next), [from, by] if from == param && func.as_const(by).is_some());
+                func.op(next) == Op::Binary(BinaryOp::Add) && steps && (value == param || value == next)
+            })
+        };
+        let changing = self.changing();
+        is_counter(a) && !changing[b] || is_counter(b) && !changing[a]
+    }
+
+    /// The values that may differ from one trip to the next.
+    fn changing(&self) -> SecondaryMap<Value, bool> {
+        let (func, blocks) = (self.func, &self.flow.loops[self.id].blocks);
+        let mut written = Objects::default();
+        for value in edit::insts(func, blocks).filter(|&it| self.writes_memory(func.op(it))) {
+            written.add(self.place(value));
+        }
+        let mut changing: SecondaryMap<Value, bool> = SecondaryMap::new();
+        for &block in blocks {
+            // A branch can choose a parameter's value without passing on any data.
+            for &param in &func.blocks[block].params {
+                changing[param] = true;
+            }
+            for &value in &func.blocks[block].insts {
+                let op = func.op(value);
+                changing[value] = op.effect() == Effect::Writes
+                    || self.reads_memory(op) && written.may_hold(self.place(value))
+                    || func.args(value).iter().any(|&arg| changing[arg]);
+            }
+        }
+        changing
+    }
 }

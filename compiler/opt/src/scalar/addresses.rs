@@ -5,10 +5,15 @@
 //! whole subscript can be computed modulo 2^32 and extended once, by `CastOp::Index`, which keeps
 //! an affine value affine. Constants move out to the end, where neighbouring accesses can be seen
 //! as such, and the other terms are summed with the most invariant first.
+//!
+//! Assumes: the base lies in its object, as C demands, or within [`MAX_BASE_DISTANCE`] of it; and
+//! `env.reach` bounds that object. The launch knows nothing of memory that a foreign pointer leads to,
+//! so in a kernel that has one, only a base that is traced to its object qualifies.
 //! Keeps: the control-flow graph.
 
-use heddle_ir::{BinaryOp, Builder, CastOp, Function, Op, SecondaryMap, Type, Value};
+use heddle_ir::{BinaryOp, Builder, CastOp, Function, Op, SecondaryMap, Space, Type, Value};
 
+use crate::analysis::alias::{Aliases, Origin};
 use crate::analysis::linear::Linear;
 use crate::analysis::loops::Flow;
 use crate::analysis::range::{Range, Ranges};
@@ -18,12 +23,19 @@ use crate::env::{Env, INDEX_LIMIT};
 /// An address with a larger factor or constant is left as it is, so that a wild one stays wild.
 const MAX_FACTOR: u64 = 1 << 24;
 const MAX_CONSTANT: u64 = 1 << 26;
+/// How many bytes outside its object the base of an address may lie. With `INDEX_LIMIT` and twice
+/// `MAX_CONSTANT` it stays well below 2^31, where a subscript would wrap.
+pub const MAX_BASE_DISTANCE: u64 = 1 << 28;
 
 /// `varying` lists the parameters that differ between work-items, the slowest to change first.
 pub fn run(func: &mut Function, env: &Env, varying: &[Value]) {
     let flow = Flow::new(func);
-    let pass =
-        Pass { env, ranges: Ranges::new(func, &flow, env), levels: levels(func, &flow, varying) };
+    let pass = Pass {
+        env,
+        aliases: env.has_foreign_pointers.then(|| Aliases::new(func, &flow.cfg.order, env)),
+        ranges: Ranges::new(func, &flow, env),
+        levels: levels(func, &flow, varying),
+    };
     edit::rewrite(func, &flow.dom.order, |b, value| {
         if matches!(b.func.op(value), Op::Load(_) | Op::Store(_) | Op::Atomic(_)) {
             b.func.values[value].args[0] = pass.address(b, b.func.args(value)[0]);
@@ -63,6 +75,8 @@ fn levels(func: &Function, flow: &Flow, varying: &[Value]) -> SecondaryMap<Value
 
 struct Pass<'a> {
     env: &'a Env<'a>,
+    /// Only if the kernel has foreign pointers.
+    aliases: Option<Aliases>,
     ranges: Ranges,
     levels: SecondaryMap<Value, u32>,
 }
@@ -79,7 +93,9 @@ impl Pass<'_> {
         let (base, _) = form.terms.remove(0);
         let mut constant = std::mem::take(&mut form.constant);
         let mut address = base;
-        if let Some(mut sum) = self.subscript(b.func, &form, constant) {
+        if self.is_within_reach(b.func, base)
+            && let Some(mut sum) = self.subscript(b.func, &form, constant)
+        {
             let scale = form.divisor() as i64;
             if sum.constant.unsigned_abs() * scale as u64 <= MAX_CONSTANT {
                 constant += std::mem::take(&mut sum.constant) * scale;
@@ -95,6 +111,13 @@ impl Pass<'_> {
             address = b.ptr_add(address, bytes);
         }
         b.ptr_offset(address, constant)
+    }
+
+    /// Whether a pointer leads into an object that has at most `env.reach` bytes.
+    fn is_within_reach(&self, func: &Function, pointer: Value) -> bool {
+        let Some(aliases) = &self.aliases else { return true };
+        matches!(aliases.origin(func, self.env, pointer), Origin::Class(..) | Origin::Slot(_))
+            || matches!(func.ty(pointer).space(), Some(Space::Local | Space::Private))
     }
 
     fn sort(&self, form: &mut Linear) {

@@ -7,6 +7,9 @@
 //!
 //! A work-item that would have left a loop elsewhere goes to the latch with a flag, and with the
 //! number of its exit for a dispatch after the loop.
+//!
+//! Each work-item still runs the same instructions in the same order: the new blocks only pass values
+//! on. What it does not need on its path is `undef`, so later passes may not rely on those values.
 
 use heddle_ir::{Args, Block, Builder, Edge, Function, Inst, Op, Terminator, Type, Value};
 use rustc_hash::FxHashMap;

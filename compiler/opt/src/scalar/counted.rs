@@ -5,15 +5,18 @@
 //!                                       while (i < n) body(i++);
 //! ```
 //!
-//! Needs: [canonical form](super::canonical).
+//! Needs: [canonical form](super::canonical), so the latch's test is the only way out. Assumes no
+//! guard: the new loop is entered only after a test at run time that the counter is below the bound,
+//! far enough for all its trips, and that a step past the bound cannot wrap. Otherwise the old loop
+//! runs as it did.
 
 use heddle_ir::{
     Args, BinaryOp, Block, Builder, CompareOp, Edge, Function, Op, Terminator, Type, Value,
 };
 
+use crate::analysis::guards::oriented;
 use crate::analysis::linear::Linear;
 use crate::analysis::loops::Flow;
-use crate::analysis::range::oriented;
 use crate::edit::{self, Importer};
 
 /// A larger body gains nothing from running beside itself.

@@ -1,16 +1,23 @@
 //! Gives a loop that counts up by one another counter.
 //!
+//! The latch tests the next value, so the first trip is always made. The number of trips follows
+//! from the start and the bound only if no step wraps, and each function here checks what it needs
+//! for that. Assumes: a loop that has no other exit ends, since its launch would give no result.
 //! Needs: rotated loops. Keeps: the control-flow graph, but for preheaders.
+
+use std::cell::OnceCell;
 
 use heddle_ir::{
     BinaryOp, Block, Builder, CastOp, CompareOp, Edge, Function, Loc, Op, Terminator, Type, Value,
 };
 
 use super::{canonical, licm};
+use crate::analysis::guards::{self, oriented};
 use crate::analysis::linear::Linear;
 use crate::analysis::loops::{Flow, edge_args};
-use crate::analysis::range::oriented;
+use crate::analysis::range::{Range, Ranges};
 use crate::edit::{self, Substitution};
+use crate::env::Env;
 
 /// Counts from zero where the start and the bound move together. All work-items then make the same
 /// trips, and with a constant `r` the loop can be unrolled. Tells whether it changed any loop.
@@ -18,8 +25,10 @@ use crate::edit::{self, Substitution};
 /// ```text
 /// for (i = x - r; i <= x + r; i++)    ->    for (k = 0; k <= 2 * r; k++) { i = x - r + k; ...
 /// ```
-pub fn rebase(func: &mut Function) -> bool {
-    each(func, |func, _, counter, substitution| {
+pub fn rebase(func: &mut Function, env: &Env) -> bool {
+    // Few loops get as far as needing them, and a new counter changes no old value.
+    let ranges = OnceCell::new();
+    each(func, |func, flow, counter, substitution| {
         let Counter { start, bound, test, .. } = *counter;
         let mut length = Linear::of(func, bound);
         length.add(func, start, -1);
@@ -28,11 +37,26 @@ pub fn rebase(func: &mut Function) -> bool {
             CompareOp::SLe | CompareOp::ULe if length.cancelled => CompareOp::ULe,
             _ => return false,
         };
-        // The test that guards the loop is this one, so the select folds away.
+        let ranges = ranges.get_or_init(|| Ranges::new(func, flow, env));
+        // From the top, the first step wraps, and the loop may go on although its start fails the
+        // test.
+        let is_guarded = counter.is_guarded(func, flow);
+        if !is_guarded && counter.may_be_the_top(func, ranges, start) {
+            return false;
+        }
+        // `i <= top` never fails, whereas the count would. That shows if the loop can end otherwise.
+        let has_other_exits = flow.exits(func, counter.id).len() > 1;
+        let is_inclusive = by_count == CompareOp::ULe;
+        if is_inclusive && has_other_exits && counter.may_be_the_top(func, ranges, bound) {
+            return false;
+        }
         let (ty, mut b) = (func.ty(start), counter.builder(func));
-        let (entered, length, zero) =
-            (b.compare(test, start, bound), length.emit(&mut b, ty), b.int(ty, 0));
-        let length = b.select(entered, length, zero);
+        let (mut length, zero) = (length.emit(&mut b, ty), b.int(ty, 0));
+        if !is_guarded {
+            // A start that fails the test makes one trip, and so does a length of zero.
+            let passes = b.compare(test, start, bound);
+            length = b.select(passes, length, zero);
+        }
         counter.replace(&mut b, substitution, [zero, length], by_count, |b, new| {
             b.binary(BinaryOp::Add, start, new)
         });
@@ -51,7 +75,12 @@ pub fn extend(func: &mut Function) -> bool {
         let extensions: Vec<Value> =
             edit::insts(func, &flow.loops[counter.id].blocks).filter(extends).collect();
         let is_int = func.ty(counter.param) == Type::I32 && counter.test == CompareOp::SLt;
-        if extensions.is_empty() || !is_int || !counter.starts_below_the_top(func, flow) {
+        if extensions.is_empty() || !is_int {
+            return false;
+        }
+        // The first step must not wrap. The test keeps the later ones from it.
+        let starts_low = func.as_signed(counter.start).is_some_and(|it| it < i32::MAX.into());
+        if !starts_low && !counter.is_guarded(func, flow) {
             return false;
         }
         let mut b = counter.builder(func);
@@ -120,22 +149,18 @@ impl Counter {
         )
     }
 
-    /// Whether the first step cannot wrap. The test keeps the later ones from it.
-    fn starts_below_the_top(&self, func: &Function, flow: &Flow) -> bool {
-        let guards = |&pred: &Block| {
-            let Terminator::Branch(condition, edges) = &func.blocks[pred].term else {
-                return false;
-            };
-            let (Op::Compare(op), &[a, b]) = (func.op(*condition), func.args(*condition)) else {
-                return false;
-            };
-            oriented(op, a, b, edges[0].block == self.preheader)
-                == Some((self.test, self.start, self.bound))
-        };
-        match func.as_signed(self.start) {
-            Some(start) => start < i32::MAX.into(),
-            None => matches!(&flow.cfg.preds[self.preheader][..], [pred] if guards(pred)),
-        }
+    /// Whether the loop is entered only if its start passes the test, as a rotated `for` or `while`
+    /// is. A `do` loop, or one that a `goto` enters, makes its first trip regardless.
+    fn is_guarded(&self, func: &Function, flow: &Flow) -> bool {
+        let wanted = (self.test, self.start, self.bound);
+        guards::comparisons(func, flow, self.preheader).contains(&wanted)
+    }
+
+    /// Whether a value may be the greatest of its type, in the order that the test uses.
+    fn may_be_the_top(&self, func: &Function, ranges: &Ranges, value: Value) -> bool {
+        let is_signed = matches!(self.test, CompareOp::SLt | CompareOp::SLe);
+        let top = if is_signed { Range::of_type(func.ty(value)).hi } else { -1 };
+        Range::new(top, top).within(ranges.get(func, value))
     }
 
     fn builder<'f>(&self, func: &'f mut Function) -> Builder<'f> {

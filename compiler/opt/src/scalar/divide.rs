@@ -1,7 +1,8 @@
 //! Turns integer division by a constant, or by a value that all lanes share, into multiplication.
 //!
 //! The method is Granlund and Montgomery's, "Division by invariant integers using multiplication".
-//! Keeps: the control-flow graph.
+//! Their multipliers are exact for every dividend, so nothing is assumed of ranges. A shared divisor
+//! of zero is first made one, as the IR defines. Keeps: the control-flow graph.
 
 use heddle_ir::BinaryOp::{self, *};
 use heddle_ir::cfg::Cfg;

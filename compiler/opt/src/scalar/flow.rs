@@ -6,6 +6,9 @@
 //! if (a) v = f; else v = g;           ->    v = a ? f : g;
 //! ```
 //!
+//! Only instructions without effects become unconditional; they cannot trap, and a select drops
+//! their result where it is not wanted. No instruction is copied, so barriers stay distinct. A block
+//! is bypassed only if nothing else uses its parameters.
 //! Keeps: reducibility, and the header of a loop that asks to be unrolled.
 
 use heddle_ir::cfg::Cfg;

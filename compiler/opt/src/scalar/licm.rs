@@ -2,6 +2,9 @@
 //!
 //! Arithmetic cannot trap, so it moves even if the loop might not have run it, unless it stands in
 //! a cold block. Loads are left to [`promote`](super::promote).
+//!
+//! Assumes, as C does, that a loop without effects ends. One that reads a flag with an atomic operation
+//! or a volatile load has effects.
 
 use heddle_ir::{Effect, Function, Terminator};
 

@@ -11,6 +11,7 @@ mod fold;
 pub mod licm;
 pub mod narrow;
 pub mod promote;
+pub mod reciprocal;
 pub mod reducible;
 pub mod rotate;
 pub mod simplify;
@@ -56,7 +57,7 @@ pub fn optimize(func: &mut Function, env: &Env) {
     if rotate::run(func) {
         clean(func, env);
     }
-    if counters::rebase(func) {
+    if counters::rebase(func, env) {
         clean(func, env);
         narrow::run(func, env);
         clean(func, env);

@@ -9,7 +9,10 @@
 //! 1e6 < (float)byte ->  false
 //! ```
 //!
-//! Keeps: the control-flow graph.
+//! A replacement equals the old value only where the ranges hold, which is at this instruction and
+//! so at all its uses. Later passes may compute it elsewhere, since it cannot trap, but give it no
+//! new uses. `index` is still `sext` for any operand; its promise matters only to the work-items that
+//! get here. Assumes: `env.ranges`. Keeps: the control-flow graph.
 
 use heddle_ir::{BinaryOp, Builder, CastOp, CompareOp, Function, Op, Type, UnaryOp, Value};
 

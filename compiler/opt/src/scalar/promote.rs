@@ -7,6 +7,10 @@
 //! The address must be invariant, the first trip must access it on every path, and the dependence
 //! test must set it apart from every other access in the loop. A location that the loop only reads
 //! is the simplest case. Needs: rotated loops, invariant arithmetic hoisted.
+//!
+//! Assumes: no data race, so no other work-item sees the location between two operations that order
+//! memory. A loop with one of those, or with a call that may write, is left alone. The new load and
+//! store touch only what the first trip would have, so neither can fault or take another's bytes.
 
 use heddle_ir::{Block, Builder, Effect, Function, Op, SecondaryMap, Value};
 

@@ -2,6 +2,9 @@
 //!
 //! The edges into the entries of a cycle that has several go to one new block, which sends each
 //! work-item on by a number that it carries. No code is copied.
+//!
+//! It assumes nothing: all values that cross blocks are in variables while the edges change, and each
+//! work-item goes on to the block that it would have reached.
 
 use heddle_ir::cfg::{Cfg, Dominators};
 use heddle_ir::{Block, Builder, CompareOp, Edge, Function, Inst, Op, SecondaryMap, Type};

@@ -4,7 +4,8 @@
 //! while (c) body;    ->    if (c) do body; while (c);
 //! ```
 //!
-//! Needs: a reducible graph.
+//! The header runs as often as before: the original once, and its copy after each trip. One with a
+//! barrier is not copied, since work-items must meet at the same one. Needs: a reducible graph.
 
 use heddle_ir::{Block, Function, SecondaryMap, Terminator};
 

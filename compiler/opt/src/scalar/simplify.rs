@@ -2,6 +2,11 @@
 //!
 //! Loads of constants and of memory that the function never writes are numbered like arithmetic.
 //! Other loads reuse an earlier load or store only along a path without joins.
+//!
+//! Assumes: no data race, so memory changes only by this work-item's writes and at operations that
+//! order it. Those, and any write to an unknown place, drop all that is remembered. A value or the
+//! outcome of a branch is reused only in blocks that it dominates; folding branches removes edges,
+//! which keeps that true.
 
 use heddle_ir::cfg::{Cfg, Dominators};
 use heddle_ir::{

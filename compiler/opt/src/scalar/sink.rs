@@ -2,7 +2,8 @@
 //!
 //! Work that only one side of a branch uses can then be skipped with that side, and a value that is
 //! used only after a loop takes no register during it. Nothing moves into a loop.
-//! Keeps: the control-flow graph.
+//! The new place dominates all uses and lies in the same loop, so the operands have the same values
+//! there. The caller vouches for the loads. Keeps: the control-flow graph.
 
 use heddle_ir::{Block, Effect, Function, SecondaryMap, Value};
 

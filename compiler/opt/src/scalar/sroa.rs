@@ -2,7 +2,8 @@
 //!
 //! A slot qualifies if it is only loaded and stored, at constant offsets. It is cut wherever an
 //! access starts or ends, so unions and type punning become shifts.
-//! Keeps: the control-flow graph.
+//! Any other use of its address disqualifies it, so no access can be missed. Assumes: little-endian
+//! memory. Keeps: the control-flow graph.
 
 use std::collections::BTreeMap;
 

@@ -3,6 +3,8 @@
 //! Passes that reshape the graph move the values concerned into variables first, and rebuild SSA
 //! form afterwards. Parameters go at the iterated dominance frontier of a variable's stores, where
 //! it is live (Cytron et al.).
+//!
+//! Any graph will do, also an irreducible one. A path without a `Set` gives `undef`.
 
 use heddle_ir::cfg::{Cfg, Dominators};
 use heddle_ir::{Block, EntityRef, Function, Inst, Op, SecondaryMap, Type, Value, Var};

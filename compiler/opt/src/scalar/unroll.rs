@@ -2,6 +2,10 @@
 //!
 //! More is unrolled where the source asks for it, or where the counter indexes a private array,
 //! which can then move into registers. Needs: rotated loops.
+//!
+//! Trips are counted by evaluating the latch's test on the real bits, trip by trip, so wrapping and a
+//! missing guard need no argument. Each copy keeps the loop's other exits. A loop with a barrier is
+//! never copied.
 
 use heddle_ir::{Block, Function, Op, Terminator, Value, eval};
 use rustc_hash::FxHashMap;

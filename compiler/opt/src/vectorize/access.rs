@@ -3,6 +3,10 @@
 //! A shared address gives one scalar access, and consecutive ones a vector access. Addresses that
 //! are likely to be consecutive are tested once per vector. Anything else is a gather or a scatter,
 //! of whole records where there are any.
+//!
+//! Assumes: a block with an access has an active lane, as [`linearize`](super::linearize) ensures. An
+//! inactive lane's address may be anything, and is never touched outside the arena, where this thread
+//! owns the memory and each object has a margin. Lanes that store to one address race, so any may win.
 
 use heddle_ir::{Args, BinaryOp, CastOp, CompareOp, Edge, Op, Space, Type, Value};
 

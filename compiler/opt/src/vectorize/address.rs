@@ -1,4 +1,8 @@
 //! Works out how the addresses of an access lie across the lanes.
+//!
+//! Parts of an address are taken at the first lane, which may be inactive. That is exact for sums in 64
+//! bits. An `Index` is split only if the lanes' offsets are small, so that the first lane is within a
+//! short step of one that promises not to wrap. Guesses at a stride are tested before they are used.
 
 use heddle_ir::{BinaryOp, CastOp, Function, Op, Type, Value, eval};
 use smallvec::SmallVec;

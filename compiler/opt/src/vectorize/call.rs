@@ -1,4 +1,7 @@
 //! Widens the calls that were not inlined.
+//!
+//! A callee runs only if its mask has a lane set, since it may load from a uniform address. A call is
+//! made once for all lanes only if it is pure and its arguments are uniform.
 
 use heddle_ir::{Args, BinaryOp, Builder, CastOp, CompareOp, Edge, FuncId, Op, Type, Value};
 

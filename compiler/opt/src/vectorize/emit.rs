@@ -2,6 +2,8 @@
 //!
 //! A value with a stride along the lanes is one scalar, its value at the first lane; any other is a
 //! vector. It has one such form for each row, or only one if the others follow from it.
+//!
+//! Scalar forms are computed whatever the mask, so they are valid at an inactive first lane too.
 
 use heddle_ir::{Args, BinaryOp, Builder, Edge, Function, Op, SecondaryMap, Type, Value};
 use rustc_hash::FxHashMap;

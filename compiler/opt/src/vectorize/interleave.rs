@@ -3,6 +3,11 @@
 //! The components of a `float4`, the members of a struct, or `a[2 * i]` and `a[2 * i + 1]` make a
 //! record, which each lane can access whole before a transposition. Its loads happen at the first
 //! of them, and its stores at the last.
+//!
+//! A member moves only within its block, never past an access that may overlap it unless both are
+//! loads, and never past any other effect. Loads are placed first, and stores take their new places
+//! into account. Assumes: different lanes do not race. A gap that is loaded lies between two elements
+//! of the same object, and a store has no gaps.
 
 use heddle_ir::{Function, Op, SecondaryMap, Type, Value};
 
@@ -94,8 +99,16 @@ pub fn find(
     for &block in &flow.cfg.order {
         let mut accesses: Vec<Access> =
             func.blocks[block].insts.iter().filter_map(describe).collect();
-        // Loads only move up and stores only down, so the two kinds of move cannot cross.
         collect(&mut records, &accesses, false);
+        // A store that moves down past a leader also passes the loads that have moved up to it.
+        for access in &mut accesses {
+            if let (Some(place), Some(record)) = (&mut access.place, records.of(access.value))
+                && record.leader == access.value
+            {
+                place.offset = record.offset;
+                place.size = record.fields.len() as u32 * record.element.bytes();
+            }
+        }
         accesses.reverse();
         collect(&mut records, &accesses, true);
     }

@@ -5,6 +5,10 @@
 //! before any later one. A block that may have no lanes, and would do harm or much work without
 //! them, is skipped together with all that it dominates. The result keeps dominance, so only block
 //! parameters need repair. Each loop body is linearized on its own.
+//!
+//! Needs: [canonical form](crate::scalar::canonical), in which a loop's body is acyclic. Each lane
+//! then meets its blocks in their order. Only arithmetic may run with no lane active: a block with any
+//! other instruction, or a loop, is always behind a test.
 
 use heddle_ir::{Block, Effect, Function, SecondaryMap};
 use smallvec::SmallVec;

@@ -1,11 +1,13 @@
 //! Vectorizes a loop of a work-item that runs alone: its trips become the lanes.
 //!
-//! What passes from trip to trip must be counters and reductions. Float reductions qualify only
-//! where the build options let them be reordered. No trip may touch what one shortly before it
-//! writes, or write what it reads, unless the vector code keeps their order.
+//! What passes from trip to trip must be counters and integer reductions, which give the same bits in
+//! any order. A float reduction does not, so it stays scalar even where the build options would let it
+//! be reordered: all plans must agree. No trip may touch what one shortly before it writes, or write
+//! what it reads, unless the vector code keeps their order. That is tested for each pair of accesses at
+//! each distance within a vector; a pair without a common constant stride counts as dependent.
 
 use heddle_ir::cfg::Cfg;
-use heddle_ir::{Args, BinaryOp, Builder, Function, Op, Value, eval};
+use heddle_ir::{Args, BinaryOp, Builder, Function, Op, Value};
 
 use super::per_lane::identity;
 use super::{Callees, Tile, widen};
@@ -45,7 +47,7 @@ pub fn find(func: &Function, flow: &Flow, env: &Env, lanes: u8) -> Vec<VectorLoo
         let reductions = counted.steps.iter().enumerate().map(reduction).collect::<Option<_>>()?;
         let shape = |&step: &Option<i64>| Shape { strides: [step, Some(0), Some(0)], zeros: 0 };
         let shapes: Vec<Shape> = counted.steps.iter().map(shape).collect();
-        let divergence = Divergence::new(&counted.body, &body_flow, env, &shapes, false);
+        let divergence = Divergence::new(&counted.body, &body_flow, env, &shapes);
         // The body holds copies of the loop's instructions, in the same order.
         let originals = edit::insts(func, &flow.loops[counted.id].blocks);
         let mut accesses: Vec<(Place, bool, Option<i64>)> = Vec::new();
@@ -82,17 +84,14 @@ fn reduction(body: &Function, index: usize) -> Option<BinaryOp> {
     let uses = edit::use_counts(body, &order);
     let last = order.iter().find(|&&block| body.successors(block).count() == 0)?;
     let (param, next) = (body.params()[index], body.blocks[*last].term.operands()[index]);
-    let (relaxed, args) = (body.values[next].relaxed, body.args(next));
+    let args = body.args(next);
     let op = match body.op(next) {
         Op::Binary(op @ (Add | Mul | And | Or | Xor | SMin | SMax | UMin | UMax))
             if args.contains(&param) =>
         {
             op
         }
-        Op::Binary(op @ (FAdd | FMul)) if relaxed && args.contains(&param) => op,
         Op::Binary(Sub) if args[0] == param => Add,
-        Op::Binary(FSub) if relaxed && args[0] == param => FAdd,
-        Op::Mad if relaxed && args[2] == param => FAdd,
         _ => return None,
     };
     (uses[param] == 1 && uses[next] == 1).then_some(op)
@@ -134,12 +133,7 @@ impl VectorLoop {
         let enter = |b: &mut Builder, start: &[Value]| {
             let neutral = |(&value, &op): (&Value, &Option<BinaryOp>)| {
                 let ty = b.ty(value);
-                let bits = match op? {
-                    BinaryOp::FAdd => eval::from_f64(ty, -0.0),
-                    BinaryOp::FMul => eval::from_f64(ty, 1.0),
-                    op => identity(op, ty),
-                };
-                Some(b.func.constant(ty.with_lanes(lanes), bits))
+                Some(b.func.constant(ty.with_lanes(lanes), identity(op?, ty)))
             };
             start
                 .iter()

@@ -3,6 +3,9 @@
 //! In `out[i] = a[i] * s + b[i]` on `float4`, every component goes through the same operations from
 //! dense records to dense records. So the operations can run on the elements as they lie, with `s`
 //! repeated to match.
+//!
+//! The operations are lane-wise and have no effects, so each element gets the same bits in either
+//! arrangement. The packed loads happen where the record's do, and masks are repeated to match.
 
 use heddle_ir::{Args, CastOp, CompareOp, Effect, Op, Type, Value};
 use rustc_hash::FxHashMap;

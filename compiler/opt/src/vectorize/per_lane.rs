@@ -2,6 +2,11 @@
 //!
 //! One thread runs a whole work-group, so an atomic on local memory needs no lock. Updates of one
 //! address are combined first, so that a vector takes the lock once.
+//!
+//! The combined update is the same as those of the active lanes in a row with nothing between them,
+//! which is one of the orders that atomics allow. Each lane gets the old value that it would have seen.
+//! Assumes: an address is taken for local only if its type or its object says so, and a thread changes
+//! work-items only between instructions.
 
 use heddle_ir::cfg::Cfg;
 use heddle_ir::{

@@ -5,7 +5,11 @@
 //! first lane, which makes it uniform or affine. Some restatements follow from alignment. The
 //! others hold under a condition that can be tested before the tile starts.
 //!
-//! Only values that are computed from parameters alone take part. Keeps: the control-flow graph.
+//! Only values that are computed from parameters alone take part, so the conditions can be tested
+//! outside whatever branches they stand under. Assumes: the given shapes and alignment; and with
+//! guesses, that every work-item of the tile exists. A comparison of a tile's ends speaks for all
+//! between them only if nothing wraps there. That is one more condition, unless a range that holds
+//! on every path rules it out. Keeps: the control-flow graph.
 
 use heddle_ir::BinaryOp::{self, *};
 use heddle_ir::{Builder, CompareOp, Effect, Function, Op, SecondaryMap, Type, Value};

@@ -1,4 +1,7 @@
 //! Widens the operations that join the work-items of a sub-group. The tile must be that sub-group.
+//!
+//! The planner sees to that, with one row. The mask is then the set of active
+//! work-items, and the lanes' accesses happen in the order of the code, which is all that a barrier asks.
 
 use heddle_ir::{CastOp, Op, SubGroupOp, Type, Value};
 

@@ -2,6 +2,10 @@
 //!
 //! Where lanes meet, each predecessor blends its lanes into a variable. A divergent loop runs until
 //! every lane has left, at one blend a trip for each value that is used after it.
+//!
+//! Assumes: canonical form, and shapes for this very tile. Arithmetic runs in inactive lanes too, which
+//! is harmless since it cannot trap. A parameter with one source and otherwise `undef` needs no blend:
+//! any value will do for the lanes that bring none.
 
 use heddle_ir::{
     Args, BinaryOp, Block, Builder, Edge, FuncId, Function, Op, SecondaryMap, Terminator, Type,
@@ -121,8 +125,7 @@ impl Widener<'_> {
         self.out.b.func.blocks[self.out.b.block].cold =
             source.blocks[block].cold && self.steps[block].occupied;
         for &value in &source.blocks[block].insts {
-            (self.out.b.loc, self.out.b.relaxed) =
-                (source.values[value].loc, source.values[value].relaxed);
+            self.out.b.loc = source.values[value].loc;
             self.out.inst(value, source.blocks[block].cold);
         }
         for child in self.children[block].clone() {

@@ -4,6 +4,9 @@
 //! ashr (shl x, 32) + (c << 32), 32  ->  sext (trunc x + c)
 //! and x, 0xffffffff                 ->  zext (trunc x)
 //! ```
+//!
+//! Each is an identity for all operands. The one for funnel shifts differs only at a count of the whole
+//! width, which SPIR-V leaves undefined.
 
 use heddle_ir::{BinaryOp, CastOp, Op, Type, Value};
 

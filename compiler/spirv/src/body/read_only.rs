@@ -1,5 +1,8 @@
 //! Finds the private data that a function only reads, which needs no copy for each work-item: a
 //! kernel's `ByVal` parameter, or a variable that never leaves its constant initial value.
+//!
+//! Pointers are followed through casts and access chains. Any other use of one counts as a write, so a
+//! write through an escaped address cannot be missed.
 
 use heddle_ir::{GlobalId, Space};
 use rustc_hash::{FxHashMap, FxHashSet};

@@ -3,6 +3,8 @@
 //! Each loop body, and the code outside loops, takes the longest of: its busiest kind of execution
 //! unit, its recurrence, and its critical path as far as the scheduler cannot overlap it with the
 //! next run. Values beyond the register file add loads and stores.
+//!
+//! No result depends on an estimate: it only chooses among plans that are all right.
 
 mod operations;
 

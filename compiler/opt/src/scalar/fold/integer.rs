@@ -1,10 +1,13 @@
 //! Rules for integer and pointer arithmetic.
+//!
+//! All are identities modulo the width, with shift counts taken modulo the width too. A pointer may
+//! leave its object between two reordered offsets; only the last is accessed.
 
 use heddle_ir::BinaryOp::{self, *};
 use heddle_ir::{CastOp, Op, Type, Value, eval};
 
 use super::Folder;
-use crate::analysis::range::oriented;
+use crate::analysis::guards::oriented;
 
 impl Folder<'_> {
     pub(super) fn fold_integer(&mut self, op: BinaryOp, a: Value, b: Value) -> Option<Value> {

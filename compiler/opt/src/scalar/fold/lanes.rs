@@ -1,4 +1,7 @@
 //! Rules for operations across lanes.
+//!
+//! A lane-wise operation on splats is the splat of the scalar one. Assumes: the back ends give the
+//! same bits for both.
 
 use heddle_ir::{BinaryOp, CastOp, Op, Type, Value};
 

@@ -1,7 +1,11 @@
 //! Emits effect-free instructions in their simplest form, and each only once.
 //!
 //! Constants go on the right, `x - c` becomes `x + -c`, and a multiplication by a power of two
-//! becomes a shift. No rule changes a float result unless its instruction is `relaxed`.
+//! becomes a shift.
+//!
+//! Each rule holds for all values of its operands, with integers that wrap. No rule changes a float
+//! other than a NaN, not even a `relaxed` one: what folds depends on the facts of a launch, and
+//! results must not. `undef` may be taken for any one value. Assumes: `eval` agrees with the back ends.
 
 mod compare;
 mod convert;
@@ -12,6 +16,8 @@ use heddle_ir::cfg::Dominators;
 use heddle_ir::{Args, BinaryOp, Block, Function, Inst, Loc, Op, Type, UnaryOp, Value, eval};
 use rustc_hash::FxHashMap;
 
+use super::reciprocal;
+
 /// How deeply rules may call on other rules.
 const MAX_DEPTH: u32 = 8;
 
@@ -21,7 +27,6 @@ pub struct Folder<'f> {
     /// Where instructions go. Blocks must come in dominator order.
     pub block: Block,
     loc: Loc,
-    relaxed: bool,
     numbered: FxHashMap<(Op, Type, Args), (Value, Block)>,
     depth: u32,
 }
@@ -30,14 +35,14 @@ impl<'f> Folder<'f> {
     pub fn new(func: &'f mut Function, dom: &'f Dominators) -> Self {
         let numbered =
             FxHashMap::with_capacity_and_hasher(func.values.len() / 2, Default::default());
-        Self { block: func.entry, func, dom, loc: Loc::NONE, relaxed: false, numbered, depth: 0 }
+        Self { block: func.entry, func, dom, loc: Loc::NONE, numbered, depth: 0 }
     }
 
     /// Appends an existing effect-free instruction, or gives the value to use in its place.
     pub fn place(&mut self, value: Value) -> Value {
-        let Inst { op, ty, loc, relaxed, ref args } = self.func.values[value];
+        let Inst { op, ty, loc, ref args, .. } = self.func.values[value];
         let args = args.clone();
-        (self.loc, self.relaxed) = (loc, relaxed);
+        self.loc = loc;
         self.fold_or_append(op, ty, args, Some(value))
     }
 
@@ -47,12 +52,10 @@ impl<'f> Folder<'f> {
         if let Some(&(value, block)) = self.numbered.get(&key)
             && self.dom.dominates(block, self.block)
         {
-            self.func.values[value].relaxed &= self.relaxed;
             return value;
         }
         let value = existing.unwrap_or_else(|| {
-            let (relaxed, loc) = (self.relaxed, self.loc);
-            self.func.values.push(Inst { op, ty, relaxed, loc, args: Args::new() })
+            self.func.values.push(Inst { loc: self.loc, ..Inst::new(op, ty, &[]) })
         });
         self.func.values[value].args.clone_from(&key.2);
         self.func.blocks[self.block].insts.push(value);
@@ -141,11 +144,9 @@ impl<'f> Folder<'f> {
             BinaryOp::FMul | BinaryOp::FDiv if constant == 1.0 => Some(a),
             BinaryOp::FAdd if adds_nothing(true) => Some(a),
             BinaryOp::FSub if adds_nothing(false) => Some(a),
-            BinaryOp::FDiv => {
-                let inverse = eval::from_f64(ty, constant.recip());
-                let exact = constant.to_bits() << 12 == 0;
-                let normal = (1e-30..1e30).contains(&constant.abs());
-                let inverse = (normal && (exact || self.relaxed)).then_some(inverse)?;
+            // Only a power of two, whose fraction is zero, has an exact reciprocal.
+            BinaryOp::FDiv if constant.to_bits() << 12 == 0 => {
+                let inverse = reciprocal::inverse(ty, self.func.as_const(b)?)?;
                 Some(self.binary_imm(BinaryOp::FMul, a, inverse as i64))
             }
             _ => None,
