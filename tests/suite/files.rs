@@ -29,7 +29,9 @@ pub fn run(path: &Path) -> Result<()> {
     if directives(&source, "CHECK").next().is_some() {
         let config = directives(&source, "CHECK-ON:").next().unwrap_or(CHECKED).parse()?;
         let ir = vector_ir(&test, config)?;
-        failures.extend(check_lines(&source, &ir).err().map(|error| format!("{error} in:\n{ir}")));
+        let checks = directives(&source, "CHECK").filter(|check| !check.starts_with("-ON:"));
+        let checked = heddle_filecheck::check(checks, &ir);
+        failures.extend(checked.err().map(|error| format!("{error} in:\n{ir}")));
     }
     if failures.is_empty() { Ok(()) } else { Err(failures.join("\n").into()) }
 }
@@ -68,48 +70,4 @@ fn vector_ir(test: &FileTest, config: Config) -> Result<String> {
         });
     }
     Ok(kernel.report(range, &arguments, &config.settings(), Stage::VectorIr)?.vector_ir)
-}
-
-/// Whether the line holds the pattern, in which `...` stands for any text.
-fn holds(line: &str, pattern: &str) -> bool {
-    pattern.split("...").try_fold(line, |rest, piece| Some(rest.split_once(piece)?.1)).is_some()
-}
-
-fn check_lines(source: &str, ir: &str) -> Result<()> {
-    let mut rest = ir.lines();
-    let mut has_found_a_line = false;
-    for directive in directives(source, "CHECK") {
-        let count = |pattern| ir.lines().filter(|line| holds(line, pattern)).count();
-        let is_met = match directive.split_once(": ").unwrap_or((directive, "")) {
-            ("", pattern) => {
-                has_found_a_line = true;
-                rest.any(|line| holds(line, pattern))
-            }
-            ("-NOT", pattern) => count(pattern) == 0,
-            ("-COUNT", counted) => {
-                let (wanted, pattern) = counted.split_once(' ').ok_or("CHECK-COUNT: N TEXT")?;
-                has_found_a_line |= count(pattern) > 0;
-                count(pattern) == wanted.parse::<usize>()?
-            }
-            ("-ON", _) => true,
-            _ => return Err(format!("`CHECK{directive}` means nothing").into()),
-        };
-        if !is_met {
-            return Err(format!("`CHECK{directive}` does not hold").into());
-        }
-    }
-    if !has_found_a_line {
-        return Err("empty output would pass: add a `CHECK:` for a line that must be there".into());
-    }
-    Ok(())
-}
-
-/// Lines that only rule things out are an error, however the output looks.
-pub fn negative_checks_alone_fail() -> Result<()> {
-    let ir = "%1 = load i32x8 %0";
-    for negative in ["// CHECK-NOT: gather\n", "// CHECK-COUNT: 0 gather\n"] {
-        assert!(check_lines(negative, ir).is_err_and(|it| it.to_string().contains("empty output")));
-        check_lines(&format!("{negative}// CHECK: load\n"), ir)?;
-    }
-    Ok(())
 }

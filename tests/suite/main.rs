@@ -33,8 +33,6 @@ fn main() -> ExitCode {
     for (name, path) in kernel_files("files") {
         trials.push(trial(name, move || files::run(&path)));
     }
-    trials
-        .push(trial("files::negative-checks-alone-fail".into(), files::negative_checks_alone_fail));
     for (name, path) in kernel_files("check") {
         trials.push(trial(name, move || checks::pair(&path)));
     }

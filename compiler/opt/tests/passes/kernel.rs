@@ -1,0 +1,152 @@
+//! Tests of the stages that work on a whole kernel.
+//!
+//! What `bind` and `split` leave cannot run alone. So the checks see the last stage that is named,
+//! and the results are those of the finished function, on the interpreter, with several plans.
+
+use heddle_ir::abi::NdRange;
+use heddle_ir::interp::{Launch, Program};
+use heddle_ir::{Kernel, Module, ParamKind};
+use heddle_opt::edit;
+use heddle_opt::env::INDEX_LIMIT;
+use heddle_opt::kernel::{
+    self, ArgumentFact, BlockLayout, Compiled, Facts, Geometry, Machine, Request, bind, regions,
+};
+use heddle_opt::vectorize::MARGIN;
+
+use crate::memory::Memory;
+use crate::test::{Argument, Result, Test};
+
+const MACHINE: Machine = Machine { register_lanes: 8, registers: 16, threads: 1 };
+/// How many plans are drawn at random.
+const DRAWS: u64 = 6;
+
+/// Gives the text for the first run, and whether the results are the same.
+pub fn run(test: &Test) -> Result<(String, Result<()>)> {
+    heddle_ir::verify::module(&test.module)?;
+    let global = test.sizes("GLOBAL:")?.ok_or("there is no `; GLOBAL:` line")?;
+    let local = test.sizes("LOCAL:")?.ok_or("there is no `; LOCAL:` line")?;
+    let range = NdRange { dims: 3, offset: [0; 3], global, local };
+    let (module, passes, runs) = (&test.module, test.passes()?, test.runs()?);
+    let case = |run| Case { module, kernel: &module.kernels[0], range, run };
+    let text = case(&runs[0]).text(&passes)?;
+
+    let forced = [Some(1), Some(8), Some(16), None].map(|lanes| request(lanes, None));
+    let requests = forced.into_iter().chain((0..DRAWS).map(|seed| request(None, Some(seed))));
+    for request in requests {
+        for run in &runs {
+            if let Err(error) = case(run).compare(&request) {
+                return Ok((text, Err(error)));
+            }
+        }
+    }
+    Ok((text, Ok(())))
+}
+
+fn request(lanes: Option<u8>, seed: Option<u64>) -> Request {
+    let (items, choices) = (f64::INFINITY, Vec::new());
+    Request { machine: MACHINE, wider: None, prefers_wider: false, lanes, items, choices, seed }
+}
+
+fn plans(compiled: &Compiled) -> String {
+    compiled.summary.decisions.iter().map(|it| format!("; {}\n", it.chosen.plan)).collect()
+}
+
+struct Case<'a> {
+    module: &'a Module,
+    kernel: &'a Kernel,
+    range: NdRange,
+    run: &'a [Argument],
+}
+
+impl Case<'_> {
+    fn facts(&self) -> Facts {
+        let mut arguments = Vec::new();
+        for (argument, param) in self.run.iter().zip(&self.kernel.params) {
+            arguments.push(match (*argument, param.kind) {
+                (Argument::Fact(number), _) => ArgumentFact::Value(number as u64),
+                (Argument::Address(variable, _), ParamKind::Pointer(_)) => {
+                    ArgumentFact::Buffer(variable as u32)
+                }
+                _ => ArgumentFact::Unknown,
+            });
+        }
+        let NdRange { dims, offset, global, local } = self.range;
+        Facts {
+            dims,
+            local,
+            enqueued_local: local,
+            even: true,
+            global: global.map(Some),
+            offset: offset.map(Some),
+            id_limit: global.into_iter().fold(0, u64::max),
+            reach: INDEX_LIMIT,
+            arguments,
+        }
+    }
+
+    fn text(&self, passes: &[(&str, Option<u8>)]) -> Result<String> {
+        let (memory, facts) = (Memory::new(self.module), self.facts());
+        let bind =
+            || bind::run(self.module, self.kernel, &memory.addresses, &facts, &request(None, None));
+        Ok(match passes {
+            [("bind", None)] => bind()?.0.func.to_string(),
+            [("bind", None), ("split", None)] => {
+                let split = regions::split(&mut bind()?.0);
+                let kept = split.keeper.ok_or("there is no barrier")?.kept;
+                let regions: String = split.regions.iter().map(ToString::to_string).collect();
+                format!("; {kept:?}, uneven: {}\n{regions}", split.uneven)
+            }
+            &[("bind", None), ("split", None), ("assemble", lanes)] => {
+                let compiled = self.compile(&memory, &request(lanes, None))?;
+                let functions: String =
+                    compiled.functions.values().map(ToString::to_string).collect();
+                plans(&compiled) + &functions
+            }
+            _ => return Err("the stages of a kernel are `bind split assemble`".into()),
+        })
+    }
+
+    fn compile(&self, memory: &Memory, request: &Request) -> Result<Compiled> {
+        Ok(kernel::compile(self.module, self.kernel, &memory.addresses, &self.facts(), request)?)
+    }
+
+    fn arguments(&self, memory: &Memory) -> Vec<u64> {
+        let types = edit::param_types(&self.module.functions[self.kernel.function]);
+        self.run.iter().zip(types).map(|(argument, ty)| argument.bits(ty, memory)).collect()
+    }
+
+    fn compare(&self, request: &Request) -> Result<()> {
+        let (wanted, memory) = (Memory::new(self.module), Memory::new(self.module));
+        let (args, globals) = (&self.arguments(&wanted), &wanted.addresses);
+        let launch = Launch { range: self.range, args, globals, printf: &|_, _| 0 };
+        let groups = 0..self.range.groups().iter().product();
+        // SAFETY: a test stays within its variables.
+        unsafe { Program::kernel(self.module, self.kernel)?.run(&launch, groups) }?;
+
+        let compiled = self.compile(&memory, request)?;
+        let plans = plans(&compiled);
+        self.run_compiled(compiled, &memory)?;
+        let compared = memory.compare(&wanted, self.module);
+        Ok(compared.map_err(|error| format!("after {:?}, {error}, with\n{plans}", self.run))?)
+    }
+
+    fn run_compiled(&self, compiled: Compiled, memory: &Memory) -> Result<()> {
+        // The facts hold all sizes, so only the arguments are read from the block.
+        let layout = BlockLayout::new(self.kernel);
+        let mut block = vec![0_u64; layout.size.div_ceil(8) as usize];
+        for (offset, bits) in layout.arguments.iter().zip(self.arguments(memory)) {
+            block[*offset as usize / 8] = bits;
+        }
+        let mut arena = vec![0_u8; (compiled.summary.arena_bytes + MARGIN) as usize];
+        let ends = match compiled.summary.geometry {
+            Geometry::Groups => self.range.groups(),
+            Geometry::Items(plan) => plan.order.extent(self.range.global),
+        };
+        let corners = ends.map(|end| [0, end]);
+        let args = [block.as_ptr() as u64, arena.as_mut_ptr() as u64, corners.as_ptr() as u64];
+        let module = Module { functions: compiled.functions, ..Module::default() };
+        // SAFETY: the three addresses are those that an entry takes.
+        unsafe { Program::function(&module, &module.functions[compiled.entry])?.call(&args, &[]) }?;
+        Ok(())
+    }
+}
