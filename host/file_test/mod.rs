@@ -12,15 +12,13 @@ use heddle_compiler::Program;
 use heddle_compiler::front::Source;
 use heddle_compiler::ir::Kernel;
 
+use crate::Result;
 use crate::cl::{Context, NdRange};
 use crate::job::{BufferId, Job, Launch, Outputs};
-use crate::{Config, Result};
 
 pub struct FileTest {
     pub job: Job,
     pub program: Program,
-    /// What gives the wanted results.
-    pub reference: Config,
     /// One for each of the job's launches.
     runs: Vec<Run>,
     /// How often [`Self::check`] goes through the runs.
@@ -51,11 +49,9 @@ impl FileTest {
         let options = directives(source, "OPTIONS:").collect::<Vec<_>>().join(" ");
         let program =
             Program::build(Source { name: "<test>", bytes: source.as_bytes() }, &options)?;
-        let reference = directives(source, "REFERENCE:").next();
         let mut test = Self {
             job: Job { options, ..Job::new(source) },
             program,
-            reference: reference.map_or(Ok(Config::INTERPRETER), str::parse)?,
             runs: Vec::new(),
             rounds: times(directives(source, "ROUNDS:").next())?,
         };

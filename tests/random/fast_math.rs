@@ -1,12 +1,9 @@
 //! Arithmetic whose result the specification leaves open. Heddle promises that it does not depend on
-//! the plan or on earlier launches, so these programs are compared with compiled code.
+//! the plan or on earlier launches, and that the interpreter gives it too.
 
 use crate::generator::{Generator, INPUT_LEN};
 use crate::tree::Node;
 use crate::types::{FLOAT, Ty};
-
-/// The simplest configuration, which gives the wanted results.
-pub const REFERENCE: &str = "cranelift-1";
 
 /// Contraction is on with each of them.
 pub const OPTIONS: [&str; 8] = [

@@ -198,9 +198,6 @@ impl Generator {
             lines
                 .push(format!("// ALSO-ON: default+hot{}", self.rng.pick(&["", " cranelift+hot"])));
         }
-        if self.has(Theme::FastMath) || self.has(Theme::Conversions) {
-            lines.push(format!("// REFERENCE: {}", fast_math::REFERENCE));
-        }
         if self.has(Theme::FastMath) {
             options.push(self.rng.pick(&fast_math::OPTIONS));
         } else {

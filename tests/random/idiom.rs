@@ -38,6 +38,40 @@ impl Generator {
         Some(node!["{\n", stores.collect::<Vec<_>>(), "}"])
     }
 
+    /// Writes a work-item's cells as words, and between the writes reads them in smaller pieces.
+    pub fn punned(&mut self) -> Option<Node> {
+        let array = self.outputs[0].clone();
+        let count = array.slots.min(8);
+        let cell = |slot: i64| format!("out[{}]", array.layout.replace('#', &slot.to_string()));
+        let (piece, per_cell) = self.rng.pick(&[("uchar", 4), ("ushort", 2)]);
+        // The reads start near the first cell that is written, on either side of its border.
+        let first = self.rng.range(0..count);
+        let mut read = (first * per_cell + self.rng.range(-2..2)).max(0);
+        let mut statements = Vec::new();
+        for slot in first..count {
+            statements.push(node![format!("{} = ", cell(slot)), self.expr(UINT, 0), ";"]);
+            let (from, at) = (cell(read / per_cell % count), read % per_cell);
+            statements.push(node![format!("v0 = v0 * 3 + ((global {piece} *)&{from})[{at}];")]);
+            read += 1;
+        }
+        Some(node!["{\n", statements, "}"])
+    }
+
+    /// A variable that only some work-items set, and only those read, perhaps after a barrier.
+    pub fn conditional_variable(&mut self) -> Option<Node> {
+        self.may_nest(1)?;
+        let [is_set, late] = ["is_set", "late"].map(|prefix| self.fresh(prefix));
+        let uniform = self.rng.percent(70);
+        let value = format!("in[{}]", self.index_below(INPUT_LEN, uniform));
+        let value = value + self.rng.pick(&["", "", " + id"]);
+        let template = format!(
+            "{{\nbool {is_set} = #;\nuint {late};\nif ({is_set}) {late} = {value};\n##\
+             if ({is_set}) v0 += {late};\n}}"
+        );
+        let barrier: Vec<Node> = self.barrier().into_iter().collect();
+        Some(Node::fill(&template, [self.condition(false, 1), barrier.into(), self.block(|_| {})]))
+    }
+
     /// Sums a window of a grid whose borders are clamped, skipped or wrapped.
     pub fn stencil(&mut self) -> Option<Node> {
         self.may_nest(9)?;

@@ -58,8 +58,8 @@ struct Options {
     /// Stop after reducing this many failures
     #[arg(long, default_value_t = 5)]
     failures: usize,
-    /// What to compare with the interpreter: configurations such as avx2-16, `checked` for check
-    /// mode, and `peer` for another installed platform [default: every back end and width, random
+    /// What to compare with the interpreter: configurations such as avx2-16, `default@` for a plan
+    /// drawn anew for each kernel, `checked` for check mode, and `peer` for another installed platform [default: every back end and width, random
     /// plans, check mode, and at times the peer]
     #[arg(long, value_delimiter = ',')]
     on: Vec<String>,
@@ -132,7 +132,11 @@ fn also_on(text: &str) -> Vec<String> {
 impl Campaign {
     fn drivers(&self, seed: u64) -> Vec<String> {
         if !self.options.on.is_empty() {
-            return self.options.on.clone();
+            let with_seed = |name: &String| match name.ends_with('@') {
+                true => format!("{name}{}", seed % PLAN_SEEDS),
+                false => name.clone(),
+            };
+            return self.options.on.iter().map(with_seed).collect();
         }
         let peer = (self.has_peer && seed.is_multiple_of(PEER_PERIOD)).then(|| PEER.to_owned());
         let drawn = [2 * seed, 2 * seed + 1].map(|seed| Config::drawn(seed % PLAN_SEEDS));

@@ -12,7 +12,7 @@ use crate::types::{FLOAT, Ty, UINT};
 pub type Maker = fn(&mut Generator) -> Option<Node>;
 
 /// Each kind of statement, with its weight.
-pub const KINDS: [(usize, Maker); 29] = [
+pub const KINDS: [(usize, Maker); 31] = [
     (10, Generator::assign),
     (6, Generator::store),
     (7, Generator::branch),
@@ -33,7 +33,9 @@ pub const KINDS: [(usize, Maker); 29] = [
     (1, Generator::tally),
     (2, Generator::neighbours),
     (2, Generator::fill),
+    (1, Generator::punned),
     (1, Generator::stencil),
+    (2, Generator::conditional_variable),
     (4, Generator::indirect),
     (1, Generator::signal),
     (8, Generator::sweep),

@@ -47,7 +47,7 @@ pub fn peer() -> Option<Platform> {
 pub struct Worker(Option<(Child, Receiver<String>)>);
 
 impl Worker {
-    /// Compares the drivers with the test's reference, which is mostly the interpreter.
+    /// Compares the drivers with the interpreter.
     pub fn check(&mut self, text: &str, drivers: &[String]) -> Result<Option<Failure>> {
         self.check_within(PATIENCE, text, drivers)
     }
@@ -148,7 +148,7 @@ fn compare(
 ) -> Result<()> {
     println!("on\tbuild");
     let test = FileTest::parse(text)?;
-    let (mut reference, reference_name) = (None, test.reference.to_string());
+    let (mut reference, reference_name) = (None, Config::INTERPRETER.to_string());
     for driver in [&*reference_name].into_iter().chain(drivers.split(' ')) {
         if driver == CHECKED && test.job.buffers.iter().any(|it| it.size > MAX_CHECKED_BYTES) {
             continue;

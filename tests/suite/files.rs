@@ -15,7 +15,7 @@ const CHECKED: &str = "cranelift-8";
 pub fn run(path: &Path) -> Result<()> {
     let source = std::fs::read_to_string(path)?;
     let test = FileTest::parse(&source)?;
-    let reference = test.job.run(&test.reference.context()?)?;
+    let reference = test.job.run(&Config::INTERPRETER.context()?)?;
     let mut configs = [Config::compiled(), (1..=4).flat_map(Config::drawn).collect()].concat();
     for name in directives(&source, "ALSO-ON:").flat_map(str::split_whitespace) {
         configs.push(name.parse()?);
