@@ -72,6 +72,11 @@ impl<'m> Env<'m> {
         func.floating(Op::Global(object), heddle_ir::Type::ptr(self.objects[object].space))
     }
 
+    /// Whether an instruction of a scalar function may change the kernel's memory.
+    pub fn writes_memory(&self, op: Op) -> bool {
+        matches!(op, Op::Store(_) | Op::Atomic(_) | Op::Call(_)) && self.writes(op)
+    }
+
     /// Whether an instruction may change memory or anything else outside its function.
     pub fn writes(&self, op: Op) -> bool {
         match op {

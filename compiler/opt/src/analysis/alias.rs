@@ -212,6 +212,41 @@ impl Aliases {
     }
 }
 
+/// A set of objects in memory.
+#[derive(Default)]
+pub struct Objects {
+    all: bool,
+    /// One place in each.
+    places: Vec<Place>,
+}
+
+impl Objects {
+    /// Those that the blocks may change.
+    pub fn written_in(func: &Function, blocks: &[Block], env: &Env, aliases: &Aliases) -> Self {
+        let mut written = Self::default();
+        for value in edit::insts(func, blocks).filter(|&it| env.writes_memory(func.op(it))) {
+            written.add(aliases.place(func, env, value));
+        }
+        written
+    }
+
+    /// `None` stands for any object. Tells whether the set grew.
+    pub fn add(&mut self, place: Option<Place>) -> bool {
+        let Some(place) = place else { return !std::mem::replace(&mut self.all, true) };
+        let is_new =
+            !self.places.iter().any(|it| (it.origin, it.space) == (place.origin, place.space));
+        if is_new {
+            self.places.push(place);
+        }
+        is_new
+    }
+
+    pub fn may_hold(&self, place: Option<Place>) -> bool {
+        self.all
+            || self.places.iter().any(|it| place.is_none_or(|place| it.may_share_object(&place)))
+    }
+}
+
 /// Whether other work-items' writes may become visible at this operation.
 pub fn orders_memory(op: Op) -> bool {
     matches!(op, Op::Atomic(_) | Op::Load(heddle_ir::Access { volatile: true, .. }))

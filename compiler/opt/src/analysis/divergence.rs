@@ -13,7 +13,7 @@ use std::collections::BTreeMap;
 
 use heddle_ir::{Block, Function, Op, SecondaryMap, Space, SubGroupOp, Terminator, Value};
 
-use super::alias::orders_memory;
+use super::alias::{Aliases, Objects, orders_memory};
 use super::loops::{Flow, edge_args};
 use super::shape::Shape;
 use crate::edit;
@@ -48,7 +48,7 @@ impl Divergence {
         params: &[Shape],
         resumes: &[Block],
     ) -> Self {
-        Self::analyze(func, flow, env, params, Some(loads_after_acquiring(func, flow, resumes)))
+        Self::analyze(func, flow, env, params, Some(unsteady_loads(func, flow, env, resumes)))
     }
 
     fn analyze(
@@ -220,37 +220,61 @@ pub fn has_one_source(func: &Function, flow: &Flow, block: Block, index: usize) 
     defined.next().is_none_or(|first| defined.all(|arg| arg == first))
 }
 
-/// The loads that a work-item may reach after it has taken a lock or seen a flag, with no barrier
-/// between. Others may have written there since the barrier without a race, each in its turn.
-fn loads_after_acquiring(
+/// The loads that may give each work-item of a group another value from one address, without a race:
+/// it may have taken a lock or seen a flag since the last barrier, and someone may write there.
+fn unsteady_loads(
+    func: &Function,
+    flow: &Flow,
+    env: &Env,
+    resumes: &[Block],
+) -> SecondaryMap<Value, bool> {
+    let order = &flow.cfg.order;
+    // An atomic operation whose result is ignored tells the work-item nothing.
+    let uses = edit::use_counts(func, order);
+    let acquires = |value: Value| orders_memory(func.op(value)) && uses[value] > 0;
+    let mut unsteady = SecondaryMap::new();
+    if !edit::insts(func, order).any(acquires) {
+        return unsteady;
+    }
+    let aliases = Aliases::new(func, order, env);
+    let space = |access: Value| aliases.space(func, env, func.args(access)[0]);
+    let written = Objects::written_in(func, order, env, &aliases);
+    // The host, or another kernel, can hold a lock that lies in global memory.
+    let meets_outsiders =
+        edit::insts(func, order).any(|it| acquires(it) && space(it) != Space::Local);
+    for value in reached_after(func, flow, resumes, acquires) {
+        unsteady[value] = matches!(func.op(value), Op::Load(_))
+            && space(value) != Space::Constant
+            && (meets_outsiders || written.may_hold(aliases.place(func, env, value)));
+    }
+    unsteady
+}
+
+/// The instructions that may run after one of the chosen ones, with no barrier between.
+fn reached_after(
     func: &Function,
     flow: &Flow,
     resumes: &[Block],
-) -> SecondaryMap<Value, bool> {
-    // An atomic operation whose result is ignored tells the work-item nothing.
-    let uses = edit::use_counts(func, &flow.cfg.order);
-    let acquires = |value: Value| orders_memory(func.op(value)) && uses[value] > 0;
-    // The instructions from a position on are still to be visited, as are the blocks after them.
+    is_chosen: impl Fn(Value) -> bool,
+) -> Vec<Value> {
+    // Each block is to be visited from this position on.
     let mut work: Vec<(Block, usize)> = Vec::new();
     for &block in &flow.cfg.order {
-        let first = func.blocks[block].insts.iter().position(|&value| acquires(value));
+        let first = func.blocks[block].insts.iter().position(|&value| is_chosen(value));
         work.extend(first.map(|position| (block, position)));
     }
     let mut closed: SecondaryMap<Block, bool> = SecondaryMap::new();
     for &block in resumes {
         closed[block] = true;
     }
-    let mut loads = SecondaryMap::new();
+    let mut reached = Vec::new();
     while let Some((block, position)) = work.pop() {
-        for &value in &func.blocks[block].insts[position..] {
-            loads[value] = matches!(func.op(value), Op::Load(_))
-                && func.ty(func.args(value)[0]).space() != Some(Space::Constant);
-        }
+        reached.extend(&func.blocks[block].insts[position..]);
         for next in func.successors(block) {
             if !std::mem::replace(&mut closed[next], true) {
                 work.push((next, 0));
             }
         }
     }
-    loads
+    reached
 }

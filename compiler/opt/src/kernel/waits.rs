@@ -9,7 +9,7 @@
 use heddle_ir::cfg::Cfg;
 use heddle_ir::{BinaryOp, Builder, Effect, Function, Op, SecondaryMap, Terminator, Type, Value};
 
-use crate::analysis::alias::{Aliases, Place, orders_memory};
+use crate::analysis::alias::{Aliases, Objects, Place, orders_memory};
 use crate::analysis::loops::{Flow, edge_args};
 use crate::edit;
 use crate::env::Env;
@@ -42,32 +42,6 @@ fn waiting_loops(func: &Function, flow: &Flow, env: &Env) -> Vec<usize> {
     (0..flow.loops.len()).filter(waits).collect()
 }
 
-/// A set of objects in memory.
-#[derive(Default)]
-struct Objects {
-    all: bool,
-    /// One place in each.
-    places: Vec<Place>,
-}
-
-impl Objects {
-    /// `None` stands for any object. Tells whether the set grew.
-    fn add(&mut self, place: Option<Place>) -> bool {
-        let Some(place) = place else { return !std::mem::replace(&mut self.all, true) };
-        let is_new =
-            !self.places.iter().any(|it| (it.origin, it.space) == (place.origin, place.space));
-        if is_new {
-            self.places.push(place);
-        }
-        is_new
-    }
-
-    fn may_hold(&self, place: Option<Place>) -> bool {
-        self.all
-            || self.places.iter().any(|it| place.is_none_or(|place| it.may_share_object(&place)))
-    }
-}
-
 /// One loop, with those inside it.
 struct Body<'a> {
     func: &'a Function,
@@ -84,10 +58,6 @@ impl Body<'_> {
 
     fn reads_memory(&self, op: Op) -> bool {
         matches!(op, Op::Load(_)) || matches!(op, Op::Call(_)) && self.env.writes(op)
-    }
-
-    fn writes_memory(&self, op: Op) -> bool {
-        matches!(op, Op::Store(_) | Op::Atomic(_) | Op::Call(_)) && self.env.writes(op)
     }
 
     fn branches_on_others(&self) -> bool {
@@ -112,7 +82,7 @@ impl Body<'_> {
                     let from_operand = func.args(value).iter().any(|&arg| tainted[arg]);
                     let from_memory = self.reads_memory(op) && memory.may_hold(self.place(value));
                     tainted[value] = orders_memory(op) || from_operand || from_memory;
-                    if (from_operand || from_memory) && self.writes_memory(op) {
+                    if (from_operand || from_memory) && self.env.writes_memory(op) {
                         grew |= memory.add(self.place(value));
                     }
                 }
@@ -157,10 +127,7 @@ impl Body<'_> {
     /// The values that may differ from one trip to the next.
     fn changing(&self) -> SecondaryMap<Value, bool> {
         let (func, blocks) = (self.func, &self.flow.loops[self.id].blocks);
-        let mut written = Objects::default();
-        for value in edit::insts(func, blocks).filter(|&it| self.writes_memory(func.op(it))) {
-            written.add(self.place(value));
-        }
+        let written = Objects::written_in(func, blocks, self.env, self.aliases);
         let mut changing: SecondaryMap<Value, bool> = SecondaryMap::new();
         for &block in blocks {
             // A branch can choose a parameter's value without passing on any data.
