@@ -113,7 +113,7 @@ pub fn preprocess(
     options: &Options,
     headers: &[Source],
 ) -> Result<Preprocessed, Failure> {
-    limits::on_own_stack(|| {
+    limits::with_large_stack(|| {
         let read = |context: &mut Context| preprocess::run(context, source, options, headers);
         Ok(Preprocessed::read(options, read)?)
     })
@@ -129,7 +129,7 @@ pub fn compile(
         Preprocessed::read(options, |context| preprocess::run(context, source, options, headers))?
             .compile(options, linkage)
     };
-    limits::on_own_stack(|| {
+    limits::with_large_stack(|| {
         attempt(options).map_err(|mut failed| {
             let mut log = failed.take_log();
             // A source that ran into a limit is not given that time and memory again.
@@ -155,7 +155,7 @@ pub fn compile_preprocessed(
     let read = |context: &mut Context| {
         preprocess::run_with(context, source, &mut Macros::default(), options.version)
     };
-    limits::on_own_stack(|| Ok(Preprocessed::read(options, read)?.compile(options, linkage)?))
+    limits::with_large_stack(|| Ok(Preprocessed::read(options, read)?.compile(options, linkage)?))
 }
 
 /// One overload of a built-in function.
@@ -170,7 +170,7 @@ pub struct Signature {
 /// the index of one that the library lacks. `annotations` is as in [`Options`].
 pub fn builtins(signatures: &[Signature], annotations: bool) -> Result<heddle_ir::Module, usize> {
     let options = Options { version: Version::V3_0, annotations, ..Options::default() };
-    limits::on_own_stack(|| {
+    limits::with_large_stack(|| {
         let mut context = Context::new(&options);
         let mut checker = Checker::new(&mut context, &options);
         let wanted = signatures.iter().enumerate();

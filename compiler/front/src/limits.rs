@@ -34,7 +34,8 @@ pub fn with_stack<T>(step: impl FnOnce() -> T) -> T {
     stacker::maybe_grow(128 << 10, 4 << 20, step)
 }
 
-/// Leaves the caller's stack, which may be tiny or a coroutine's whose end nobody knows.
-pub fn on_own_stack<T>(work: impl FnOnce() -> T) -> T {
-    stacker::grow(2 << 20, work)
+/// Runs a whole build, on a further stack if this one is small. The driver has left the host's stack
+/// by now, so the end of this one is known.
+pub fn with_large_stack<T>(work: impl FnOnce() -> T) -> T {
+    stacker::maybe_grow(1 << 20, 2 << 20, work)
 }

@@ -48,7 +48,7 @@ pub struct Translated {
 
 pub fn translate(binary: &Binary, request: Request) -> Result<Translated, Error> {
     // The caller's stack may be tiny. Recursion is bounded by the nesting of types.
-    stacker::grow(2 << 20, || unit::translate(binary, request))
+    stacker::maybe_grow(1 << 20, 2 << 20, || unit::translate(binary, request))
 }
 
 /// The error lacks only the name of the instruction.

@@ -53,9 +53,13 @@ const FAMILIES: &[(&str, Integer)] = &[
 ];
 
 pub(super) fn each(define: &mut impl FnMut(&str, Definition)) {
+    // Every build defines some hundreds of these, so their names share one buffer.
+    let mut name = String::new();
     for (family, integer) in FAMILIES {
         let mut add = |ending: &[&str], text: &'static str| {
-            define(&[&["__", *family], ending].concat().concat(), Definition::Unread(text));
+            name.clear();
+            name.extend(["__", family].iter().chain(ending).copied());
+            define(&name, Definition::Unread(text));
         };
         add(&["_TYPE__"], integer.name);
         add(&["_MAX__"], integer.max);
