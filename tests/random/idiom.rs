@@ -46,13 +46,12 @@ impl Generator {
         let (piece, per_cell) = self.rng.pick(&[("uchar", 4), ("ushort", 2)]);
         // The reads start near the first cell that is written, on either side of its border.
         let first = self.rng.range(0..count);
-        let mut read = (first * per_cell + self.rng.range(-2..2)).max(0);
+        let first_read = (first * per_cell + self.rng.range(-2..2)).max(0);
         let mut statements = Vec::new();
-        for slot in first..count {
+        for (slot, read) in (first..count).zip(first_read..) {
             statements.push(node![format!("{} = ", cell(slot)), self.expr(UINT, 0), ";"]);
             let (from, at) = (cell(read / per_cell % count), read % per_cell);
             statements.push(node![format!("v0 = v0 * 3 + ((global {piece} *)&{from})[{at}];")]);
-            read += 1;
         }
         Some(node!["{\n", statements, "}"])
     }
