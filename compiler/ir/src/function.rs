@@ -36,7 +36,7 @@ pub type Args = SmallVec<[Value; 4]>;
 pub struct Inst {
     pub op: Op,
     pub ty: Type,
-    /// The build options let this float operation be reordered with others so marked.
+    /// The build options let this float operation round differently.
     pub relaxed: bool,
     pub loc: Loc,
     pub args: Args,
@@ -146,12 +146,6 @@ pub struct SlotData {
     pub size: u64,
     pub align: u32,
     pub loc: Loc,
-}
-
-impl SlotData {
-    /// An offset that no access has. Adding it to a slot tells check mode that the variable comes
-    /// to life there, without a value.
-    pub const BIRTH: i64 = i32::MIN as i64;
 }
 
 /// What the source asks for. The optimizer may do otherwise.

@@ -9,10 +9,12 @@ pub mod abi;
 mod annotation;
 mod builder;
 pub mod cfg;
+pub mod edit;
 pub mod eval;
 mod function;
 pub mod interp;
 mod kernel;
+pub mod loops;
 mod module;
 mod op;
 #[cfg(test)]

@@ -183,11 +183,15 @@ pub struct Access {
     /// In bytes. The first component of a `float4` carries 16.
     pub align: u16,
     pub volatile: bool,
+    /// A store that copies bytes which may be padding, so that nothing need have written them.
+    pub padding: bool,
 }
 
 impl Access {
+    pub const VOLATILE: Self = Self { align: 1, volatile: true, padding: false };
+
     pub const fn aligned(align: u32) -> Self {
-        Self { align: align as u16, volatile: false }
+        Self { align: align as u16, volatile: false, padding: false }
     }
 }
 
@@ -248,6 +252,9 @@ pub enum Op {
     /// an integer extended by its sign, a `double`, or a pointer.
     Printf,
     Annotation(Annotation),
+    /// (slot): the variable comes to life here, without a value, as in each trip of a loop that
+    /// declares it. Only check mode and the verifier care.
+    Birth,
 
     // Only in group functions.
     /// (scalar): that value in every lane.
@@ -297,6 +304,9 @@ pub enum Op {
     Set(Var),
     /// Lets the other work-items of the group run.
     Yield,
+    /// An `i64` that stands for what a variable holds before it is written. The number tells check
+    /// mode which variable.
+    Uninitialized(u32),
 }
 
 /// What an operation does beyond computing a value from its operands.
@@ -339,6 +349,7 @@ impl Op {
             | Op::Gather { .. }
             | Op::Result(_)
             | Op::Param
+            | Op::Birth
             | Op::Get(_) => Effect::Reads,
             _ => Effect::None,
         }

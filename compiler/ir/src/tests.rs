@@ -25,6 +25,16 @@ fn text_round_trips() {
 }
 
 #[test]
+fn births_and_padding_keep_their_released_spelling() {
+    let function = |body| format!("func @f() {{\nslot $a size 4 align 4\n{body}\nreturn\n}}");
+    let old = function("%0 = ptradd ptr.private $a, -2147483648:i64\nstore i32 $a, 1 relaxed");
+    let new = function("birth ptr.private $a\nstore i32 $a, 1 padding");
+    let text = verified(&old).to_string();
+    assert_eq!(text, verified(&new).to_string());
+    assert!(text.contains("birth") && text.contains("padding"), "{text}");
+}
+
+#[test]
 fn damaged_text_never_panics() {
     for source in [KERNEL, GROUP] {
         for (index, _) in source.char_indices() {

@@ -14,7 +14,6 @@
 
 pub mod analysis;
 pub mod check;
-pub mod edit;
 pub mod env;
 pub mod kernel;
 pub mod scalar;

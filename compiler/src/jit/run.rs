@@ -6,7 +6,6 @@ use std::time::Duration;
 
 use heddle_ir::abi::NdRange;
 use heddle_opt::kernel::{BlockLayout, Geometry};
-
 use heddle_opt::vectorize::MARGIN;
 
 use super::variant::Recipe;

@@ -16,16 +16,16 @@ impl Lowerer<'_> {
         self.loc.1
     }
 
-    pub(super) fn inst(&mut self, op: Op, ty: Type, args: &[Value]) -> Value {
+    pub(super) fn inst(&mut self, mut op: Op, ty: Type, args: &[Value]) -> Value {
         if let Some(value) = self.fold(op, ty, args) {
             return value;
         }
         let Some(block) = self.block else { return self.func.undef(ty) };
-        let relaxed = match op {
-            Op::Binary(_) | Op::Unary(_) | Op::Mad => self.relaxed && ty.is_float(),
-            Op::Store(_) => self.copying_padding,
-            _ => false,
-        };
+        if let Op::Store(access) = &mut op {
+            access.padding = self.copying_padding;
+        }
+        let is_arithmetic = matches!(op, Op::Binary(_) | Op::Unary(_) | Op::Mad);
+        let relaxed = self.relaxed && is_arithmetic && ty.is_float();
         let inst = Inst { op, ty, relaxed, loc: self.loc_of(self.pos), args: args.into() };
         self.func.append(block, inst)
     }

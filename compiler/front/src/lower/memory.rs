@@ -44,7 +44,7 @@ impl Place {
     }
 
     fn access(self) -> Access {
-        Access { align: self.align as u16, volatile: self.volatile }
+        Access { align: self.align as u16, volatile: self.volatile, padding: false }
     }
 }
 
@@ -293,7 +293,7 @@ impl Lowerer<'_> {
         let may_repeat = self.mode == Mode::User && self.block != Some(self.func.entry);
         if may_repeat && self.unit.vars[id].space() == Space::Private {
             let address = self.var_address(id);
-            self.ptr_offset(address, SlotData::BIRTH as u64);
+            self.inst(Op::Birth, ir::Type::VOID, &[address]);
         }
     }
 

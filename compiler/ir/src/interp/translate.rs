@@ -368,7 +368,7 @@ impl Translator<'_, '_> {
             }
             Op::Call(callee) => self.call(value, callee),
             Op::Result(index) => self.result(value, args[0], index),
-            Op::Prefetch => {}
+            Op::Prefetch | Op::Birth => {}
             Op::CallHost => {
                 let mut list = self.all_lanes(&args[1..]);
                 list.resize(6, ZERO);

@@ -33,13 +33,14 @@ const SCALARS: [(&str, Scalar); 8] = [
 ];
 
 /// The operations that are written as one word.
-const PLAIN_OPS: [(&str, Op); 17] = [
+const PLAIN_OPS: [(&str, Op); 18] = [
     ("fma", Op::Fma),
     ("mad", Op::Mad),
     ("select", Op::Select),
     ("ptradd", Op::PtrAdd),
     ("fence", Op::Fence),
     ("barrier", Op::Barrier),
+    ("birth", Op::Birth),
     ("printf", Op::Printf),
     ("splat", Op::Splat),
     ("any", Op::Any),
@@ -82,7 +83,7 @@ fn op_named(name: &str) -> Option<Op> {
 fn typed_operand(op: Op) -> Option<usize> {
     match op {
         Op::Compare(_) | Op::Set(_) | Op::Barrier | Op::Any | Op::All | Op::MaskBits => Some(0),
-        Op::SubGroup(SubGroupOp::Ballot | SubGroupOp::Barrier) => Some(0),
+        Op::SubGroup(SubGroupOp::Ballot | SubGroupOp::Barrier) | Op::Birth => Some(0),
         Op::Store(_) | Op::MaskedStore => Some(1),
         Op::Scatter { .. } => Some(3),
         _ => None,

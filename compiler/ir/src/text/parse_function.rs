@@ -8,7 +8,7 @@ use super::parse::{Symbols, locate};
 use super::{op_named, result_type, typed_operand};
 use crate::{
     Access, Args, Block, Edge, Function, Inlining, Inst, Op, Position, Query, Scalar, SlotData,
-    Terminator, Type, Value, Var,
+    Terminator, Type, Value, Var, edit,
 };
 
 /// Reads what follows the word `func`.
@@ -32,8 +32,31 @@ pub(super) fn parse(
     if parser.func.defined {
         cursor.end_line()?;
         parser.body(cursor)?;
+        recognize_births(&mut parser.func);
     }
     Ok(parser.func)
+}
+
+/// Before `birth` existed, it was written as an unused address 2 GiB below the slot.
+fn recognize_births(func: &mut Function) {
+    let blocks: Vec<Block> = func.blocks.keys().collect();
+    let uses = edit::use_counts(func, &blocks);
+    for value in func.values.keys() {
+        if let (Op::PtrAdd, &[slot, offset]) = (func.op(value), func.args(value))
+            && matches!(func.op(slot), Op::Slot(_))
+            && func.as_signed(offset) == Some(i32::MIN.into())
+            && uses[value] == 0
+        {
+            let loc = func.values[value].loc;
+            func.values[value] = Inst { loc, ..Inst::new(Op::Birth, Type::VOID, &[slot]) };
+        }
+    }
+}
+
+/// What follows the operands of a load or store of type `ty`.
+fn promises(cursor: &mut Cursor, ty: Type) -> Parsed<Access> {
+    let align = cursor.optional_field("align")?.unwrap_or(ty.bytes() as u16);
+    Ok(Access { align, volatile: cursor.eat("volatile"), padding: false })
 }
 
 /// Names that may be used before they are defined.
@@ -230,9 +253,11 @@ impl<'a> Parser<'a, '_> {
         let nullary = matches!(op, Op::Query(..) | Op::Get(_));
         let args = if nullary { Args::new() } else { self.operands(cursor, Some(ty))? };
         match &mut op {
-            Op::Load(access) | Op::Store(access) => {
-                access.align = cursor.optional_field("align")?.unwrap_or(ty.bytes() as u16);
-                access.volatile = cursor.eat("volatile");
+            Op::Load(access) => *access = promises(cursor, ty)?,
+            Op::Store(access) => {
+                *access = promises(cursor, ty)?;
+                // `relaxed` is the older word for it.
+                access.padding = cursor.eat("padding") || cursor.eat("relaxed");
             }
             Op::Gather { scale, fields, element } => {
                 *scale = cursor.field("scale")?;

@@ -312,6 +312,7 @@ impl<'a> Printer<'a> {
             Op::Extract(lane) => format!("extract[{lane}]"),
             Op::Insert(lane) => format!("insert[{lane}]"),
             Op::Shuffle(pattern) => format!("shuffle[{}]", list(&self.func.lanes[pattern])),
+            Op::Uninitialized(number) => format!("uninitialized[{number}]"),
             Op::Get(var) => format!("get[{}]", var.index()),
             Op::Set(var) => format!("set[{}]", var.index()),
             _ => match PLAIN_OPS.iter().find(|entry| entry.1 == op) {
@@ -342,7 +343,7 @@ impl<'a> Printer<'a> {
                 if u32::from(access.align) != ty.bytes() {
                     text += &format!(" align {}", access.align);
                 }
-                text += &words(&[(access.volatile, "volatile")]);
+                text += &words(&[(access.volatile, "volatile"), (access.padding, "padding")]);
             }
             Op::Gather { scale, fields: 1, .. } | Op::Scatter { scale } => {
                 text += &format!(" scale {scale}");

@@ -4,6 +4,7 @@ use smallvec::SmallVec;
 
 use super::{Checked, is_value, require};
 use crate::abi::SUB_GROUP_SIZE;
+use crate::edit::variables::birth;
 use crate::{
     AtomicOp, BinaryOp, CastOp, CompareOp, Function, Op, Scalar, Space, SubGroupOp, Type, UnaryOp,
     Value,
@@ -70,6 +71,7 @@ pub(super) fn inst(func: &Function, value: Value) -> Checked {
         Op::Result(index) => {
             matches!(inst.args[..], [producer] if result(func, producer, index, ty))
         }
+        Op::Birth => ty == Type::VOID && args.len() == 1 && birth(func, value).is_some(),
         op => super::operation(func, op, ty, &args),
     };
     require!(ty.is_valid() && fits, "this operation cannot take ({}) and give {ty}", names(&args));
@@ -117,6 +119,7 @@ pub(super) fn fits(func: &Function, op: Op, ty: Type, args: &[Type]) -> bool {
         (Op::Printf, &[format, cells, Type::I32]) => {
             is_address(format) && is_address(cells) && ty == Type::I32
         }
+        (Op::Uninitialized(_), []) => ty == Type::I64,
         (Op::Get(var), []) => is_value(ty) && func.vars.get(var) == Some(&ty),
         (Op::Set(var), [value]) => void && func.vars.get(var) == Some(value),
         _ => fits_group(func, op, ty, args),

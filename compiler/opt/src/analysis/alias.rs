@@ -10,12 +10,11 @@
 //! that they did not wrap; otherwise only a power of two, which survives wrapping, sets them apart.
 
 use heddle_ir::cfg::Cfg;
-use heddle_ir::{Block, CastOp, Function, Op, SecondaryMap, Slot, Space, Type, Value};
+use heddle_ir::{Block, CastOp, Function, Op, SecondaryMap, Slot, Space, Type, Value, edit};
 use rustc_hash::FxHashSet;
 
 use super::linear::{Linear, split_offset};
 use super::range::Ranges;
-use crate::edit;
 use crate::env::Env;
 
 /// What a pointer points into.

@@ -11,12 +11,11 @@
 
 use std::collections::BTreeMap;
 
-use heddle_ir::{Block, Function, Op, SecondaryMap, Space, SubGroupOp, Terminator, Value};
+use heddle_ir::loops::{Flow, edge_args};
+use heddle_ir::{Block, Function, Op, SecondaryMap, Space, SubGroupOp, Terminator, Value, edit};
 
 use super::alias::{Aliases, Objects, orders_memory};
-use super::loops::{Flow, edge_args};
 use super::shape::Shape;
-use crate::edit;
 use crate::env::Env;
 
 pub struct Divergence {

@@ -4,9 +4,8 @@
 //! it, back edges apart. The operands of its condition are defined before the branch, and cannot
 //! get new values without the branch being passed again.
 
+use heddle_ir::loops::Flow;
 use heddle_ir::{BinaryOp, Block, CompareOp, Function, Op, Terminator, Value};
-
-use super::loops::Flow;
 
 /// How many conditions are looked at, the nearest first.
 const BUDGET: usize = 128;

@@ -5,6 +5,5 @@ pub mod divergence;
 pub mod float_range;
 pub mod guards;
 pub mod linear;
-pub mod loops;
 pub mod range;
 pub mod shape;

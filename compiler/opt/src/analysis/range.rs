@@ -9,14 +9,16 @@
 //! needs no guard. A bound may rest on the branches above a value: it holds where the value is defined,
 //! and says nothing of a copy that is computed elsewhere, or of a lane that is not active there.
 
+use heddle_ir::loops::{Flow, edge_args};
 use heddle_ir::{
     BinaryOp, Block, CastOp, CompareOp, Function, Op, SecondaryMap, Terminator, Type, UnaryOp,
     Value,
 };
 
-use super::guards::{self, oriented};
+use super::guards::{
+    oriented, {self},
+};
 use super::linear::Linear;
-use super::loops::{Flow, edge_args};
 use crate::env::Env;
 
 /// An inclusive interval of signed numbers.

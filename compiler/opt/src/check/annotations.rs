@@ -12,6 +12,9 @@
 //! other in reverse postorder, and a count of the open ones tells which loads are its own.
 
 use heddle_ir::cfg::Cfg;
+use heddle_ir::edit::{
+    Rewrite, {self},
+};
 use heddle_ir::{
     Annotation, Args, BinaryOp, CastOp, CompareOp, Effect, Function, Inst, Op, Type, Value,
 };
@@ -19,7 +22,6 @@ use rustc_hash::FxHashSet;
 
 use super::instrument::Pass;
 use super::{Role, Site, TAG_SHIFT};
-use crate::edit::{self, Rewrite};
 
 /// The most instructions that are copied for one operand of `Other`.
 const MAX_COPIED: usize = 256;

@@ -4,18 +4,17 @@
 //! Library functions from values to a value stay calls, as do those on images. That is right
 //! because the first kind touches only its own variables and tables, unless it waits at a barrier,
 //! and images are not checked. Assumes that just the library's functions lack source positions.
-//!
-//! Besides the marks of [`variables`], it leaves one for the instrumentation: a `relaxed` store
-//! copies bytes that may be padding.
 
 use std::rc::Rc;
 
 use heddle_ir::cfg::Cfg;
-use heddle_ir::{Args, FuncId, Function, Loc, Module, Op, SecondaryMap, Type, Value};
+use heddle_ir::edit::{
+    variables, {self},
+};
+use heddle_ir::{Access, FuncId, Function, Loc, Module, Op, SecondaryMap, Type};
 use rustc_hash::FxHashMap;
 
-use super::{Site, variables};
-use crate::edit::{self, Rewrite};
+use super::{Role, Site};
 use crate::kernel::{Error, MAX_INLINED_SIZE, with_stack};
 
 /// Straight library code up to this size is inlined, so that `select` is followed bit by bit.
@@ -49,41 +48,22 @@ impl Flattener<'_> {
         let mut func = self.module.functions[id].clone();
         mark_copies(&mut func);
         variables::mark_births(&mut func);
-        self.inline_calls(&mut func)?;
-        variables::promote(&mut func, Some(self.sites));
+        edit::inline_calls(&mut func, |_, _, callee| self.body_for(callee))?;
+        variables::promote(&mut func, &mut |variable| {
+            let role = Role::Declaration(variable.name.as_str().into());
+            self.sites.push(Site::new(role, variable.loc));
+            Some(self.sites.len() as u32 - 1)
+        });
         Ok(self.flat.entry(id).or_insert(Rc::new(func)).clone())
     }
 
-    fn inline_calls(&mut self, func: &mut Function) -> Result<(), Error> {
-        let order = Cfg::new(func).order;
-        let mut bodies: FxHashMap<Value, Rc<Function>> = FxHashMap::default();
-        for value in edit::insts(func, &order) {
-            if let Op::Call(callee) = func.op(value)
-                && !self.stays_a_call(callee)
-            {
-                let body = with_stack(|| self.function(callee))?;
-                self.made += edit::function_size(&body);
-                if self.made > MAX_INLINED_SIZE {
-                    return Err(Error::InlinedSize);
-                }
-                bodies.insert(value, body);
-            }
+    fn body_for(&mut self, callee: FuncId) -> Result<Option<Rc<Function>>, Error> {
+        if self.stays_a_call(callee) {
+            return Ok(None);
         }
-        let mut returned: FxHashMap<Value, Args> = FxHashMap::default();
-        edit::rewrite(func, &order, |b, value| {
-            let args = b.func.values[value].args.clone();
-            if let Some(body) = bodies.get(&value) {
-                returned.insert(value, edit::inline(b, body, &args));
-                return Rewrite::Remove;
-            }
-            match b.func.op(value) {
-                Op::Result(index) if returned.contains_key(&args[0]) => {
-                    Rewrite::Replace(returned[&args[0]][usize::from(index)])
-                }
-                _ => Rewrite::Keep,
-            }
-        });
-        Ok(())
+        let body = with_stack(|| self.function(callee))?;
+        self.made += edit::function_size(&body);
+        if self.made > MAX_INLINED_SIZE { Err(Error::InlinedSize) } else { Ok(Some(body)) }
     }
 
     fn stays_a_call(&mut self, id: FuncId) -> bool {
@@ -125,8 +105,11 @@ fn mark_copies(func: &mut Function) {
         let counted = func.blocks[block].params.len() == 1;
         let copies = asynchronous || counted && func.successors(block).any(|to| to == block);
         for value in func.blocks[block].insts.clone() {
-            if let (Op::Store(_), &[_, stored]) = (func.op(value), func.args(value)) {
-                func.values[value].relaxed |= copies && matches!(func.op(stored), Op::Load(_));
+            if let (Op::Store(how), &[_, stored]) = (func.op(value), func.args(value))
+                && copies
+                && matches!(func.op(stored), Op::Load(_))
+            {
+                func.values[value].op = Op::Store(Access { padding: true, ..how });
             }
         }
     }

@@ -6,17 +6,14 @@
 
 use heddle_ir::{
     Access, Annotation, Args, BinaryOp, Block, Builder, Function, Op, Query, SecondaryMap, Space,
-    SubGroupUse, Terminator, Type, Value,
+    SubGroupUse, Terminator, Type, Value, edit,
 };
 use rustc_hash::FxHashSet;
 
 use super::memory::Whole;
 use super::survey::{Provenance, Survey};
 use super::undefined::{Shadow, bits_type};
-use super::{EXTRA_ARGUMENTS, Hooks, Object, Role, Site, TAG_SHIFT, shortcut, variables};
-use crate::edit;
-
-pub const VOLATILE: Access = Access { align: 1, volatile: true };
+use super::{EXTRA_ARGUMENTS, Hooks, Object, Role, Site, TAG_SHIFT, shortcut};
 
 pub struct Pass<'a> {
     pub b: Builder<'a>,
@@ -116,12 +113,12 @@ impl Pass<'_> {
     /// uniform address to be the same in all work-items.
     pub fn load_state(&mut self, ty: Type, offset: usize) -> Value {
         let at = self.b.ptr_offset(self.state, offset as i64);
-        self.b.inst(Op::Load(VOLATILE), ty, &[at])
+        self.b.inst(Op::Load(Access::VOLATILE), ty, &[at])
     }
 
     pub fn store_state(&mut self, offset: usize, value: Value) {
         let at = self.b.ptr_offset(self.state, offset as i64);
-        self.b.inst(Op::Store(VOLATILE), Type::VOID, &[at, value]);
+        self.b.inst(Op::Store(Access::VOLATILE), Type::VOID, &[at, value]);
     }
 
     pub fn leave_if(&mut self, condition: Value, target: Block) {
@@ -232,7 +229,7 @@ impl Pass<'_> {
             }
             Op::SubGroup(op) => self.sub_group(value, op),
             Op::Annotation(kind) => self.annotation(value, kind),
-            _ if variables::birth(self.b.func, value).is_some() => self.declare(inst.args[0]),
+            Op::Birth => self.declare(inst.args[0]),
             _ => {
                 self.track_undefined(value);
                 self.track_provenance(value);

@@ -5,9 +5,8 @@
 //! several entries has no header and gets none, so a divergence there shows only once the work-items
 //! reach different barriers, or some end.
 
+use heddle_ir::loops::Flow;
 use heddle_ir::{BinaryOp, Block, Builder, Function, Op, SecondaryMap, Type, Value};
-
-use crate::analysis::loops::Flow;
 
 /// Gives the counters of the loops around each block that has a barrier.
 pub fn count(func: &mut Function) -> SecondaryMap<Block, Vec<Value>> {

@@ -27,7 +27,7 @@ pub fn classify(func: &Function, value: Value) -> Option<(Role, Type, u16)> {
     let inst = &func.values[value];
     let (role, how) = match inst.op {
         Op::Load(how) => (Role::Read, Some(how)),
-        Op::Store(how) => (if inst.relaxed { Role::Copy } else { Role::Write }, Some(how)),
+        Op::Store(how) => (if how.padding { Role::Copy } else { Role::Write }, Some(how)),
         Op::Atomic(AtomicOp::Load) => (Role::AtomicRead, None),
         Op::Atomic(AtomicOp::Exchange) => (Role::AtomicWrite, None),
         Op::Atomic(_) => (Role::AtomicUpdate, None),
@@ -81,7 +81,6 @@ impl Pass<'_> {
             safe = self.rejoin(passed, value, [address, safe]);
         }
         self.b.func.values[value].args[0] = self.b.bitcast(Type::ptr(Space::Generic), safe);
-        self.b.func.values[value].relaxed = false;
         self.keep(value);
         if !ty.is_ptr() {
             return;

@@ -25,7 +25,6 @@ mod shortcut;
 mod sub_group;
 mod survey;
 mod undefined;
-pub mod variables;
 
 use heddle_ir::{
     Annotation, GlobalId, Kernel, Loc, MemoryScope, Module, Param, ParamKind, Space, TypeQualifiers,

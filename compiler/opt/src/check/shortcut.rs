@@ -8,15 +8,15 @@
 use std::cmp::Reverse;
 use std::mem::offset_of;
 
-use heddle_ir::{BinaryOp, Block, CompareOp, Function, Op, Space, Type, Value};
+use heddle_ir::loops::Flow;
+use heddle_ir::{Access, BinaryOp, Block, CompareOp, Function, Op, Space, Type, Value};
 use rustc_hash::FxHashSet;
 
 use super::Site;
-use super::instrument::{Pass, VOLATILE};
+use super::instrument::Pass;
 use super::layout::{Window, record};
 use super::survey::{Provenance, Survey};
 use crate::analysis::linear::Linear;
-use crate::analysis::loops::Flow;
 
 /// Each takes several times as long to compile as the call of a hook.
 const MAX_SHORTCUTS: usize = 128;
@@ -30,7 +30,7 @@ pub fn choose(func: &Function, survey: &Survey) -> FxHashSet<Value> {
         matches!(func.op(value), Op::Load(_) | Op::Store(_))
             && matches!(survey.provenance(func.args(value)[0]), Provenance::Object(_))
     };
-    crate::edit::insts(func, &blocks).filter(is_known).take(MAX_SHORTCUTS).collect()
+    heddle_ir::edit::insts(func, &blocks).filter(is_known).take(MAX_SHORTCUTS).collect()
 }
 
 /// An access to a known object.
@@ -189,11 +189,11 @@ impl Pass<'_> {
 
     fn read(&mut self, ty: Type, address: Value) -> Value {
         let at = self.b.bitcast(Type::ptr(Space::Generic), address);
-        self.b.inst(Op::Load(VOLATILE), ty, &[at])
+        self.b.inst(Op::Load(Access::VOLATILE), ty, &[at])
     }
 
     fn write(&mut self, address: Value, value: Value) {
         let at = self.b.bitcast(Type::ptr(Space::Generic), address);
-        self.b.inst(Op::Store(VOLATILE), Type::VOID, &[at, value]);
+        self.b.inst(Op::Store(Access::VOLATILE), Type::VOID, &[at, value]);
     }
 }

@@ -10,12 +10,11 @@ use heddle_ir::abi::fence;
 use heddle_ir::cfg::Cfg;
 use heddle_ir::{
     BinaryOp, Block, CastOp, Function, Kernel, Loc, MemoryScope, Module, Op, ParamKind,
-    SecondaryMap, Space, SubGroupOp, Type, Value,
+    SecondaryMap, Space, SubGroupOp, Type, Value, edit,
 };
 
 use super::scopes::Scopes;
 use super::{Backing, Object, memory};
-use crate::edit;
 
 /// What a pointer, or an integer made of one, is derived from.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -136,6 +135,7 @@ impl Survey {
                 self.leaps[value] |= self.may_leap(func, value);
                 self.doubtful[value] |= match func.op(value) {
                     Op::Load(_) | Op::Atomic(_) => self.may_be_undefined(func.args(value)[0]),
+                    Op::Uninitialized(_) => true,
                     Op::Annotation(_) => false,
                     // An image function may ignore some components of its coordinates.
                     Op::Call(_) if func.args(value).iter().any(|&it| func.ty(it).is_ptr()) => false,

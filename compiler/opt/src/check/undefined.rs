@@ -5,10 +5,10 @@
 //!
 //! Shadows never feed the kernel's own values, so a mistake here changes reports and no result.
 
-use heddle_ir::{BinaryOp, CastOp, CompareOp, Op, Type, UnaryOp, Value};
+use heddle_ir::{BinaryOp, CastOp, CompareOp, Inst, Op, Type, UnaryOp, Value};
 
 use super::instrument::Pass;
-use super::{ORIGIN_SHIFT, Role, variables};
+use super::{ORIGIN_SHIFT, Role};
 
 #[derive(Clone, Copy)]
 pub struct Shadow {
@@ -50,11 +50,12 @@ impl Pass<'_> {
             return;
         }
         let args = self.b.func.values[value].args.clone();
-        if let Some(site) = variables::first_value(self.b.func, value) {
+        if let Op::Uninitialized(site) = self.b.func.op(value) {
             let (bits, zero) = (self.b.int(Type::I64, -1), self.b.int(Type::I64, 0));
-            let origin = self.b.func.constant(Type::I64, site << ORIGIN_SHIFT);
+            let origin = self.b.func.constant(Type::I64, u64::from(site) << ORIGIN_SHIFT);
             self.shadows[value] = Some(Shadow { bits, origin });
-            self.b.func.values[value].args.fill(zero);
+            // The shadow tells all that there is to tell, so the value itself becomes zero.
+            self.b.func.values[value] = Inst::new(Op::Binary(BinaryOp::Or), Type::I64, &[zero; 2]);
             return;
         }
         let shadow = match self.b.func.op(value) {

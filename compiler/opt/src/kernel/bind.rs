@@ -7,6 +7,9 @@
 
 use heddle_ir::abi::SUB_GROUP_SIZE;
 use heddle_ir::cfg::Cfg;
+use heddle_ir::edit::{
+    Rewrite, {self},
+};
 use heddle_ir::{
     Args, BinaryOp, Builder, CastOp, Function, GlobalId, Kernel, Module, Op, ParamKind, Query,
     Space, SubGroupUse, Type, Value,
@@ -14,13 +17,14 @@ use heddle_ir::{
 
 use super::callees::Variants;
 use super::inline::Inliner;
-use super::item::{self, Arena, FIXED_PARAMS, GROUP_IDS, IDS, LANE, ROW};
+use super::item::{
+    Arena, FIXED_PARAMS, GROUP_IDS, IDS, LANE, ROW, {self},
+};
 use super::plan::{Machine, Request};
 use super::{ArgumentFact, BlockLayout, Error, Facts};
 use crate::analysis::alias::has_foreign_pointers;
 use crate::analysis::linear::split_offset;
 use crate::analysis::range::Range;
-use crate::edit::{self, Rewrite};
 use crate::env::{Contents, Env, Home, INDEX_LIMIT, Object};
 use crate::scalar;
 

@@ -7,15 +7,23 @@
 //! only if it dominates all effects, and if its sum cannot wrap for any id, by ranges that hold on
 //! every path. The bounds are computed from the group's parameters alone, in 64 bits.
 
-use heddle_ir::BinaryOp::{self, AShr, Add, SMax, SMin, Sub};
+use heddle_ir::BinaryOp::{
+    AShr, Add, SMax, SMin, Sub, {self},
+};
+use heddle_ir::edit::{
+    Importer, {self},
+};
+use heddle_ir::loops::Flow;
 use heddle_ir::{Builder, CastOp, CompareOp, Function, Op, Type, Value};
 
-use super::item::{self, IDS, Source, Sources};
-use crate::analysis::guards::{self, Comparison};
+use super::item::{
+    IDS, Source, Sources, {self},
+};
+use crate::analysis::guards::{
+    Comparison, {self},
+};
 use crate::analysis::linear::Linear;
-use crate::analysis::loops::Flow;
 use crate::analysis::range::{Range, Ranges};
-use crate::edit::{self, Importer};
 use crate::env::Env;
 
 /// No id is larger, and sums of a few such numbers do not overflow.

@@ -5,17 +5,20 @@
 //! no ids, barriers, atomics or local memory in a callee, and a masked copy is called with a lane set.
 
 use heddle_ir::cfg::Cfg;
-use heddle_ir::{FuncId, Function, Op, PrimaryMap, SlotData, Type};
+use heddle_ir::{FuncId, Function, Op, PrimaryMap, SlotData, Type, edit};
 use rustc_hash::FxHashMap;
 
 use super::inline::Inliner;
 use super::{private, with_stack};
 use crate::analysis::divergence::Divergence;
 use crate::analysis::shape::Shape;
-use crate::edit;
 use crate::env::Env;
-use crate::scalar::{self, addresses, canonical};
-use crate::vectorize::{self, Callees, Tile};
+use crate::scalar::{
+    addresses, canonical, {self},
+};
+use crate::vectorize::{
+    Callees, Tile, {self},
+};
 
 pub struct Variants<'m> {
     inliner: Inliner<'m>,

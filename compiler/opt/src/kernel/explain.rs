@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use heddle_ir::cfg::Cfg;
 use heddle_ir::{
     Access, BinaryOp, CastOp, Effect, Function, Inst, Kernel, Loc, Module, Op, SlotData, Space,
-    Terminator, Type, Value,
+    Terminator, Type, Value, edit,
 };
 
 use super::item::IDS;
@@ -19,8 +19,8 @@ use super::{
 };
 use crate::analysis::divergence::is_latch;
 use crate::analysis::linear::split_offset;
+use crate::scalar;
 use crate::vectorize::Tile;
-use crate::{edit, scalar};
 
 /// How a value differs between the lanes of a vector. `id` is the id that they run along.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -160,7 +160,7 @@ fn mark_assignments(module: &Module, kernel: &Kernel) -> (Module, Vec<(Loc, Stri
                         assignments.push((if same_line { *declared } else { loc }, name.clone()));
                         module.positions.len() + assignments.len() - 1
                     });
-                let op = Op::Store(Access { align: 1, volatile: true });
+                let op = Op::Store(Access::VOLATILE);
                 let mark = Inst::new(op, Type::VOID, &[nowhere, stored]);
                 func.append(block, Inst { loc: Loc(number as u32), ..mark });
             }

@@ -6,23 +6,33 @@
 //! sees what the region before left.
 
 use heddle_ir::cfg::Cfg;
+use heddle_ir::edit::{
+    Substitution, reducible, sroa, {self},
+};
 use heddle_ir::{
     Args, Block, Builder, CompareOp, Function, Loc, Op, SlotData, Space, SubGroupUse, Type, Value,
 };
 
 use super::bind::Bound;
 use super::callees::Variants;
-use super::item::{self, FIXED_PARAMS, GROUP_IDS};
+use super::item::{
+    FIXED_PARAMS, GROUP_IDS, {self},
+};
 use super::keep::Keeper;
-use super::plan::{self, Decision, Plan, Request, Site};
+use super::plan::{
+    Decision, Plan, Request, Site, {self},
+};
 use super::prepare::Preparer;
 use super::regions::{DONE, Split};
 use super::sweep::{Span, Sweep, counted};
-use super::unswitch::{self, Leaf, Step};
+use super::unswitch::{
+    Leaf, Step, {self},
+};
 use super::{Compiled, Geometry, Observer, Summary, prefetch, private, waits};
-use crate::edit::{self, Substitution};
 use crate::env::{Env, Home};
-use crate::scalar::{self, counters, divide, licm, reducible, sroa};
+use crate::scalar::{
+    counters, divide, licm, {self},
+};
 
 /// The trips that a loop with a barrier is taken to make.
 const BARRIER_TRIPS: f64 = 16.0;

@@ -7,15 +7,17 @@
 //! Assumes: no recursion, which the module's verifier checks. Each call gets its own copy of the
 //! callee's slots. A callee counts as pure only if it writes nothing and loads only constant memory.
 
+use std::rc::Rc;
+
 use heddle_ir::cfg::Cfg;
+use heddle_ir::edit::{self};
 use heddle_ir::{
-    Args, Builder, EntityRef, FuncId, Function, Inlining, Loc, Module, Op, Space, Type, Value,
+    Builder, EntityRef, FuncId, Function, Inlining, Loc, Module, Op, Space, Type, Value,
 };
 use rustc_hash::FxHashMap;
 
 use super::{Error, MAX_INLINED_SIZE, with_stack};
 use crate::analysis::alias::{has_foreign_pointers, orders_memory};
-use crate::edit::{self, Rewrite};
 use crate::env::{Env, Home};
 use crate::scalar;
 
@@ -32,7 +34,7 @@ const STACK_SLOTS: u64 = 1024;
 type Constants = Vec<Option<Op>>;
 
 struct Callee {
-    func: Function,
+    func: Rc<Function>,
     size: usize,
     needs_kernel: bool,
     has_foreign_pointers: bool,
@@ -73,42 +75,24 @@ impl<'m> Inliner<'m> {
 
     /// Inlines into a function that is in clean SSA form.
     pub fn expand(&mut self, func: &mut Function, env: &mut Env) -> Result<(), Error> {
-        let order = Cfg::new(func).order;
-        let mut size = edit::size(func, &order);
-        let mut returned: FxHashMap<Value, Args> = FxHashMap::default();
-        let mut outcome = Ok(());
-        let changed = edit::rewrite(func, &order, |b, value| match b.func.op(value) {
-            Op::Call(callee) if outcome.is_ok() => {
-                match self.call(b, env, value, callee, &mut size) {
-                    Ok(Some(results)) => {
-                        returned.insert(value, results);
-                        return Rewrite::Remove;
-                    }
-                    kept => outcome = kept.map(drop),
-                }
-                Rewrite::Keep
-            }
-            Op::Result(index) => match returned.get(&b.func.args(value)[0]) {
-                Some(results) => Rewrite::Replace(results[usize::from(index)]),
-                None => Rewrite::Keep,
-            },
-            _ => Rewrite::Keep,
-        });
-        if changed && outcome.is_ok() {
+        let mut size = edit::function_size(func);
+        if edit::inline_calls(func, |b, call, callee| {
+            self.body_for(b, env, call, callee, &mut size)
+        })? {
             scalar::promote_slots(func, env);
         }
-        outcome
+        Ok(())
     }
 
-    /// Gives the results if it inlines the call.
-    fn call(
+    /// The specialized callee, if the call is to be inlined into a function of `size`.
+    fn body_for(
         &mut self,
         b: &mut Builder,
         env: &mut Env,
         call: Value,
         callee: FuncId,
         size: &mut usize,
-    ) -> Result<Option<Args>, Error> {
+    ) -> Result<Option<Rc<Function>>, Error> {
         let args = b.func.values[call].args.clone();
         let constant = |&arg: &Value| match b.func.op(arg) {
             op @ Op::Global(id) if matches!(env.objects[id].home, Home::InBlock(_)) => Some(op),
@@ -128,7 +112,7 @@ impl<'m> Inliner<'m> {
             if *size > MAX_INLINED_SIZE || self.made > 8 * MAX_INLINED_SIZE {
                 return Err(Error::InlinedSize);
             }
-            return Ok(Some(edit::inline(b, &self.callee(id).func, &args)));
+            return Ok(Some(self.callee(id).func.clone()));
         }
         b.func.values[call].op = Op::Call(id);
         self.has_foreign_pointers |= self.callee(id).has_foreign_pointers;
@@ -178,7 +162,7 @@ impl<'m> Inliner<'m> {
         self.made += size;
         self.callees.push(Callee {
             has_foreign_pointers: has_foreign_pointers(&func),
-            func,
+            func: Rc::new(func),
             size,
             needs_kernel,
         });

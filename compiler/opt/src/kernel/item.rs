@@ -6,9 +6,11 @@
 use std::ops::Range;
 
 use heddle_ir::cfg::Cfg;
+use heddle_ir::edit::{
+    Importer, {self},
+};
 use heddle_ir::{Args, Builder, Effect, Function, Op, SecondaryMap, Type, Value};
 
-use crate::edit::{self, Importer};
 use crate::vectorize::MARGIN;
 
 /// The work-item's coordinates: in its group, or in the range if groups do not matter.

@@ -11,14 +11,16 @@
 
 use std::collections::BTreeSet;
 
+use heddle_ir::loops::Flow;
 use heddle_ir::{
     BinaryOp, Block, Builder, CastOp, Function, GlobalId, Op, SecondaryMap, Space, Type, Value,
+    edit,
 };
 
-use super::item::{self, Arena, IDS, Source, Sources};
+use super::item::{
+    Arena, IDS, Source, Sources, {self},
+};
 use crate::analysis::divergence::Divergence;
-use crate::analysis::loops::Flow;
-use crate::edit;
 use crate::env::{Env, Home};
 use crate::scalar::addresses::MAX_BASE_DISTANCE;
 

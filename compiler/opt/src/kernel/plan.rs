@@ -8,14 +8,17 @@
 use std::rc::Rc;
 
 use heddle_ir::abi::SUB_GROUP_SIZE;
-use heddle_ir::{Op, SubGroupUse};
+use heddle_ir::{Op, SubGroupUse, edit};
 
-use super::cost::{self, Estimate};
+use super::cost::{
+    Estimate, {self},
+};
 use super::prepare::{Prepared, Preparer, walking_loops};
 use super::private::Survey;
 use super::waits::may_wait;
-use crate::edit;
-use crate::vectorize::{self, Tile};
+use crate::vectorize::{
+    Tile, {self},
+};
 
 /// The most registers that one value may take, over all rows.
 const MAX_REGISTERS: u64 = 8;

@@ -7,13 +7,12 @@
 //! A prefetch cannot fault, so a wrong guess costs only time.
 //! Needs: a finished function, since no other pass expects a prefetch.
 
+use heddle_ir::loops::{Flow, edge_args};
 use heddle_ir::{
-    Block, Builder, CastOp, Function, Op, SecondaryMap, Space, Terminator, Type, Value,
+    Block, Builder, CastOp, Function, Op, SecondaryMap, Space, Terminator, Type, Value, edit,
 };
 
 use crate::analysis::linear::Linear;
-use crate::analysis::loops::{Flow, edge_args};
-use crate::edit;
 
 const LINE: u64 = 64;
 /// Rows that are nearer than this are one stream to the CPU.

@@ -8,22 +8,29 @@ use std::cell::OnceCell;
 use std::rc::Rc;
 
 use heddle_ir::cfg::Cfg;
-use heddle_ir::{Args, BinaryOp, Builder, Function, GlobalId, Op, Space, SubGroupUse, Type, Value};
+use heddle_ir::loops::Flow;
+use heddle_ir::{
+    Args, BinaryOp, Builder, Function, GlobalId, Op, Space, SubGroupUse, Type, Value, edit,
+};
 
-use super::item::{self, Arena, IDS, LANE, ROW};
+use super::item::{
+    Arena, IDS, LANE, ROW, {self},
+};
 use super::plan::{Loops, Order, Plan};
 use super::{cost, private, regions};
 use crate::analysis::divergence::Divergence;
 use crate::analysis::linear::Linear;
-use crate::analysis::loops::Flow;
 use crate::analysis::range::Range;
 use crate::analysis::shape::Shape;
-use crate::edit;
 use crate::env::{Env, Home};
 use crate::scalar::counted::Counted;
-use crate::scalar::{self, addresses, canonical, licm, narrow, sink};
+use crate::scalar::{
+    addresses, canonical, licm, narrow, sink, {self},
+};
 use crate::vectorize::Tile;
-use crate::vectorize::speculate::{self, Outcome, Position};
+use crate::vectorize::speculate::{
+    Outcome, Position, {self},
+};
 
 /// The trips of an unrolled loop, and the most operations that one may have.
 const UNROLL: u8 = 8;

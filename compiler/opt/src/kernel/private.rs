@@ -6,12 +6,16 @@
 //! accesses are as aligned as they say. Keeps: the control-flow graph.
 
 use heddle_ir::cfg::Cfg;
+use heddle_ir::edit::{
+    Rewrite, Substitution, {self},
+};
 use heddle_ir::{
     BinaryOp, Builder, Function, Op, SecondaryMap, Slot, SlotData, Space, Type, Value,
 };
 
-use super::item::{self, Arena};
-use crate::edit::{self, Rewrite, Substitution};
+use super::item::{
+    Arena, {self},
+};
 use crate::env::{Env, Home};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -12,6 +12,10 @@
 //! escapes, gets a copy for each work-item of the group.
 
 use heddle_ir::cfg::Cfg;
+use heddle_ir::edit::{
+    Importer, ssa, {self},
+};
+use heddle_ir::loops::Flow;
 use heddle_ir::{
     Block, Builder, CompareOp, Function, GlobalId, Op, SecondaryMap, Slot, Terminator, Type, Value,
     Var,
@@ -20,13 +24,14 @@ use heddle_ir::{
 use super::bind::Bound;
 use super::item;
 use super::keep::{Keep, Keeper};
-use super::private::{self, Survey, Usage};
+use super::private::{
+    Survey, Usage, {self},
+};
 use crate::analysis::divergence::Divergence;
-use crate::analysis::loops::Flow;
 use crate::analysis::shape::Shape;
-use crate::edit::{self, Importer};
-
-use crate::scalar::{self, canonical, ssa};
+use crate::scalar::{
+    canonical, {self},
+};
 
 /// The number of the region that follows the last.
 pub const DONE: i64 = -1;
@@ -65,7 +70,7 @@ pub fn split(bound: &mut Bound) -> Split {
     let extract = |number: usize| {
         let mut region = splitter.region(number);
         scalar::clean(&mut region, env);
-        scalar::reducible::run(&mut region);
+        heddle_ir::edit::reducible::run(&mut region);
         drop_unchanged_saves(&mut region, &keeper);
         region
     };

@@ -4,7 +4,7 @@
 //! in every row. All other tiles run code that assumes neither, under a mask where they stick out.
 
 use heddle_ir::BinaryOp::{Add, And, SMax, SMin, Sub};
-use heddle_ir::{Args, Builder, CastOp, CompareOp, Edge, Function, Op, Type, Value};
+use heddle_ir::{Args, Builder, CastOp, CompareOp, Edge, Function, Op, Type, Value, edit};
 
 use super::bounds;
 use super::callees::Variants;
@@ -13,8 +13,9 @@ use super::plan::{Loops, Order, Plan};
 use super::prepare::Preparer;
 use super::turns::Rounds;
 use crate::analysis::linear::Linear;
-use crate::edit;
-use crate::vectorize::{self, Tile};
+use crate::vectorize::{
+    Tile, {self},
+};
 
 /// A start and an end that is not included.
 pub type Span = [Value; 2];

@@ -8,6 +8,8 @@
 //! tile's state is in its live values; and each round visits the same tiles with the same arguments.
 
 use heddle_ir::BinaryOp::{Add, Mul, UDiv};
+use heddle_ir::edit::{reducible, ssa};
+use heddle_ir::loops::Flow;
 use heddle_ir::{
     Args, Block, Builder, CompareOp, Edge, Function, GlobalId, Op, SecondaryMap, Space, Terminator,
     Type, Value,
@@ -15,10 +17,10 @@ use heddle_ir::{
 
 use super::item::Arena;
 use super::{keep, regions};
-use crate::analysis::loops::Flow;
 use crate::env::{Env, Home};
-use crate::scalar::{reducible, ssa};
-use crate::vectorize::{self, in_memory};
+use crate::vectorize::{
+    in_memory, {self},
+};
 
 /// A frame starts with the number of the `yield` to go on from, counted from 1, or with this.
 const FINISHED: i64 = -1;

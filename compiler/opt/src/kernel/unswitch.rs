@@ -9,13 +9,17 @@
 use std::collections::BTreeSet;
 
 use heddle_ir::cfg::Cfg;
+use heddle_ir::edit::{
+    Rewrite, {self},
+};
+use heddle_ir::loops::Flow;
 use heddle_ir::{Args, Block, Function, SecondaryMap, Terminator, Value};
 
-use super::item::{self, Source, Sources};
+use super::item::{
+    Source, Sources, {self},
+};
 use super::keep::Keeper;
 use super::regions::state_offset;
-use crate::analysis::loops::Flow;
-use crate::edit::{self, Rewrite};
 use crate::env::Env;
 use crate::scalar;
 

@@ -7,11 +7,12 @@
 //! by way of values or of memory. To list a loop that never waits costs only speed.
 
 use heddle_ir::cfg::Cfg;
-use heddle_ir::{BinaryOp, Builder, Effect, Function, Op, SecondaryMap, Terminator, Type, Value};
+use heddle_ir::loops::{Flow, edge_args};
+use heddle_ir::{
+    BinaryOp, Builder, Effect, Function, Op, SecondaryMap, Terminator, Type, Value, edit,
+};
 
 use crate::analysis::alias::{Aliases, Objects, Place, orders_memory};
-use crate::analysis::loops::{Flow, edge_args};
-use crate::edit;
 use crate::env::Env;
 
 pub fn may_wait(func: &Function, env: &Env) -> bool {

@@ -11,13 +11,15 @@
 //! so in a kernel that has one, only a base that is traced to its object qualifies.
 //! Keeps: the control-flow graph.
 
+use heddle_ir::edit::{
+    Rewrite, {self},
+};
+use heddle_ir::loops::Flow;
 use heddle_ir::{BinaryOp, Builder, CastOp, Function, Op, SecondaryMap, Space, Type, Value};
 
 use crate::analysis::alias::{Aliases, Origin};
 use crate::analysis::linear::Linear;
-use crate::analysis::loops::Flow;
 use crate::analysis::range::{Range, Ranges};
-use crate::edit::{self, Rewrite};
 use crate::env::{Env, INDEX_LIMIT};
 
 /// An address with a larger factor or constant is left as it is, so that a wild one stays wild.

@@ -11,12 +11,10 @@
 //! Each work-item still runs the same instructions in the same order: the new blocks only pass values
 //! on. What it does not need on its path is `undef`, so later passes may not rely on those values.
 
-use heddle_ir::{Args, Block, Builder, Edge, Function, Inst, Op, Terminator, Type, Value};
+use heddle_ir::edit::{reducible, ssa};
+use heddle_ir::loops::Flow;
+use heddle_ir::{Args, Block, Builder, Edge, Function, Inst, Op, Terminator, Type, Value, edit};
 use rustc_hash::FxHashMap;
-
-use super::{reducible, ssa};
-use crate::analysis::loops::Flow;
-use crate::edit;
 
 pub fn run(func: &mut Function) -> Flow {
     reducible::run(func);

@@ -10,14 +10,16 @@
 //! far enough for all its trips, and that a step past the bound cannot wrap. Otherwise the old loop
 //! runs as it did.
 
+use heddle_ir::edit::{
+    Importer, {self},
+};
+use heddle_ir::loops::Flow;
 use heddle_ir::{
     Args, BinaryOp, Block, Builder, CompareOp, Edge, Function, Op, Terminator, Type, Value,
 };
 
 use crate::analysis::guards::oriented;
 use crate::analysis::linear::Linear;
-use crate::analysis::loops::Flow;
-use crate::edit::{self, Importer};
 
 /// A larger body gains nothing from running beside itself.
 const MAX_SIZE: usize = 400;

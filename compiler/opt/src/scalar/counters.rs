@@ -7,16 +7,20 @@
 
 use std::cell::OnceCell;
 
+use heddle_ir::edit::{
+    Substitution, {self},
+};
+use heddle_ir::loops::{Flow, edge_args};
 use heddle_ir::{
     BinaryOp, Block, Builder, CastOp, CompareOp, Edge, Function, Loc, Op, Terminator, Type, Value,
 };
 
 use super::{canonical, licm};
-use crate::analysis::guards::{self, oriented};
+use crate::analysis::guards::{
+    oriented, {self},
+};
 use crate::analysis::linear::Linear;
-use crate::analysis::loops::{Flow, edge_args};
 use crate::analysis::range::{Range, Ranges};
-use crate::edit::{self, Substitution};
 use crate::env::Env;
 
 /// Counts from zero where the start and the bound move together. All work-items then make the same

@@ -12,12 +12,14 @@
 //! Keeps: reducibility, and the header of a loop that asks to be unrolled.
 
 use heddle_ir::cfg::Cfg;
+use heddle_ir::edit::{
+    Substitution, {self},
+};
 use heddle_ir::{
     Args, BinaryOp, Block, Builder, Edge, Effect, Function, Op, SecondaryMap, SubGroupUse,
     Terminator, UnaryOp, Value,
 };
 
-use crate::edit::{self, Substitution};
 use crate::env::Env;
 
 /// The most work that may be made unconditional on each side of a branch.

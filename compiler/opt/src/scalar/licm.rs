@@ -6,11 +6,10 @@
 //! Assumes, as C does, that a loop without effects ends. One that reads a flag with an atomic operation
 //! or a volatile load has effects.
 
-use heddle_ir::{Effect, Function, Terminator};
+use heddle_ir::loops::Flow;
+use heddle_ir::{Effect, Function, Terminator, edit};
 
 use super::canonical;
-use crate::analysis::loops::Flow;
-use crate::edit;
 use crate::env::Env;
 
 pub fn run(func: &mut Function, env: &Env) {

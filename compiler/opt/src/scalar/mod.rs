@@ -12,15 +12,13 @@ pub mod licm;
 pub mod narrow;
 pub mod promote;
 pub mod reciprocal;
-pub mod reducible;
 pub mod rotate;
 pub mod simplify;
 pub mod sink;
-pub mod sroa;
-pub mod ssa;
 pub mod unroll;
 
 use heddle_ir::Function;
+use heddle_ir::edit::{reducible, sroa};
 
 use crate::env::Env;
 

@@ -14,13 +14,17 @@
 //! new uses. `index` is still `sext` for any operand; its promise matters only to the work-items that
 //! get here. Assumes: `env.ranges`. Keeps: the control-flow graph.
 
+use heddle_ir::edit::{
+    Rewrite, {self},
+};
+use heddle_ir::loops::Flow;
 use heddle_ir::{BinaryOp, Builder, CastOp, CompareOp, Function, Op, Type, UnaryOp, Value};
 
 use crate::analysis::float_range::{FloatRange, FloatRanges};
-use crate::analysis::linear::{self, Linear};
-use crate::analysis::loops::Flow;
+use crate::analysis::linear::{
+    Linear, {self},
+};
 use crate::analysis::range::{Range, Ranges};
-use crate::edit::{self, Rewrite};
 use crate::env::{Env, INDEX_LIMIT};
 
 const INDEX: Range = Range { lo: -(INDEX_LIMIT as i64), hi: INDEX_LIMIT as i64 };

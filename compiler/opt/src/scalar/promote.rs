@@ -12,13 +12,13 @@
 //! memory. A loop with one of those, or with a call that may write, is left alone. The new load and
 //! store touch only what the first trip would have, so neither can fault or take another's bytes.
 
-use heddle_ir::{Block, Builder, Effect, Function, Op, SecondaryMap, Value};
+use heddle_ir::edit::ssa;
+use heddle_ir::loops::Flow;
+use heddle_ir::{Block, Builder, Effect, Function, Op, SecondaryMap, Value, edit};
 
-use super::{canonical, licm, ssa};
+use super::{canonical, licm};
 use crate::analysis::alias::{Aliases, Place, orders_memory};
-use crate::analysis::loops::Flow;
 use crate::analysis::range::Ranges;
-use crate::edit;
 use crate::env::Env;
 
 /// Every pair of accesses is tested, so loops with more are left alone.

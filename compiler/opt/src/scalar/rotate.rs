@@ -7,10 +7,10 @@
 //! The header runs as often as before: the original once, and its copy after each trip. One with a
 //! barrier is not copied, since work-items must meet at the same one. Needs: a reducible graph.
 
-use heddle_ir::{Block, Function, SecondaryMap, Terminator};
+use heddle_ir::edit::ssa;
+use heddle_ir::{Block, Function, SecondaryMap, Terminator, edit};
 
-use super::{canonical, ssa};
-use crate::edit;
+use super::canonical;
 
 /// The largest header that is worth copying.
 const HEADER_SIZE: usize = 64;

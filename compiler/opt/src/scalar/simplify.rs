@@ -9,13 +9,15 @@
 //! which keeps that true.
 
 use heddle_ir::cfg::{Cfg, Dominators};
+use heddle_ir::edit::{
+    Substitution, {self},
+};
 use heddle_ir::{
     Access, BinaryOp, Block, CastOp, Effect, Function, Op, SecondaryMap, Terminator, Type, Value,
 };
 
 use super::fold::Folder;
 use crate::analysis::alias::{Aliases, Place, orders_memory};
-use crate::edit::{self, Substitution};
 use crate::env::{Contents, Env};
 
 /// How many loaded or stored values are remembered.

@@ -5,9 +5,8 @@
 //! The new place dominates all uses and lies in the same loop, so the operands have the same values
 //! there. The caller vouches for the loads. Keeps: the control-flow graph.
 
+use heddle_ir::loops::Flow;
 use heddle_ir::{Block, Effect, Function, SecondaryMap, Value};
-
-use crate::analysis::loops::Flow;
 
 /// `is_stable` tells which loads give the same value anywhere before their uses.
 pub fn run(func: &mut Function, is_stable: impl Fn(&Function, Value) -> bool) {

@@ -7,12 +7,12 @@
 //! missing guard need no argument. Each copy keeps the loop's other exits. A loop with a barrier is
 //! never copied.
 
-use heddle_ir::{Block, Function, Op, Terminator, Value, eval};
+use heddle_ir::edit::ssa;
+use heddle_ir::loops::{Flow, edge_args};
+use heddle_ir::{Block, Function, Op, Terminator, Value, edit, eval};
 use rustc_hash::FxHashMap;
 
-use super::{canonical, ssa};
-use crate::analysis::loops::{Flow, edge_args};
-use crate::edit;
+use super::canonical;
 
 /// Limits on trips times instructions.
 const PLAIN: usize = 320;

@@ -8,7 +8,9 @@ use heddle_ir::{BinaryOp, CastOp, Function, Op, Type, Value, eval};
 use smallvec::SmallVec;
 
 use crate::analysis::divergence::Divergence;
-use crate::analysis::linear::{self, Linear};
+use crate::analysis::linear::{
+    Linear, {self},
+};
 
 /// How many operations a guess may look through.
 const BUDGET: u32 = 64;

@@ -5,6 +5,7 @@
 //!
 //! Scalar forms are computed whatever the mask, so they are valid at an inactive first lane too.
 
+use heddle_ir::edit::Importer;
 use heddle_ir::{Args, BinaryOp, Builder, Edge, Function, Op, SecondaryMap, Type, Value};
 use rustc_hash::FxHashMap;
 
@@ -13,7 +14,6 @@ use super::{Callees, Tile};
 use crate::analysis::alias::Aliases;
 use crate::analysis::divergence::Divergence;
 use crate::analysis::shape::Shape;
-use crate::edit::Importer;
 use crate::env::Env;
 
 /// One value for each row.

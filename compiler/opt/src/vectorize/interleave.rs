@@ -9,11 +9,11 @@
 //! into account. Assumes: different lanes do not race. A gap that is loaded lies between two elements
 //! of the same object, and a store has no gaps.
 
+use heddle_ir::loops::Flow;
 use heddle_ir::{Function, Op, SecondaryMap, Type, Value};
 
 use crate::analysis::alias::{Aliases, Place};
 use crate::analysis::divergence::Divergence;
-use crate::analysis::loops::Flow;
 use crate::env::Env;
 
 /// A record has up to this many fields, or twice as many if it is dense and small.

@@ -10,11 +10,11 @@
 //! then meets its blocks in their order. Only arithmetic may run with no lane active: a block with any
 //! other instruction, or a loop, is always behind a test.
 
+use heddle_ir::loops::Flow;
 use heddle_ir::{Block, Effect, Function, SecondaryMap};
 use smallvec::SmallVec;
 
 use crate::analysis::divergence::{Divergence, is_latch};
-use crate::analysis::loops::Flow;
 
 /// Up to this many operations cost less than the test that would skip them.
 const SKIP_THRESHOLD: usize = 10;

@@ -7,16 +7,15 @@
 //! each distance within a vector; a pair without a common constant stride counts as dependent.
 
 use heddle_ir::cfg::Cfg;
-use heddle_ir::{Args, BinaryOp, Builder, Function, Op, Value};
+use heddle_ir::loops::Flow;
+use heddle_ir::{Args, BinaryOp, Builder, Function, Op, Value, edit};
 
 use super::per_lane::identity;
 use super::{Callees, Tile, widen};
 use crate::analysis::alias::{Aliases, Place};
 use crate::analysis::divergence::Divergence;
-use crate::analysis::loops::Flow;
 use crate::analysis::range::Ranges;
 use crate::analysis::shape::Shape;
-use crate::edit;
 use crate::env::Env;
 use crate::scalar::canonical;
 use crate::scalar::counted::Counted;

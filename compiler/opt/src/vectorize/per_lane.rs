@@ -9,6 +9,9 @@
 //! work-items only between instructions.
 
 use heddle_ir::cfg::Cfg;
+use heddle_ir::edit::{
+    Rewrite, {self},
+};
 use heddle_ir::{
     Args, AtomicOp, BinaryOp, Builder, CompareOp, Edge, Function, Loc, Op, SlotData, Space, Type,
     UnaryOp, Value,
@@ -16,7 +19,6 @@ use heddle_ir::{
 
 use super::emit::Emitter;
 use crate::analysis::alias::Aliases;
-use crate::edit::{self, Rewrite};
 use crate::env::Env;
 
 /// Drops the lock from atomics on local memory, in a function that runs one work-item at a time.

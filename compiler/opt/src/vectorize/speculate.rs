@@ -11,14 +11,18 @@
 //! between them only if nothing wraps there. That is one more condition, unless a range that holds
 //! on every path rules it out. Keeps: the control-flow graph.
 
-use heddle_ir::BinaryOp::{self, *};
+use heddle_ir::BinaryOp::{
+    *, {self},
+};
+use heddle_ir::edit::{
+    Rewrite, {self},
+};
+use heddle_ir::loops::Flow;
 use heddle_ir::{Builder, CompareOp, Effect, Function, Op, SecondaryMap, Type, Value};
 
 use super::Tile;
-use crate::analysis::loops::Flow;
 use crate::analysis::range::{Range, Ranges};
 use crate::analysis::shape::Shape;
-use crate::edit::{self, Rewrite};
 use crate::env::Env;
 
 /// A guess is made only where it can hold in all but one of this many tiles.

@@ -7,6 +7,8 @@
 //! is harmless since it cannot trap. A parameter with one source and otherwise `undef` needs no blend:
 //! any value will do for the lanes that bring none.
 
+use heddle_ir::edit::{Importer, ssa};
+use heddle_ir::loops::Flow;
 use heddle_ir::{
     Args, BinaryOp, Block, Builder, Edge, FuncId, Function, Op, SecondaryMap, Terminator, Type,
     Value, Var,
@@ -14,14 +16,13 @@ use heddle_ir::{
 use smallvec::SmallVec;
 
 use super::emit::{Emitter, Rows};
-use super::linearize::{self, Mask, Step};
+use super::linearize::{
+    Mask, Step, {self},
+};
 use super::{Tile, interleave};
 use crate::analysis::alias::Aliases;
 use crate::analysis::divergence::{Divergence, has_one_source, is_latch};
-use crate::analysis::loops::Flow;
-use crate::edit::Importer;
 use crate::env::Env;
-use crate::scalar::ssa;
 
 /// Supplies the functions that widened code calls.
 pub trait Callees {

@@ -1,6 +1,9 @@
 //! Tests of the passes that work on one function: the last in the file.
 
 use heddle_ir::cfg::Cfg;
+use heddle_ir::edit::{
+    Rewrite, reducible, sroa, ssa, {self},
+};
 use heddle_ir::interp::Program;
 use heddle_ir::{
     BinaryOp, Builder, FuncId, Function, Global, Loc, Module, Op, SlotData, Space, Type,
@@ -8,16 +11,17 @@ use heddle_ir::{
 use heddle_opt::analysis::alias::has_foreign_pointers;
 use heddle_opt::analysis::divergence::Divergence;
 use heddle_opt::analysis::range::Range;
-use heddle_opt::edit::{self, Rewrite};
 use heddle_opt::env::{Contents, Env, Home, INDEX_LIMIT};
 use heddle_opt::kernel::item::{LANE, ROW, VARYING};
 use heddle_opt::kernel::{bounds, prefetch, prepare, private, waits};
 use heddle_opt::scalar::counted::Counted;
 use heddle_opt::scalar::{
-    self, addresses, canonical, counters, dce, divide, flow, licm, narrow, promote, reciprocal,
-    reducible, rotate, simplify, sink, sroa, ssa, unroll,
+    addresses, canonical, counters, dce, divide, flow, licm, narrow, promote, reciprocal, rotate,
+    simplify, sink, unroll, {self},
 };
-use heddle_opt::vectorize::{self, Callees, Tile, speculate};
+use heddle_opt::vectorize::{
+    Callees, Tile, speculate, {self},
+};
 
 use crate::memory::Memory;
 use crate::test::{Argument, Result, Test};

@@ -5,11 +5,10 @@
 
 use heddle_ir::abi::NdRange;
 use heddle_ir::interp::{Launch, Program};
-use heddle_ir::{Kernel, Module, ParamKind};
-use heddle_opt::edit;
+use heddle_ir::{Kernel, Module, ParamKind, edit};
 use heddle_opt::env::INDEX_LIMIT;
 use heddle_opt::kernel::{
-    self, ArgumentFact, BlockLayout, Compiled, Facts, Geometry, Machine, Request, bind, regions,
+    ArgumentFact, BlockLayout, Compiled, Facts, Geometry, Machine, Request, bind, regions, {self},
 };
 use heddle_opt::vectorize::MARGIN;
 

@@ -102,10 +102,11 @@ impl Body<'_, '_> {
         }
         let values: Vec<Value> =
             pieces.iter().map(|it| self.fetch((from, filler), it.0, it.1)).collect();
-        for (&(offset, _, doubtful), value) in pieces.iter().zip(values) {
+        for (&(offset, _, may_be_padding), value) in pieces.iter().zip(values) {
             let store = self.store_at(to, offset, value);
-            // This tells check mode that the bytes need not be initialized.
-            self.func.values[store].relaxed = doubtful;
+            if let ir::Op::Store(access) = &mut self.func.values[store].op {
+                access.padding = may_be_padding;
+            }
         }
         Ok(())
     }

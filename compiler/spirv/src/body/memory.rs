@@ -26,7 +26,7 @@ impl Place {
 
     fn access(self, offset: u64) -> Access {
         let align = 1 << (offset | u64::from(self.align.min(limits::ALIGNMENT))).trailing_zeros();
-        Access { align, volatile: self.volatile }
+        Access { align, volatile: self.volatile, padding: false }
     }
 }
 

@@ -8,7 +8,8 @@
 
 mod operations;
 
-use heddle_ir::{Block, Function, Op, SecondaryMap, Terminator, Value};
+use heddle_ir::loops::{Flow, edge_args};
+use heddle_ir::{Block, Function, Op, SecondaryMap, Terminator, Value, edit};
 use operations::Work;
 
 use super::item::{Source, Sources};
@@ -17,11 +18,11 @@ use super::prepare::Prepared;
 use crate::analysis::alias::Aliases;
 use crate::analysis::divergence::{Divergence, is_latch};
 use crate::analysis::linear::Linear;
-use crate::analysis::loops::{Flow, edge_args};
 use crate::analysis::range::Ranges;
-use crate::edit;
 use crate::env::Env;
-use crate::vectorize::interleave::{self, Records};
+use crate::vectorize::interleave::{
+    Records, {self},
+};
 use crate::vectorize::{Tile, form_count};
 
 /// The trips of a loop whose count is unknown, and the most that a known count weighs.

@@ -6,11 +6,13 @@
 //!
 //! Any graph will do, also an irreducible one. A path without a `Set` gives `undef`.
 
-use heddle_ir::cfg::{Cfg, Dominators};
-use heddle_ir::{Block, EntityRef, Function, Inst, Op, SecondaryMap, Type, Value, Var};
 use smallvec::SmallVec;
 
-use crate::edit::{self, Substitution};
+use crate::cfg::{Cfg, Dominators};
+use crate::edit::{
+    Substitution, {self},
+};
+use crate::{Block, EntityRef, Function, Inst, Op, SecondaryMap, Type, Value, Var};
 
 type Blocks = SmallVec<[Block; 4]>;
 

@@ -7,7 +7,7 @@
 //! `prove` renames that trace to get a second work-item, and puts the questions to `solver`.
 
 mod exec;
-mod inline;
+mod flatten;
 mod prove;
 mod solver;
 mod term;
@@ -156,7 +156,7 @@ fn attempts(module: &Module, kernel: &Kernel, options: &Options) -> Result<Verdi
     let deadline = Instant::now() + options.timeout.min(Duration::from_secs(1 << 30));
     let buffers = buffers(module, kernel, &options.aliases).map_err(Stop::Error)?;
     let subject =
-        Subject::new(module, kernel, options.launch, buffers, inline::kernel(module, kernel)?);
+        Subject::new(module, kernel, options.launch, buffers, flatten::kernel(module, kernel)?);
     let (mut solver, mut verdict) = (Solver::new(options.prepare_solver), Verdict::TimedOut);
     // The size of the last trace with a fault. Another of that size has unrolled nothing more.
     let (mut refuted, mut is_race_free) = (None, false);

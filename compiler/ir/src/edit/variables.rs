@@ -4,64 +4,42 @@
 //! a variable with one stays in memory here. And it carries a value from one life of a variable into
 //! the next, as from trip to trip of a loop, so each life here starts with an undefined value.
 //!
-//! Assumes that the front end has marked each declaration that may run more than once. The marks:
-//!
-//! - `ptradd $slot, BIRTH` stands where a variable that stays in memory comes to life: at its
-//!   function's start, and where the front end has put one.
-//! - For check mode, `xor undef, SITE` is the first value of a variable that does not.
+//! Assumes that the front end has put an [`Op::Birth`] at each declaration that may run more than
+//! once. Afterwards one stands at the start of every life of a variable that stays in memory.
 
 use std::collections::BTreeSet;
 
-use heddle_ir::cfg::Cfg;
-use heddle_ir::{
-    BinaryOp, Builder, CastOp, Function, Op, SecondaryMap, Slot, SlotData, Space, Type, Value,
-};
 use rustc_hash::FxHashSet;
 
-use super::{Role, Site};
-use crate::edit::{self, Rewrite};
-use crate::scalar::sroa;
+use crate::cfg::Cfg;
+use crate::edit::{
+    Rewrite, sroa, {self},
+};
+use crate::{Builder, CastOp, Function, Op, SecondaryMap, Slot, SlotData, Space, Type, Value};
 
 /// A variable whose address was held in another leaves memory one round after that one.
 const ROUNDS: usize = 4;
 
+/// Gives the number for a variable's [`Op::Uninitialized`], or `None` if `undef` will do.
+pub type Declare<'a> = &'a mut dyn FnMut(&SlotData) -> Option<u32>;
+
 /// The variable that an instruction brings to life.
 pub fn birth(func: &Function, value: Value) -> Option<Slot> {
-    match (func.op(value), func.args(value)) {
-        (Op::PtrAdd, &[base, offset]) if func.as_signed(offset) == Some(SlotData::BIRTH) => {
-            if let Op::Slot(slot) = func.op(base) {
-                Some(slot)
-            } else {
-                None
-            }
-        }
-        _ => None,
-    }
+    let (Op::Birth, &[address]) = (func.op(value), func.args(value)) else { return None };
+    if let Op::Slot(slot) = func.op(address) { Some(slot) } else { None }
 }
 
-/// The site of the declaration, if this is the first value of a variable.
-pub fn first_value(func: &Function, value: Value) -> Option<u64> {
-    match (func.op(value), func.args(value)) {
-        (Op::Binary(BinaryOp::Xor), &[undef, site])
-            if func.op(undef) == Op::Undef && func.values[value].relaxed =>
-        {
-            func.as_const(site)
-        }
-        _ => None,
-    }
-}
-
-/// For a function whose births are [marked](mark_births). With `sites`, each first value names one.
-pub fn promote(func: &mut Function, mut sites: Option<&mut Vec<Site>>) {
+/// For a function whose births are [marked](mark_births).
+pub fn promote(func: &mut Function, declare: Declare) {
     for _ in 0..ROUNDS {
-        if !promote_once(func, sites.as_deref_mut()) {
+        if !promote_once(func, declare) {
             break;
         }
     }
 }
 
 /// Tells whether any variable left memory.
-fn promote_once(func: &mut Function, mut sites: Option<&mut Vec<Site>>) -> bool {
+fn promote_once(func: &mut Function, declare: Declare) -> bool {
     let order = Cfg::new(func).order;
     let accesses = fixed_accesses(func, &order);
     let mut fills: FxHashSet<Value> = FxHashSet::default();
@@ -72,11 +50,8 @@ fn promote_once(func: &mut Function, mut sites: Option<&mut Vec<Site>>) -> bool 
             // An address that is used as a number keeps its variable in memory.
             b.cast(CastOp::Bitcast, Type::I64, address);
         } else if !accesses[slot].parts.is_empty() {
-            let site = sites.as_mut().map(|sites| {
-                sites.push(Site::new(Role::Declaration(data.name.as_str().into()), data.loc));
-                sites.len() - 1
-            });
-            fill(b, address, &accesses[slot].parts, site, &mut fills);
+            let number = declare(data);
+            fill(b, address, &accesses[slot].parts, number, &mut fills);
         }
         Rewrite::Keep
     });
@@ -92,7 +67,7 @@ pub fn mark_births(func: &mut Function) {
     let mut b = Builder::at_entry(func);
     for slot in b.func.slots.keys() {
         let address = b.func.floating(Op::Slot(slot), Type::ptr(Space::Private));
-        b.ptr_offset(address, SlotData::BIRTH);
+        b.inst(Op::Birth, Type::VOID, &[address]);
     }
     func.blocks[entry].insts.extend(rest);
 }
@@ -106,7 +81,7 @@ struct Accesses {
     stray: bool,
 }
 
-fn fixed_accesses(func: &Function, order: &[heddle_ir::Block]) -> SecondaryMap<Slot, Accesses> {
+fn fixed_accesses(func: &Function, order: &[crate::Block]) -> SecondaryMap<Slot, Accesses> {
     let mut accesses: SecondaryMap<Slot, Accesses> = SecondaryMap::new();
     let mut derived: SecondaryMap<Value, Option<(Slot, i64)>> = SecondaryMap::new();
     for value in edit::insts(func, order) {
@@ -142,15 +117,10 @@ fn fill(
     b: &mut Builder,
     address: Value,
     parts: &BTreeSet<(i64, Type)>,
-    site: Option<usize>,
+    number: Option<u32>,
     fills: &mut FxHashSet<Value>,
 ) {
-    let first = site.map(|site| {
-        let undef = b.func.undef(Type::I64);
-        let first = b.binary_imm(BinaryOp::Xor, undef, site as i64);
-        b.func.values[first].relaxed = true;
-        first
-    });
+    let first = number.map(|number| b.inst(Op::Uninitialized(number), Type::I64, &[]));
     for &(offset, ty) in parts {
         let part = match first {
             Some(first) => b.resize(Type::int(8 * ty.bytes()), false, first),

@@ -7,11 +7,12 @@
 
 use std::collections::BTreeMap;
 
-use heddle_ir::cfg::Cfg;
-use heddle_ir::{BinaryOp, Builder, CastOp, Function, Op, SecondaryMap, Slot, Type, Value, Var};
-
 use super::ssa;
-use crate::edit::{self, Rewrite};
+use crate::cfg::Cfg;
+use crate::edit::{
+    Rewrite, {self},
+};
+use crate::{BinaryOp, Builder, CastOp, Function, Op, SecondaryMap, Slot, Type, Value, Var};
 
 /// By offset, the variables that make up a slot.
 type Pieces = BTreeMap<i64, Var>;
@@ -47,6 +48,7 @@ pub fn run(func: &mut Function) -> bool {
                 (Op::Store(_), 0, _) if !func.ty(args[1]).is_vector() => {
                     accesses[slot].push((offset, func.ty(args[1])));
                 }
+                (Op::Birth, ..) => {}
                 _ => escapes[slot] = true,
             }
         }

@@ -131,7 +131,7 @@ impl Exec<'_> {
     /// The place of the loop's first instruction of some kind.
     fn find_in_loop(&self, id: usize, is_wanted: impl Fn(Op) -> bool) -> Option<Loc> {
         let func = &self.subject.func;
-        let mut insts = heddle_opt::edit::insts(func, &self.subject.flow.loops[id].blocks);
+        let mut insts = heddle_ir::edit::insts(func, &self.subject.flow.loops[id].blocks);
         insts.find(|&it| is_wanted(func.op(it))).map(|it| func.values[it].loc)
     }
 

@@ -6,11 +6,9 @@
 //! It assumes nothing: all values that cross blocks are in variables while the edges change, and each
 //! work-item goes on to the block that it would have reached.
 
-use heddle_ir::cfg::{Cfg, Dominators};
-use heddle_ir::{Block, Builder, CompareOp, Edge, Function, Inst, Op, SecondaryMap, Type};
-
 use super::ssa;
-use crate::edit;
+use crate::cfg::{Cfg, Dominators};
+use crate::{Block, Builder, CompareOp, Edge, Function, Inst, Op, SecondaryMap, Type, edit};
 
 pub fn run(func: &mut Function) {
     let cfg = Cfg::new(func);
@@ -47,7 +45,7 @@ fn set_of(blocks: &[Block]) -> SecondaryMap<Block, bool> {
 
 /// Passes the arguments of every edge through variables.
 fn demote_params(func: &mut Function, order: &[Block]) {
-    let mut vars: SecondaryMap<Block, Vec<heddle_ir::Var>> = SecondaryMap::new();
+    let mut vars: SecondaryMap<Block, Vec<crate::Var>> = SecondaryMap::new();
     for &block in &order[1..] {
         let params = std::mem::take(&mut func.blocks[block].params);
         for &param in &params {
@@ -120,7 +118,7 @@ fn add_dispatch(func: &mut Function, cfg: &Cfg, entries: &[Block]) {
 }
 
 /// Takes the edge whose position among `edges` is `choice`.
-pub fn dispatch(b: &mut Builder, choice: heddle_ir::Value, edges: impl Iterator<Item = Edge>) {
+pub fn dispatch(b: &mut Builder, choice: crate::Value, edges: impl Iterator<Item = Edge>) {
     let mut edges = (0..).zip(edges).peekable();
     while let Some((number, edge)) = edges.next() {
         if edges.peek().is_none() {

@@ -7,11 +7,12 @@
 //! its own variables, so "equal results for equal operands" is true of it. Variables keep their faults
 //! in SSA form: see [`variables`].
 
-use heddle_ir::cfg::Cfg;
-use heddle_ir::{Annotation, Args, FuncId, Function, Kernel, Module, Op, Space, Value};
-use heddle_opt::check::variables;
-use heddle_opt::edit::{self, Rewrite};
-use heddle_opt::scalar::reducible;
+use std::rc::Rc;
+
+use heddle_ir::edit::{
+    reducible, variables, {self},
+};
+use heddle_ir::{Annotation, Builder, FuncId, Function, Kernel, Module, Op, Space};
 use rustc_hash::FxHashMap;
 
 use crate::{Stop, unsupported};
@@ -56,6 +57,7 @@ fn is_pure(module: &Module, func: &Function) -> bool {
         Op::Const(_) | Op::Undef | Op::Slot(_) | Op::Param | Op::Result(_) => true,
         Op::Unary(_) | Op::Binary(_) | Op::Compare(_) | Op::Cast(_) | Op::Fma | Op::Mad => true,
         Op::Select | Op::PtrAdd | Op::Load(_) | Op::Store(_) | Op::Get(_) | Op::Set(_) => true,
+        Op::Birth => true,
         Op::Global(id) => module.globals[id].space == Space::Constant,
         Op::Call(id) => is_pure(module, &module.functions[id]),
         _ => false,
@@ -65,37 +67,24 @@ fn is_pure(module: &Module, func: &Function) -> bool {
 pub fn kernel(module: &Module, kernel: &Kernel) -> Result<Function, Stop> {
     let mut func = module.functions[kernel.function].clone();
     variables::mark_births(&mut func);
-    let mut callees: FxHashMap<FuncId, Option<Function>> = FxHashMap::default();
-    let mut changed = true;
-    while changed {
-        let order = Cfg::new(&func).order;
-        let mut returned: FxHashMap<Value, Args> = FxHashMap::default();
-        changed = edit::rewrite(&mut func, &order, |b, value| match b.func.op(value) {
-            Op::Call(id) if b.func.values.len() <= MAX_VALUES => {
-                let Some(callee) = callees.entry(id).or_insert_with(|| callee(module, id)) else {
-                    return Rewrite::Keep;
-                };
-                let args = b.func.values[value].args.clone();
-                returned.insert(value, edit::inline(b, callee, &args));
-                Rewrite::Remove
-            }
-            Op::Result(index) => match returned.get(&b.func.args(value)[0]) {
-                Some(results) => Rewrite::Replace(results[usize::from(index)]),
-                None => Rewrite::Keep,
-            },
-            _ => Rewrite::Keep,
-        });
-        if func.values.len() > MAX_VALUES {
-            return Err(unsupported(module, heddle_ir::Loc::NONE, "a kernel of this size"));
-        }
+    let too_large = || unsupported(module, heddle_ir::Loc::NONE, "a kernel of this size");
+    let mut bodies: FxHashMap<FuncId, Option<Rc<Function>>> = FxHashMap::default();
+    let mut body_for = |b: &mut Builder, _, id: FuncId| match b.func.values.len() {
+        ..=MAX_VALUES => Ok(bodies.entry(id).or_insert_with(|| callee(module, id)).clone()),
+        _ => Err(too_large()),
+    };
+    // Each round goes one level of calls deeper.
+    while edit::inline_calls(&mut func, &mut body_for)? {}
+    if func.values.len() > MAX_VALUES {
+        return Err(too_large());
     }
-    variables::promote(&mut func, None);
+    variables::promote(&mut func, &mut |_| None);
     reducible::run(&mut func);
     Ok(func)
 }
 
 /// The body to inline. What it requires is for its caller to show.
-fn callee(module: &Module, id: FuncId) -> Option<Function> {
+fn callee(module: &Module, id: FuncId) -> Option<Rc<Function>> {
     let mut func = opaque(module, id).is_none().then(|| module.functions[id].clone())?;
     for inst in func.values.values_mut() {
         if inst.op == Op::Annotation(Annotation::Requires) {
@@ -103,6 +92,6 @@ fn callee(module: &Module, id: FuncId) -> Option<Function> {
         }
     }
     variables::mark_births(&mut func);
-    variables::promote(&mut func, None);
-    Some(func)
+    variables::promote(&mut func, &mut |_| None);
+    Some(Rc::new(func))
 }

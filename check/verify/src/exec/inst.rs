@@ -4,16 +4,16 @@
 //! its operands, or a fresh symbol of the work-item. An object's address is an unknown function of its
 //! number, and a pointer that is made of an integer has no object, so its accesses are unsupported.
 
+use heddle_ir::edit::variables;
 use heddle_ir::{
     Annotation, AtomicOp, BinaryOp, CastOp, CompareOp, EntityRef, FuncId, Inst, Op, Query,
     SubGroupOp, Type, UnaryOp, Value, eval,
 };
-use heddle_opt::check::variables;
 
 use super::memory::{NULL, UNKNOWN, scope_of};
 use super::{Exec, Val};
 use crate::Stop;
-use crate::inline::{Opaque, opaque};
+use crate::flatten::{Opaque, opaque};
 use crate::term::{Binary, Scope, Term};
 use crate::trace::Action;
 
@@ -49,6 +49,7 @@ impl Exec<'_> {
         }
         if let Some(slot) = variables::birth(&self.subject.func, value) {
             self.reset(self.first_slot() + slot.index(), self.path, Scope::Item);
+            return Ok(None);
         }
         let args: Vec<Val> = args.iter().map(|&arg| self.value(arg)).collect();
         let changes = matches!(op, Op::Store(_) | Op::Atomic(_) | Op::Barrier | Op::SubGroup(_));

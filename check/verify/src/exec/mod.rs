@@ -19,11 +19,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Instant;
 
 use heddle_ir::abi::SUB_GROUP_SIZE;
+use heddle_ir::loops::Flow;
 use heddle_ir::{
-    Annotation, Block, Function, Kernel, Loc, Module, Op, SecondaryMap, Terminator, Value,
+    Annotation, Block, Function, Kernel, Loc, Module, Op, SecondaryMap, Terminator, Value, edit,
 };
-use heddle_opt::analysis::loops::Flow;
-use heddle_opt::edit;
 use rustc_hash::FxHashMap;
 
 use self::annotation::Statement;

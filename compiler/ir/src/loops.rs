@@ -1,10 +1,10 @@
 //! The natural loops of a function, with its graph and dominators.
 //!
 //! A cycle with several entries is no natural loop, and is not listed. Passes that must see every
-//! cycle run after [`reducible`](crate::scalar::reducible).
+//! cycle run after [`reducible`](crate::edit::reducible).
 
-use heddle_ir::cfg::{Cfg, Dominators};
-use heddle_ir::{Block, Function, SecondaryMap};
+use crate::cfg::{Cfg, Dominators};
+use crate::{Block, Function, SecondaryMap};
 
 pub struct Loop {
     pub header: Block,
@@ -138,7 +138,7 @@ impl Flow {
 }
 
 /// The values that the edge from `from` to `to` passes.
-pub fn edge_args(func: &Function, from: Block, to: Block) -> &[heddle_ir::Value] {
+pub fn edge_args(func: &Function, from: Block, to: Block) -> &[crate::Value] {
     let mut edges = func.blocks[from].term.edges().iter();
     &edges.find(|edge| edge.block == to).expect("an edge").args
 }
