@@ -1,10 +1,10 @@
-# `make test` runs every test. docs/testing.md describes each part.
+# `make test` runs every test. docs/internals/testing.md describes each part.
 
 CARGO ?= cargo
 TARGET := $(abspath $(or $(CARGO_TARGET_DIR),target))
 RANDOM_SECONDS ?= 60
 
-.PHONY: build packages wheel deb test test-packages test-rust test-system test-verify test-random lint
+.PHONY: build packages wheel deb test test-packages test-rust test-system test-verify test-spirv test-random lint
 .NOTPARALLEL:
 
 build:
@@ -21,7 +21,7 @@ deb:
 	$(CARGO) build --release --locked --no-default-features -p heddle -p heddle-icd
 	packaging/deb $(TARGET)/release/heddle $(TARGET)/release/libheddle_icd.so $(TARGET)/packages
 
-test: test-packages test-rust test-system test-verify test-random
+test: test-packages test-rust test-system test-verify test-spirv test-random
 
 test-packages:
 	tests/system/install-packages
@@ -37,6 +37,9 @@ test-system: test-packages
 
 test-verify: test-packages
 	$(CARGO) test --locked --test proofs
+
+test-spirv: test-packages
+	$(CARGO) test --locked --test suite -- --ignored clang
 
 test-random:
 	$(CARGO) run --locked --example random -- --seconds $(RANDOM_SECONDS) --sample 4 --out $(TARGET)/random

@@ -4,9 +4,10 @@ use std::io::{IsTerminal, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use heddle::Result;
-use heddle_compiler::{Program, Stage};
+use heddle_compiler::{Annotations, Stage};
+use heddle_runtime::Program;
 
+use crate::Result;
 use crate::launch::LaunchFlags;
 use crate::output::cannot;
 use crate::source::Input;
@@ -45,7 +46,7 @@ enum Emit {
 
 pub fn run(options: &Options) -> Result<ExitCode> {
     let Options { input, emit, output, launch } = options;
-    let program = input.load()?;
+    let program = input.load(Annotations::Drop)?;
     if launch.kernel.is_some() {
         input.kernels(&program, launch.kernel.as_deref())?;
     }

@@ -5,11 +5,12 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::process::{ExitCode, ExitStatus};
 
-use heddle::Result;
-use heddle_compiler::profile::Record;
-use heddle_compiler::report::Finding;
+use heddle_report::Finding;
+use heddle_runtime::os::child::end_like;
+use heddle_runtime::profile::Record;
 
-use crate::guest::{Guest, Journal, end_like};
+use crate::Result;
+use crate::guest::{Guest, Journal};
 use crate::output::cannot;
 
 pub const EXAMPLES: &str = "\

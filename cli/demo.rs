@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
 
-use heddle::Result;
-use heddle::cl::{Context, Platform, sys};
-use heddle::timing::{geometric_mean, measure};
-use heddle::workloads::{self, Picture};
-use heddle_compiler::Settings;
+use heddle_kernels::Picture;
+use heddle_kernels::host::cl::{Context, Platform, sys};
+use heddle_kernels::host::timing::{geometric_mean, measure};
+use heddle_runtime::Settings;
 
+use crate::Result;
 use crate::output::cannot;
 
 const BUDGET: Duration = Duration::from_millis(50);
@@ -27,13 +27,13 @@ pub struct Options {
 }
 
 pub fn run(options: &Options) -> Result<ExitCode> {
-    let mut entries = workloads::all();
+    let mut entries = heddle_kernels::all();
     entries.retain(|entry| match options.names.is_empty() {
         true => matches!(entry.group, "classic" | "materials"),
         false => options.names.iter().any(|name| entry.path().contains(name)),
     });
     if entries.is_empty() {
-        let names: Vec<_> = workloads::all().iter().map(|entry| entry.name).collect();
+        let names: Vec<_> = heddle_kernels::all().iter().map(|entry| entry.name).collect();
         return Err(format!("no kernel matches; there are {}", names.join(", ")).into());
     }
     std::fs::create_dir_all(&options.out).map_err(cannot("create", &options.out))?;

@@ -1,13 +1,16 @@
 //! The driver's shared library: the copy inside this command, and those on disk.
 
 use std::borrow::Cow;
-use std::fs::{self, Permissions};
-use std::io::{self, Write};
+use std::fs::{
+    Permissions, {self},
+};
+use std::io::{
+    Write, {self},
+};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use heddle::Result;
-
+use crate::Result;
 use crate::output::cannot;
 
 pub const FILE_NAME: &str = "libheddle_icd.so";

@@ -3,13 +3,13 @@
 use std::io::Write;
 use std::process::ExitCode;
 
-use heddle::Result;
-use heddle::cl::{Platform, sys};
-use heddle_compiler::Settings;
-use heddle_runtime::Machine;
+use heddle_kernels::host::cl::{Platform, sys};
+use heddle_runtime::Settings;
 
-use crate::driver;
-use crate::loader::{self, Site, named_library};
+use crate::loader::{
+    Site, named_library, {self},
+};
+use crate::{Result, driver};
 
 pub fn run() -> Result<ExitCode> {
     let platform = Platform::linked()?;
@@ -19,7 +19,7 @@ pub fn run() -> Result<ExitCode> {
         ("Version", device.device_info(sys::CL_DEVICE_VERSION)?),
         ("Device", device.device_info(sys::CL_DEVICE_NAME)?),
         ("Back end", Settings::from_environment().backend_in_use().name().to_owned()),
-        ("Threads", Machine::threads().to_string()),
+        ("Threads", heddle_runtime::device::threads().to_string()),
         ("Driver", library.unwrap_or_else(|| "inside this command".to_owned())),
         ("Loader", system_loader(&platform.info(sys::CL_PLATFORM_NAME)?)?),
     ];

@@ -4,15 +4,17 @@
 //! ours if it names that copy; any other is left alone.
 
 use std::fs;
-use std::io::{self, Write};
+use std::io::{
+    Write, {self},
+};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use heddle::Result;
-
-use crate::loader::{self, Site, named_library};
+use crate::loader::{
+    Site, named_library, {self},
+};
 use crate::output::cannot;
-use crate::{driver, packages};
+use crate::{Result, driver, packages};
 
 pub const EXAMPLES: &str = "\
 Without a flag, this acts on the conda or pyopencl environment that holds the command or is active,

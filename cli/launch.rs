@@ -1,17 +1,21 @@
 //! The launch that a kernel is compiled for when no program is at hand to make one.
 
-use heddle::Result;
-use heddle_compiler::ir::abi::{ImageDescriptor, NdRange, sampler};
-use heddle_compiler::ir::{self, Op, ParamKind, Space};
-use heddle_compiler::{Argument, Backend, Kernel, Report, Settings, Stage};
-use heddle_runtime::Grid;
+use heddle_compiler::ir::abi::{NdRange, sampler};
+use heddle_compiler::ir::{
+    Op, ParamKind, Space, {self},
+};
+use heddle_compiler::{Report, Stage};
+use heddle_runtime::{
+    Argument, Backend, Buffer, ChannelOrder, ChannelType, Format, Grid, Image, ImageShape, Kernel,
+    Settings,
+};
 
+use crate::Result;
 use crate::settings::CodeFlags;
 
 /// The default sizes for one, two and three dimensions.
 const GLOBAL: [&[u64]; 3] = [&[1 << 20], &[1024, 1024], &[128, 128, 64]];
 const LOCAL: [&[u64]; 3] = [&[256], &[16, 16], &[8, 8, 4]];
-const BUFFER_BYTES: u64 = 64 << 20;
 const LOCAL_BYTES: u64 = 4096;
 
 #[derive(clap::Args)]
@@ -82,7 +86,7 @@ impl LaunchFlags {
         let function = &kernel.module().functions[info.function];
         let (mut integers, mut arguments, mut unknown) = (Vec::new(), Vec::new(), Vec::new());
         for (index, (param, &value)) in info.params.iter().zip(function.params()).enumerate() {
-            arguments.push(stand_in(param.kind, (index as u64 + 1) * BUFFER_BYTES));
+            arguments.push(stand_in(param.kind)?);
             let ParamKind::Scalar { size } = param.kind else { continue };
             if !function.ty(value).is_int() {
                 continue;
@@ -135,34 +139,27 @@ impl LaunchFlags {
 impl Launch {
     pub fn compile(&self, stage: Stage) -> Result<Report> {
         let Self { kernel, range, arguments, unknown, settings, .. } = self;
-        let report = kernel.report_with_unknowns(*range, arguments, unknown, settings, stage);
+        let report = kernel.inspect(*range, arguments, unknown, settings, stage);
         Ok(report.map_err(|error| format!("{}: {error}", kernel.info().name))?)
     }
 }
 
-/// An argument that is never read, with its memory at `address`.
-fn stand_in(kind: ParamKind, address: u64) -> Argument {
-    match kind {
+/// An argument that is never read. Its memory overlaps no other's.
+fn stand_in(kind: ParamKind) -> Result<Argument> {
+    Ok(match kind {
         ParamKind::Scalar { size } | ParamKind::Aggregate { size, .. } => {
             Argument::Bytes(vec![0; size as usize])
         }
-        ParamKind::Pointer(Space::Local) => Argument::Local { size: LOCAL_BYTES },
-        ParamKind::Pointer(_) => Argument::Buffer { address, size: BUFFER_BYTES },
+        ParamKind::Pointer(Space::Local) => Argument::Local(LOCAL_BYTES),
+        ParamKind::Pointer(_) => Argument::Buffer(Buffer::new(1)?),
         ParamKind::Sampler => {
             Argument::Sampler(sampler::ADDRESS_CLAMP_TO_EDGE | sampler::FILTER_NEAREST)
         }
-        ParamKind::Image(..) => Argument::Image(ImageDescriptor {
-            channel_order: heddle::cl::sys::CL_RGBA,
-            channel_type: heddle::cl::sys::CL_UNORM_INT8,
-            data: address,
-            row_pitch: 4 << 10,
-            slice_pitch: 4 << 20,
-            width: 1024,
-            height: 1024,
-            depth: 1,
-            layers: 1,
-        }),
-    }
+        ParamKind::Image(kind, _) => {
+            let format = Format { order: ChannelOrder::Rgba, channel: ChannelType::Unorm8 };
+            Argument::Image(Image::new(ImageShape { kind, format, size: [1; 3] })?)
+        }
+    })
 }
 
 /// How many dimensions the kernel asks about.

@@ -4,11 +4,10 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use heddle::Result;
 use tempfile::TempDir;
 
-use crate::driver;
 use crate::output::cannot;
+use crate::{Result, driver};
 
 pub const MISSING: &str = "this system has no OpenCL loader (libOpenCL.so.1); install \
     ocl-icd-libopencl1 (Debian, Ubuntu) or ocl-icd (Fedora, Arch, conda-forge)";

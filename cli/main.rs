@@ -17,11 +17,14 @@ mod settings;
 mod source;
 mod verify;
 
-use std::io::{self, Write};
+use std::io::{
+    Write, {self},
+};
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
-use heddle::Result;
+
+type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
 const EXAMPLES: &str = "\
 Examples:

@@ -1,6 +1,8 @@
 //! What the commands' messages share.
 
-use std::io::{self, IsTerminal};
+use std::io::{
+    IsTerminal, {self},
+};
 use std::path::Path;
 
 /// Whether a stream is a terminal on which the user wants colours.

@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 use std::io::Write;
 use std::process::ExitCode;
 
-use heddle::Result;
-use heddle_compiler::profile::Record;
+use heddle_runtime::os::child::end_like;
+use heddle_runtime::profile::Record;
 
-use crate::guest::{Guest, Journal, end_like};
+use crate::Result;
+use crate::guest::{Guest, Journal};
 
 pub const EXAMPLES: &str = "\
 Examples:

@@ -1,7 +1,7 @@
 //! The flags that mirror `HEDDLE_*` variables.
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use heddle_compiler::{Backend, Settings};
+use heddle_runtime::{Backend, Settings};
 
 #[derive(clap::Args)]
 pub struct CodeFlags {

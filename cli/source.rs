@@ -2,11 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use heddle::Result;
 use heddle_compiler::front::{Log, Source};
 use heddle_compiler::ir::{Module, SourceFile};
-use heddle_compiler::{BinaryError, BuildError, Kernel, Program, SpirvInput, spirv};
+use heddle_compiler::{Annotations, BinaryError, BuildError, SpirvInput, UnitSource, spirv};
+use heddle_runtime::{Kernel, Program};
 
+use crate::Result;
 use crate::output::{cannot, takes_colour};
 
 #[derive(clap::Args)]
@@ -54,12 +55,12 @@ impl Input {
     }
 
     /// Makes an executable, and shows its diagnostics on stderr.
-    pub fn load(&self) -> Result<Program> {
+    pub fn load(&self, annotations: Annotations) -> Result<Program> {
         let bytes = std::fs::read(&self.file).map_err(cannot("read", &self.file))?;
         let name = self.file.to_string_lossy();
-        let built = match Program::from_binary(&bytes) {
+        let built = match Program::from_binary(&bytes, annotations) {
             Ok(program) => program.to_executable(),
-            Err(BinaryError::Foreign) => self.build(&name, &bytes)?,
+            Err(BinaryError::Foreign) => self.build(&name, &bytes, annotations)?,
             Err(error) => return Err(format!("{name}: {error}").into()),
         };
         match built {
@@ -75,10 +76,16 @@ impl Input {
         }
     }
 
-    fn build(&self, name: &str, bytes: &[u8]) -> Result<std::result::Result<Program, BuildError>> {
+    fn build(
+        &self,
+        name: &str,
+        bytes: &[u8],
+        annotations: Annotations,
+    ) -> Result<std::result::Result<Program, BuildError>> {
+        let build = |unit: UnitSource| Ok(Program::build(unit, &self.options(), annotations));
         if self.is_spirv(bytes) {
             let input = SpirvInput { name: name.into(), bytes: bytes.into(), ..Default::default() };
-            return Ok(Program::build_spirv(input, &self.options()));
+            return build(UnitSource::Spirv(input));
         }
         if bytes.starts_with(b"\xff\xfe") || bytes.starts_with(b"\xfe\xff") {
             return Err(format!("{name} is in UTF-16; save it as UTF-8").into());
@@ -90,12 +97,12 @@ impl Input {
             return Err(format!("{name} is a binary file, not OpenCL C, SPIR-V or IR text").into());
         }
         if self.file.extension().is_none_or(|extension| !extension.eq_ignore_ascii_case("ir")) {
-            return Ok(Program::build(Source { name, bytes }, &self.options()));
+            return build(Source { name, bytes }.into());
         }
         let text = String::from_utf8_lossy(bytes).replace("\r\n", "\n").replace('\r', "\n");
         let text = text.trim_start_matches('\u{feff}');
         heddle_compiler::ir::text::parse(text).map_err(|error| format!("{name}:{error}"))?;
-        Ok(Program::build_ir(text))
+        build(UnitSource::Ir(text))
     }
 
     /// Whether the file, which holds these bytes, is meant as SPIR-V.

@@ -1,16 +1,21 @@
 //! `heddle verify`: proves the kernels of a file free of races and barrier divergence.
 
-use std::io::{self, Write};
+use std::io::{
+    Write, {self},
+};
 use std::process::ExitCode;
 use std::time::Duration;
 
-use heddle::Result;
-use heddle_compiler::front::{self, Linkage, Source};
+use heddle_compiler::Annotations;
+use heddle_compiler::front::{
+    Linkage, Source, {self},
+};
 use heddle_compiler::ir::Module;
+use heddle_runtime::os::child::end_with_this_process;
 use heddle_verify::{Error, Launch, Remark, Verdict};
 use serde_json::{Value, json};
 
-use crate::guest::end_with_this_process;
+use crate::Result;
 use crate::output::cannot;
 use crate::source::{Input, show};
 
@@ -113,8 +118,7 @@ fn read(input: &Input) -> Result<Module> {
     let (name, bytes) =
         (file.to_string_lossy(), std::fs::read(file).map_err(cannot("read", file))?);
     if input.is_spirv(&bytes) {
-        heddle_compiler::check::keep_annotations();
-        return Ok(input.quotable(&input.load()?));
+        return Ok(input.quotable(&input.load(Annotations::Keep)?));
     }
     let build = front::Options { annotations: true, ..front::Options::parse(&input.options())? };
     let compiled =

@@ -11,8 +11,9 @@ use std::process::{Command, ExitCode, Stdio};
 use std::time::Duration;
 
 use clap::Parser;
-use heddle::cl::{Platform, sys};
-use heddle::{Config, Result, timing, workloads};
+use heddle_kernels::host::cl::{Platform, sys};
+use heddle_kernels::host::{Result, timing};
+use heddle_test_support::Config;
 
 use crate::report::{Column, Sample};
 
@@ -75,7 +76,9 @@ fn measure(driver: &str, options: &Options) -> Result<()> {
         Err(_) => driver.parse::<Config>()?.context(),
     }?;
     println!("{LATENCY} {} 0", timing::launch_latency(&context)?.as_secs_f64());
-    for entry in workloads::all().iter().filter(|entry| options.filters.contains(&entry.path())) {
+    for entry in
+        heddle_kernels::all().iter().filter(|entry| options.filters.contains(&entry.path()))
+    {
         match timing::measure(
             &entry.make(),
             &context,
@@ -122,7 +125,7 @@ fn drivers(options: &Options) -> Result<Vec<Driver>> {
 }
 
 fn compare(options: &Options) -> Result<()> {
-    let mut paths: Vec<String> = workloads::all().iter().map(|entry| entry.path()).collect();
+    let mut paths: Vec<String> = heddle_kernels::all().iter().map(|entry| entry.path()).collect();
     paths.retain(|path| {
         options.filters.is_empty() || options.filters.iter().any(|it| path.contains(it))
     });

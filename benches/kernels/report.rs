@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use heddle::timing::geometric_mean;
+use heddle_kernels::host::timing::geometric_mean;
 
 use crate::LATENCY;
 

@@ -6,9 +6,9 @@ mod text;
 use std::io::Write;
 use std::process::ExitCode;
 
-use heddle::Result;
-use heddle_compiler::Stage;
+use heddle_compiler::{Annotations, Stage};
 
+use crate::Result;
 use crate::launch::LaunchFlags;
 use crate::output::takes_colour;
 use crate::source::Input;
@@ -31,7 +31,7 @@ pub struct Options {
 }
 
 pub fn run(Options { input, json, launch }: &Options) -> Result<ExitCode> {
-    let program = input.load()?;
+    let program = input.load(Annotations::Drop)?;
     let module = input.quotable(&program);
     let (mut out, mut kernels) = (std::io::stdout(), Vec::new());
     for launch in launch.launches(input.kernels(&program, launch.kernel.as_deref())?)? {

@@ -5,8 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use heddle_compiler::Report;
 use heddle_compiler::ir::{Loc, Module};
-use heddle_compiler::opt::kernel::explain::{Class, Explanation, Form, SweepNotes};
-use heddle_compiler::opt::kernel::{Candidate, Decision, Kept, Order};
+use heddle_compiler::opt::explain::{Class, Explanation, Form, SweepNotes};
+use heddle_compiler::opt::plan::{Candidate, Decision, Order};
+use heddle_compiler::opt::regions::keep::Kept;
 use serde::Serialize;
 
 use crate::launch::Launch;
@@ -192,7 +193,7 @@ impl Region {
         };
         let candidates = decision.candidates.iter().map(Plan::new).collect();
         Self {
-            number: decision.site.region,
+            number: decision.key.region,
             lines,
             plan: Plan::new(&decision.chosen),
             reason,

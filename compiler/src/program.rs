@@ -1,17 +1,23 @@
 //! Compiling, linking and building.
 
 use std::sync::Arc;
-use std::time::Instant;
 
-use heddle_front::{self as front, Diagnostic, Linkage, Log, Options, Severity, Source};
+use heddle_front::{
+    Diagnostic, Linkage, Log, Options, Severity, Source, {self as front},
+};
 use heddle_ir::{Module, Space};
 
-use crate::binary::{self, BinaryError};
+use crate::Kernel;
+use crate::binary::{
+    BinaryError, {self},
+};
 use crate::kernel::Executable;
-use crate::link::{self, LinkError};
-use crate::profile::{self, Record};
-use crate::spirv::{self, Specialization};
-use crate::{Kernel, KernelFloatState};
+use crate::link::{
+    LinkError, {self},
+};
+use crate::spirv::{
+    Specialization, {self},
+};
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum BuildError {
@@ -19,6 +25,7 @@ pub enum BuildError {
     Options(#[from] front::OptionError),
     #[error("{0}")]
     Failed(Log),
+    /// From whoever loads the program.
     #[error("error: there is not enough memory for the program's variables\n")]
     OutOfMemory,
 }
@@ -50,6 +57,31 @@ pub enum ProgramKind {
     Executable,
 }
 
+/// Whether a build keeps what only check mode and the verifier read. A kernel that has assertions
+/// of its own can then only be launched in check mode.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Annotations {
+    Keep,
+    Drop,
+}
+
+/// What a unit of a program is made from.
+pub enum UnitSource<'a> {
+    OpenClC {
+        source: Source<'a>,
+        headers: &'a [Source<'a>],
+    },
+    /// It takes no options.
+    Ir(&'a str),
+    Spirv(SpirvInput),
+}
+
+impl<'a> From<Source<'a>> for UnitSource<'a> {
+    fn from(source: Source<'a>) -> Self {
+        Self::OpenClC { source, headers: &[] }
+    }
+}
+
 /// All that it takes to compile a unit again.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Recipe {
@@ -76,27 +108,26 @@ struct Unit {
 }
 
 impl Unit {
-    fn compile(recipe: Recipe) -> Result<Arc<Self>, BuildError> {
-        let (_state, start) = (KernelFloatState::enter(), Instant::now());
+    fn compile(recipe: Recipe, annotations: Annotations) -> Result<Arc<Self>, BuildError> {
         let (mut link_once, mut warnings) = (Vec::new(), Vec::new());
         let module = match &recipe {
             Recipe::Preprocessed { text, options, linkage } => {
-                front::compile_preprocessed(text, &unit_options(options)?, *linkage)?.module
+                front::compile_preprocessed(text, &unit_options(options, annotations)?, *linkage)?
+                    .module
             }
             Recipe::Ir { text } => read_ir(text)?,
             Recipe::Spirv { input, options, linkage } => {
-                let translated = read_spirv(input, &unit_options(options)?, *linkage)?;
+                let translated = read_spirv(input, &unit_options(options, annotations)?, *linkage)?;
                 (link_once, warnings) = (translated.link_once, translated.warnings);
                 translated.module
             }
         };
-        profile::add(|| Record::Program { nanos: start.elapsed().as_nanos() as u64 });
         Ok(Arc::new(Self { recipe, module: Arc::new(module), link_once, warnings }))
     }
 }
 
-fn unit_options(text: &str) -> Result<Options, BuildError> {
-    Ok(Options { annotations: crate::check::keeps_annotations(), ..Options::parse(text)? })
+fn unit_options(text: &str, annotations: Annotations) -> Result<Options, BuildError> {
+    Ok(Options { annotations: annotations == Annotations::Keep, ..Options::parse(text)? })
 }
 
 fn read_ir(text: &str) -> Result<Module, BuildError> {
@@ -115,7 +146,7 @@ fn read_spirv(
     binary.and_then(|binary| spirv::translate(&binary, request)).map_err(BuildError::message)
 }
 
-/// A compiled object, a library or an executable. Clones share the program's variables.
+/// A compiled object, a library or an executable.
 #[derive(Clone)]
 pub struct Program {
     kind: ProgramKind,
@@ -125,37 +156,22 @@ pub struct Program {
 }
 
 impl Program {
-    /// Makes an executable of OpenCL C, with the options of `clBuildProgram`.
-    pub fn build(source: Source, options: &str) -> Result<Self, BuildError> {
-        Self::from_source(source, options, &[], Linkage::WholeProgram)?.to_executable()
+    /// Makes an executable, with the options of `clBuildProgram`.
+    pub fn build(
+        unit: UnitSource,
+        options: &str,
+        annotations: Annotations,
+    ) -> Result<Self, BuildError> {
+        Self::from_unit(unit, options, Linkage::WholeProgram, annotations)?.to_executable()
     }
 
-    /// Makes an object of OpenCL C, with the options of `clCompileProgram`.
-    pub fn compile(source: Source, options: &str, headers: &[Source]) -> Result<Self, BuildError> {
-        Self::from_source(source, options, headers, Linkage::Separate)
-    }
-
-    /// Makes an executable of IR text.
-    pub fn build_ir(text: &str) -> Result<Self, BuildError> {
-        Self::compile_ir(text)?.to_executable()
-    }
-
-    /// Makes an object of IR text.
-    pub fn compile_ir(text: &str) -> Result<Self, BuildError> {
-        Self::from_units(
-            ProgramKind::Object,
-            vec![Unit::compile(Recipe::Ir { text: text.into() })?],
-        )
-    }
-
-    /// Makes an executable of SPIR-V, with the options of `clBuildProgram`.
-    pub fn build_spirv(input: SpirvInput, options: &str) -> Result<Self, BuildError> {
-        Self::from_spirv(input, options, Linkage::WholeProgram)?.to_executable()
-    }
-
-    /// Makes an object of SPIR-V, with the options of `clCompileProgram`.
-    pub fn compile_spirv(input: SpirvInput, options: &str) -> Result<Self, BuildError> {
-        Self::from_spirv(input, options, Linkage::Separate)
+    /// Makes an object, with the options of `clCompileProgram`.
+    pub fn compile(
+        unit: UnitSource,
+        options: &str,
+        annotations: Annotations,
+    ) -> Result<Self, BuildError> {
+        Self::from_unit(unit, options, Linkage::Separate, annotations)
     }
 
     /// Joins objects and libraries, with the options of `clLinkProgram`.
@@ -167,16 +183,17 @@ impl Program {
         Self::from_units(kind, inputs.iter().flat_map(|input| input.units.clone()).collect())
     }
 
-    /// An executable of the same code, with variables of its own.
+    /// An executable of the same code.
     pub fn to_executable(&self) -> Result<Self, BuildError> {
         let linked = Self::from_units(ProgramKind::Executable, self.units.clone())?;
         Ok(Self { log: self.log.clone(), ..linked })
     }
 
     /// Loads what [`Self::binary`] gave in this release or an earlier one.
-    pub fn from_binary(bytes: &[u8]) -> Result<Self, BinaryError> {
+    pub fn from_binary(bytes: &[u8], annotations: Annotations) -> Result<Self, BinaryError> {
         let (kind, recipes) = binary::decode(bytes)?;
-        let units = recipes.into_iter().map(Unit::compile).collect::<Result<_, _>>()?;
+        let units = recipes.into_iter().map(|recipe| Unit::compile(recipe, annotations));
+        let units = units.collect::<Result<_, _>>()?;
         Ok(Self::from_units(kind, units)?)
     }
 
@@ -184,25 +201,20 @@ impl Program {
         binary::encode(self.kind, self.units.iter().map(|unit| &unit.recipe))
     }
 
-    fn from_source(
-        source: Source,
+    fn from_unit(
+        unit: UnitSource,
         options: &str,
-        headers: &[Source],
         linkage: Linkage,
+        annotations: Annotations,
     ) -> Result<Self, BuildError> {
-        let (_state, start) = (KernelFloatState::enter(), Instant::now());
-        let compiled = front::compile(source, &unit_options(options)?, headers, linkage)?;
-        let text = compiled.preprocessed.text();
-        profile::add(|| Record::Program { nanos: start.elapsed().as_nanos() as u64 });
-        let recipe = Recipe::Preprocessed { text, options: options.into(), linkage };
-        let module = Arc::new(compiled.module);
-        let unit = Unit { recipe, module, link_once: Vec::new(), warnings: Vec::new() };
-        let units = vec![Arc::new(unit)];
-        Ok(Self { kind: ProgramKind::Object, units, executable: None, log: compiled.log })
-    }
-
-    fn from_spirv(input: SpirvInput, options: &str, linkage: Linkage) -> Result<Self, BuildError> {
-        let unit = Unit::compile(Recipe::Spirv { input, options: options.into(), linkage })?;
+        let recipe = match unit {
+            UnitSource::OpenClC { source, headers } => {
+                return Self::from_source(source, options, headers, linkage, annotations);
+            }
+            UnitSource::Ir(text) => Recipe::Ir { text: text.into() },
+            UnitSource::Spirv(input) => Recipe::Spirv { input, options: options.into(), linkage },
+        };
+        let unit = Unit::compile(recipe, annotations)?;
         let diagnostics = unit.warnings.iter().map(|message| Diagnostic {
             severity: Severity::Warning,
             message: message.clone(),
@@ -210,6 +222,23 @@ impl Program {
         });
         let log = Log { diagnostics: diagnostics.collect() };
         Ok(Self { kind: ProgramKind::Object, units: vec![unit], executable: None, log })
+    }
+
+    fn from_source(
+        source: Source,
+        options: &str,
+        headers: &[Source],
+        linkage: Linkage,
+        annotations: Annotations,
+    ) -> Result<Self, BuildError> {
+        let compiled =
+            front::compile(source, &unit_options(options, annotations)?, headers, linkage)?;
+        let text = compiled.preprocessed.text();
+        let recipe = Recipe::Preprocessed { text, options: options.into(), linkage };
+        let module = Arc::new(compiled.module);
+        let unit = Unit { recipe, module, link_once: Vec::new(), warnings: Vec::new() };
+        let units = vec![Arc::new(unit)];
+        Ok(Self { kind: ProgramKind::Object, units, executable: None, log: compiled.log })
     }
 
     fn from_units(kind: ProgramKind, units: Vec<Arc<Unit>>) -> Result<Self, BuildError> {
@@ -242,10 +271,6 @@ impl Program {
     /// Only an executable has any.
     pub fn kernels(&self) -> impl Iterator<Item = Kernel> {
         self.executable.iter().flat_map(Executable::kernels)
-    }
-
-    pub fn kernel(&self, name: &str) -> Option<Kernel> {
-        self.kernels().find(|kernel| kernel.info().name == name)
     }
 
     /// Whether the user may ask for the names and types of parameters, which in OpenCL C takes

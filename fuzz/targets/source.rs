@@ -2,7 +2,7 @@
 #![no_main]
 
 use heddle_compiler::front::Source;
-use heddle_compiler::{Program, ir};
+use heddle_compiler::{Annotations, Program, UnitSource, ir};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     // The length picks the language version, so that a source file is a seed as it stands.
@@ -12,7 +12,8 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         return;
     }
     let header = Source { name: "header.h", bytes };
-    match Program::compile(Source { name: "<fuzz>", bytes }, options, &[header]) {
+    let unit = UnitSource::OpenClC { source: Source { name: "<fuzz>", bytes }, headers: &[header] };
+    match Program::compile(unit, options, Annotations::Drop) {
         Ok(object) => {
             let _ = object.log().to_string();
             if let Ok(program) = object.to_executable() {

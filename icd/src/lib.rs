@@ -13,11 +13,10 @@ mod ffi;
 
 use std::ffi::{c_char, c_void};
 
-use heddle_runtime::compiler::Settings;
-use opencl_sys as cl;
-
 #[doc(hidden)]
 pub use dispatch::DISPATCH;
+use heddle_runtime::Settings;
+use opencl_sys as cl;
 
 const FILLED: &str = "every slot of the dispatch table is filled";
 

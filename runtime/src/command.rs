@@ -4,12 +4,11 @@ use std::ops::Range;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use heddle_compiler::Launch;
 use smallvec::SmallVec;
 
 use crate::memory::Transfer;
 use crate::scheduler::{Job, Placement, unpoisoned};
-use crate::{Buffer, Context, Region, launch};
+use crate::{Buffer, Context, Launch, Region, launch};
 
 /// The memory that a command keeps alive until it ends.
 pub(crate) type Holds = SmallVec<[Buffer; 4]>;

@@ -3,10 +3,11 @@
 use std::io::Write;
 use std::sync::Arc;
 
-use heddle_compiler::{Settings, fork_gate};
+use heddle_compiler::Annotations;
+use heddle_os::fork_gate;
 
-use crate::Machine;
 use crate::scheduler::Progress;
+use crate::{Settings, device};
 
 type Listener = Box<dyn Fn(&str) + Send + Sync>;
 
@@ -30,17 +31,19 @@ impl Context {
         Self::create(settings, Some(Box::new(listener)))
     }
 
-    fn create(mut settings: Settings, listener: Option<Listener>) -> Arc<Self> {
-        if settings.check {
-            heddle_compiler::check::keep_annotations();
-        }
-        // The compiler plans for this number, whichever cores the launching thread has by then.
-        settings.threads.get_or_insert_with(Machine::threads);
+    fn create(settings: Settings, listener: Option<Listener>) -> Arc<Self> {
+        // The cores are counted now, before the host may bind this thread to fewer.
+        device::threads();
         Arc::new(Self { settings, listener, callbacks: Arc::default() })
     }
 
     pub fn settings(&self) -> &Settings {
         &self.settings
+    }
+
+    /// What the builds for this context do with them.
+    pub fn annotations(&self) -> Annotations {
+        if self.settings.check { Annotations::Keep } else { Annotations::Drop }
     }
 
     /// Tells the listener and the log why a call returns an error.

@@ -1,6 +1,7 @@
 //! Why the runtime refuses a request.
 
-use heddle_compiler::LaunchError;
+use heddle_compiler::CompileError;
+use heddle_ir::interp;
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
@@ -33,11 +34,14 @@ pub enum Error {
     Failed(crate::Failure),
 }
 
-impl From<LaunchError> for Error {
-    fn from(error: LaunchError) -> Self {
-        match error {
-            LaunchError::Arguments => Self::Arguments,
-            other => Self::Resources(other.to_string()),
-        }
+impl From<CompileError> for Error {
+    fn from(error: CompileError) -> Self {
+        Self::Resources(error.to_string())
+    }
+}
+
+impl From<interp::Error> for Error {
+    fn from(error: interp::Error) -> Self {
+        Self::Resources(error.to_string())
     }
 }

@@ -4,8 +4,12 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicI32, AtomicU64};
 use std::sync::{Arc, OnceLock};
 
-use crate::scheduler::{self, Awaited, Key, Order};
-use crate::{Context, Error, clock_nanos};
+use heddle_os::clock_nanos;
+
+use crate::scheduler::{
+    Awaited, Key, Order, {self},
+};
+use crate::{Context, Error};
 
 /// A negative status.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

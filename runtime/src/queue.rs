@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
-use crate::scheduler::{self, Awaited, Order};
-use crate::{Buffer, Command, Context, Error, Event, Failure, Machine, Region};
+use crate::scheduler::{
+    Awaited, Order, {self},
+};
+use crate::{Buffer, Command, Context, Error, Event, Failure, Region, device};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct QueueOptions {
@@ -23,7 +25,7 @@ pub struct Queue {
 impl Queue {
     pub fn new(context: &Arc<Context>, options: QueueOptions) -> Self {
         let limits = [options.threads, context.settings().threads];
-        let threads = limits.into_iter().flatten().fold(Machine::threads(), usize::min).max(1);
+        let threads = limits.into_iter().flatten().fold(device::threads(), usize::min).max(1);
         let awaited = Awaited::new(&context.callbacks);
         let order = Arc::new(Order::new(!options.out_of_order, options.profiling, awaited));
         Self { context: context.clone(), order, threads }

@@ -1,6 +1,6 @@
 //! The `__builtin_` functions for overflow and carries, against 128-bit arithmetic, and traps.
 
-use heddle::Config;
+use heddle_test_support::Config;
 
 use crate::harness::{Inputs, configs, job};
 use crate::types::{CHAR, INT, INTEGERS, LONG, UCHAR, UINT, ULONG, USHORT};

@@ -1,6 +1,6 @@
 //! Work-item functions, and the collective functions of work-groups and sub-groups.
 
-use heddle::Rng;
+use heddle_kernels::host::Rng;
 
 use crate::harness::{configs, job, pack, unpack};
 use crate::types::{CHAR, FLOAT, FLOATS, HALF, INT, Kind, LONG, Type, UINT, ULONG, USHORT};

@@ -2,8 +2,9 @@
 
 use std::fmt::Write;
 
-use heddle::job::Job;
-use heddle::{Config, Rng};
+use heddle_kernels::host::Rng;
+use heddle_kernels::host::job::Job;
+use heddle_test_support::Config;
 
 use crate::types::Type;
 

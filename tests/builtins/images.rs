@@ -4,9 +4,9 @@
 
 use std::ptr::null_mut;
 
-use heddle::Rng;
-use heddle::cl::sys::*;
-use heddle::cl::{Arg, Context, NdRange};
+use heddle_kernels::host::Rng;
+use heddle_kernels::host::cl::sys::*;
+use heddle_kernels::host::cl::{Arg, Context, NdRange};
 
 use crate::harness::{PRAGMAS, configs, pack, unpack};
 use crate::types::{CHAR, FLOAT, HALF, INT, Kind, SHORT, Type, UCHAR, UINT, USHORT};

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use half::f16;
-use heddle::Rng;
+use heddle_kernels::host::Rng;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {

@@ -1,4 +1,5 @@
-use heddle_compiler::Program;
+use heddle_compiler::Annotations;
+use heddle_runtime::Program;
 
 use super::*;
 
@@ -69,7 +70,7 @@ fn each_stage_is_written() {
         .write("SCALE.IR", sandbox.succeeds("build scale.cl --emit ir -o -").replace('\n', "\r"));
     sandbox.succeeds("build SCALE.IR --emit binary -o scale.bin");
     let binary = std::fs::read(sandbox.path("scale.bin")).unwrap();
-    assert!(Program::from_binary(&binary).unwrap().kernel("scale").is_some());
+    assert!(Program::from_binary(&binary, Annotations::Drop).unwrap().kernel("scale").is_some());
     for file in ["scale.cl", "SCALE.IR", "scale.bin"] {
         let flags = "--backend cranelift --lanes 8";
         let vector_ir = sandbox.succeeds(&format!("build {file} --emit vector-ir {flags}"));

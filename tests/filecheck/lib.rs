@@ -1,4 +1,4 @@
-//! Compares a compiler's output with the `CHECK` lines of a test, as `docs/testing.md` describes.
+//! Compares a compiler's output with the `CHECK` lines of a test, as `docs/internals/testing.md` describes.
 //! Internal to Heddle: nothing here is a stable interface.
 
 /// Each of `checks` is what follows the word `CHECK`, as in `-NOT: gather`.

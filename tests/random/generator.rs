@@ -3,14 +3,16 @@
 //! Signed arithmetic never overflows, subscripts have known bounds, loops have fuel, a work-item
 //! writes only cells that it owns, and barriers stand only in uniform control flow.
 
-use heddle::Rng;
+use heddle_kernels::host::Rng;
 
 use crate::image::Images;
 use crate::index::{Index, Width};
 use crate::launch::{Launches, Range, Style};
 use crate::program::{Declaration, Function, Param, Program, words};
 use crate::stmt::{KINDS, Maker};
-use crate::theme::{self, Demands, Theme};
+use crate::theme::{
+    Demands, Theme, {self},
+};
 use crate::tree::{Node, node};
 use crate::types::{FLOAT, Ty, UINT};
 use crate::{fast_math, waits};

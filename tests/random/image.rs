@@ -1,7 +1,7 @@
 //! Images: `picture` is read anywhere, and in `canvas` each work-item has a pixel of its own.
 //! Their formats and the sampler change from launch to launch.
 
-use heddle::Rng;
+use heddle_kernels::host::Rng;
 
 use crate::generator::{Generator, INPUT_LEN};
 use crate::tree::{Node, node};

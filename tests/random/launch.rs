@@ -1,6 +1,6 @@
 //! The ranges that a kernel is launched over.
 
-use heddle::Rng;
+use heddle_kernels::host::Rng;
 
 use crate::theme::Theme;
 

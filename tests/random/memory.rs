@@ -3,8 +3,6 @@
 //! An allocation is a table in which each work-item owns a column. A pointer starts at some row, so
 //! the pointers may overlap in any way, and in another way at each launch, without a race.
 
-use heddle_runtime::Machine;
-
 use crate::generator::{Array, Generator};
 use crate::index::{Index, Width};
 use crate::launch::Style;
@@ -118,7 +116,7 @@ impl Generator {
             true => self.rng.pick(&["svm", "host", "buffer"]),
             false => self.rng.pick(&["svm", "host"]),
         };
-        if Machine::max_allocation() < (FAR_ROWS * FAR_PITCH) as u64 {
+        if heddle_runtime::device::max_allocation() < (FAR_ROWS * FAR_PITCH) as u64 {
             kind = "host";
         }
         // Only the host's memory can be had in any size, and so with more than 2^32 large elements.

@@ -1,6 +1,6 @@
 //! The kernel's parameters, and their values in each launch.
 
-use heddle::Rng;
+use heddle_kernels::host::Rng;
 
 use crate::generator::{Generator, INPUT_LEN, MAX_N};
 use crate::program::Param;

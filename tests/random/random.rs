@@ -29,8 +29,9 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use clap::Parser;
-use heddle::file_test::directives;
-use heddle::{Config, Result, Rng};
+use heddle_kernels::host::{Result, Rng};
+use heddle_test_support::Config;
+use heddle_test_support::file_test::directives;
 
 use crate::theme::{Demands, Theme};
 use crate::worker::{CHECKED, Failure, PATIENCE, PEER, Worker};
@@ -103,6 +104,9 @@ fn main() -> Result<ExitCode> {
     let options = Options::parse();
     if options.serve {
         return worker::serve().map(|()| ExitCode::SUCCESS);
+    }
+    if options.on.is_empty() && !options.print {
+        Config::report_untested();
     }
     let campaign = Campaign {
         has_peer: options.on.is_empty() && worker::peer().is_some(),

@@ -1,7 +1,7 @@
 //! What only some programs have, because it costs time or changes how they are run.
 
 use clap::ValueEnum;
-use heddle::Rng;
+use heddle_kernels::host::Rng;
 
 use crate::generator::Generator;
 use crate::stmt::Maker;

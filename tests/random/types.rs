@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use heddle::Rng;
+use heddle_kernels::host::Rng;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Ty {

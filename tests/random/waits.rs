@@ -1,7 +1,7 @@
 //! Sub-groups that wait for another. They end because the device promises that sub-groups make
 //! progress independently.
 
-use heddle::Rng;
+use heddle_kernels::host::Rng;
 
 use crate::generator::Generator;
 use crate::program::Declaration;

@@ -12,11 +12,12 @@ use std::sync::Mutex;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
 use std::time::Duration;
 
-use heddle::cl::{Context, Platform, sys};
-use heddle::file_test::FileTest;
-use heddle::{Config, Result};
-use heddle_compiler::Settings;
-use heddle_compiler::report::Finding;
+use heddle_kernels::host::Result;
+use heddle_kernels::host::cl::{Context, Platform, sys};
+use heddle_report::Finding;
+use heddle_runtime::Settings;
+use heddle_test_support::Config;
+use heddle_test_support::file_test::FileTest;
 
 /// Names the first installed platform that is not Heddle.
 pub const PEER: &str = "peer";

@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use heddle::cl::NdRange;
-use heddle::file_test::directives;
-use heddle::job::{Arg, BufferId, Job, Launch};
-use heddle::{Config, Number, Result};
+use heddle_kernels::host::Result;
+use heddle_kernels::host::cl::NdRange;
+use heddle_kernels::host::job::{Arg, BufferId, Job, Launch};
+use heddle_test_support::file_test::directives;
+use heddle_test_support::{Config, Number};
 
 pub fn run(path: &Path, config: Config) -> Result<()> {
     let source = std::fs::read_to_string(path)?;

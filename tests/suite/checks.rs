@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::process::Command;
 
-use heddle::file_test::directives;
-use heddle::{Config, Result};
-use heddle_compiler::report::Finding;
+use heddle_kernels::host::Result;
+use heddle_report::Finding;
+use heddle_test_support::Config;
+use heddle_test_support::file_test::directives;
 use tempfile::NamedTempFile;
 
 /// Runs a file in another process, and gives what check mode finds.

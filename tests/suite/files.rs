@@ -1,13 +1,15 @@
 //! Kernels that every back end and width must run as the interpreter does.
 
 use std::array::from_fn;
+use std::collections::BTreeMap;
 use std::path::Path;
 
-use heddle::file_test::{FileTest, directives};
-use heddle::job::{Arg, Kind, Place};
-use heddle::{Config, Result};
-use heddle_compiler::ir::abi::NdRange;
-use heddle_compiler::{Argument, Stage};
+use heddle_compiler::Stage;
+use heddle_kernels::host::Result;
+use heddle_kernels::host::job::{Arg, BufferId, Kind, Place};
+use heddle_runtime::{Argument, Buffer, Grid};
+use heddle_test_support::Config;
+use heddle_test_support::file_test::{FileTest, directives};
 
 /// What `CHECK` lines look at by default: the same on any CPU.
 const CHECKED: &str = "cranelift-8";
@@ -42,13 +44,10 @@ fn vector_ir(test: &FileTest, config: Config) -> Result<String> {
     let kernel = test.program.kernel(&launch.kernel).expect("the test has found it");
     let padded = |sizes: &[usize], rest| from_fn(|dim| sizes.get(dim).map_or(rest, |&n| n as u64));
     let (global, offset) = (padded(&launch.range.global, 1), padded(&launch.range.offset, 0));
-    let local = match &launch.range.local[..] {
-        [] => kernel.choose_local_size(global, 1),
-        local => padded(local, 1),
-    };
-    let range = NdRange { dims: launch.range.global.len() as u32, offset, global, local };
-    // Buffers get addresses that lie far apart.
-    let address = |place: Place| ((place.buffer.0 as u64 + 1) << 36) + place.offset as u64;
+    let local = (!launch.range.local.is_empty()).then(|| padded(&launch.range.local, 1));
+    let grid = Grid { dims: launch.range.global.len() as u32, offset, global, local };
+    let whole = |id: BufferId| Buffer::new(test.job.buffers[id.0].size);
+    let mut buffers = BTreeMap::new();
     let mut arguments = Vec::new();
     for arg in &launch.args {
         arguments.push(match arg {
@@ -58,9 +57,10 @@ fn vector_ir(test: &FileTest, config: Config) -> Result<String> {
                     Kind::Part(place) => place,
                     _ => Place { buffer: *id, offset: 0 },
                 };
-                Argument::Buffer { address: address(start), size: buffer.size as u64 }
+                let parent = buffers.entry(start.buffer.0).or_insert(whole(start.buffer)?);
+                Argument::Buffer(parent.sub_buffer(start.offset, buffer.size)?)
             }
-            Arg::Local(size) => Argument::Local { size: *size as u64 },
+            Arg::Local(size) => Argument::Local(*size as u64),
             Arg::Bytes(bytes) => Argument::Bytes(bytes.clone()),
             Arg::Data(_) | Arg::Pointer(_) | Arg::Sampler(_) => {
                 return Err(
@@ -69,5 +69,7 @@ fn vector_ir(test: &FileTest, config: Config) -> Result<String> {
             }
         });
     }
-    Ok(kernel.report(range, &arguments, &config.settings(), Stage::VectorIr)?.vector_ir)
+    Ok(kernel
+        .inspect(grid.resolve(&kernel, 1)?, &arguments, &[], &config.settings(), Stage::VectorIr)?
+        .vector_ir)
 }

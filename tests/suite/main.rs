@@ -1,4 +1,4 @@
-//! The tests that are data files. `docs/testing.md` describes their formats.
+//! The tests that are data files. `docs/internals/testing.md` describes their formats.
 
 mod cases;
 mod checks;
@@ -9,8 +9,9 @@ mod spirv;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
-use heddle::file_test::{FileTest, directives};
-use heddle::{Config, Result, workloads};
+use heddle_kernels::host::Result;
+use heddle_test_support::Config;
+use heddle_test_support::file_test::{FileTest, directives};
 use libtest_mimic::{Arguments, Trial};
 
 /// Makes this program run one file on one configuration, so that its output can be captured.
@@ -55,10 +56,12 @@ fn main() -> ExitCode {
             trials.push(trial(format!("clang::{name}::{level}"), test).with_ignored_flag(true));
         }
     }
-    for entry in workloads::all() {
+    for entry in heddle_kernels::all() {
         trials.push(trial(format!("workloads::{}", entry.path()), move || workload(entry)));
     }
-    libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
+    let conclusion = libtest_mimic::run(&Arguments::from_args(), trials);
+    Config::report_untested();
+    conclusion.exit_code()
 }
 
 fn trial(name: String, test: impl FnOnce() -> Result<()> + Send + 'static) -> Trial {
@@ -66,7 +69,7 @@ fn trial(name: String, test: impl FnOnce() -> Result<()> + Send + 'static) -> Tr
 }
 
 /// Checks a benchmark on the default plan and on Cranelift's.
-fn workload(entry: workloads::Entry) -> Result<()> {
+fn workload(entry: heddle_kernels::Entry) -> Result<()> {
     let workload = entry.make();
     for config in [Config::DEFAULT, "cranelift".parse()?] {
         let checked = workload.check(&workload.job.run(&config.context()?)?);

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use heddle::{Config, Result, Rng};
+use heddle_kernels::host::{Result, Rng};
+use heddle_test_support::Config;
 
 use crate::checks::findings;
 
@@ -19,15 +20,15 @@ enum Kind {
     Atomic,
 }
 
-struct Access {
+struct PlannedAccess {
     group: usize,
     phase: usize,
     item: usize,
     kind: Kind,
 }
 
-fn has_race(accesses: &[Access], global: bool) -> bool {
-    let race = |a: &Access, b: &Access| {
+fn has_race(accesses: &[PlannedAccess], global: bool) -> bool {
+    let race = |a: &PlannedAccess, b: &PlannedAccess| {
         let unordered =
             if a.group == b.group { a.phase == b.phase && a.item != b.item } else { global };
         unordered && (a.kind != b.kind || a.kind == Kind::Write)
@@ -42,13 +43,13 @@ fn kernel(name: &str, space: &str, element: &str, rng: &mut Rng) -> (String, Vec
     let (mut phases, mut racy) = (vec![String::new(); PHASES], Vec::new());
     for cell in 0..CELLS {
         let (groups, used) = (1 + rng.below(2), 1 + rng.below(PHASES));
-        let accesses = rng.vec(ACCESSES, |rng| Access {
+        let accesses = rng.vec(ACCESSES, |rng| PlannedAccess {
             group: rng.below(groups),
             phase: rng.below(used),
             item: rng.pick(&[0, 1, 2, 2, 2]),
             kind: rng.pick(kinds),
         });
-        for (step, Access { group, phase, item, kind }) in (1..).zip(&accesses) {
+        for (step, PlannedAccess { group, phase, item, kind }) in (1..).zip(&accesses) {
             let statement = match kind {
                 Kind::Read => format!("sum += cells[{cell}]"),
                 Kind::Write => format!("cells[{cell}] = {step}0"),

@@ -3,8 +3,9 @@
 use std::path::Path;
 use std::process::Command;
 
-use heddle::file_test::FileTest;
-use heddle::{Config, Result};
+use heddle_kernels::host::Result;
+use heddle_test_support::Config;
+use heddle_test_support::file_test::FileTest;
 use tempfile::NamedTempFile;
 
 use crate::cases::Case;
@@ -38,8 +39,18 @@ pub fn levels(name: &str) -> &'static [&'static str] {
     match name {
         // These use extensions of C that Clang lacks.
         "cases::language-aggregates"
+        | "cases::language-builtin-bits"
+        | "cases::language-builtin-memory-generic"
         | "cases::language-control-and-functions"
         | "cases::language-vectors" => &[],
+        // The translator refuses these, or crashes.
+        "cases::language-builtin-memory"
+        | "cases::language-builtin-overflow"
+        | "cases::language-clang-declarations" => &[],
+        // OpenCL leaves these results open, and Clang folds the constant ones to `poison`.
+        "files::conversions-out-of-range" => &[],
+        // LLVM reorders the sum, as fast math allows.
+        "files::relaxed-math-gives-the-same-bits" => &["O0"],
         // The translator does not know `freeze`.
         "cases::language-operators"
         | "cases::masked-division"

@@ -106,7 +106,7 @@ impl Action {
     }
 }
 
-pub struct Access {
+pub struct TracedAccess {
     pub object: usize,
     pub action: Action,
     pub offset: Term,
@@ -197,7 +197,7 @@ pub struct Trace {
     pub guesses: Vec<Guess>,
     pub loops: Vec<Loop>,
     pub barriers: Vec<Barrier>,
-    pub accesses: Vec<Access>,
+    pub accesses: Vec<TracedAccess>,
     pub obligations: Vec<Obligation>,
     pub assumptions: Vec<Assumption>,
     pub histories: Vec<History>,

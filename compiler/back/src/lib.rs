@@ -1,45 +1,49 @@
 //! Machine code generation. Internal to Heddle: nothing here is a stable interface.
 //!
 //! Each function is legalized, scheduled and placed in the same way for both back ends, which then
-//! only map operations to instructions. `docs/back-ends.md` has the overview.
+//! only map operations to instructions. `docs/internals/back-ends.md` has the overview.
 
-mod avx2;
-mod code;
 mod cranelift;
 mod disassemble;
 mod legalize;
-
 mod lir;
-mod pages;
 mod place;
 mod program;
 mod schedule;
-mod target;
 #[cfg(test)]
 mod tests;
+mod x86;
 
-pub use code::Code;
 use heddle_ir::{FuncId, Function, PrimaryMap};
-use legalize::Isa;
+use heddle_target::{InstructionSet, Target};
 use program::Program;
-pub use target::Target;
+
+/// Compiled functions. They run at any address that is a multiple of 64.
+pub struct Code {
+    /// Constants, and then instructions.
+    pub image: Vec<u8>,
+    /// Where in the image the instructions start.
+    pub text: usize,
+    /// Where the entry starts: a C function that returns nothing.
+    pub entry: usize,
+    /// The stack that the deepest chain of calls takes, apart from host functions.
+    pub stack_bytes: usize,
+    /// The stack that holds values for want of registers, over all functions.
+    pub spilled_bytes: usize,
+    /// The instructions as text, if the options asked for it.
+    pub disassembly: Option<String>,
+}
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
     /// Keeps the instructions as text.
     pub disassemble: bool,
-    /// Names the code in `/tmp/perf-PID.map`.
-    pub perf_name: Option<String>,
     /// Leaves uniform and affine vectors to the register allocator, like any others.
     pub skip_placement: bool,
 }
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("the {0:?} back end cannot run on this CPU")]
-    Unavailable(Target),
-    #[error("no memory for generated code: {0}")]
-    Memory(std::io::Error),
     #[error("a function's private memory passes the limit of {} bytes", lir::MAX_FRAME_BYTES)]
     Frame,
     #[error("code generation failed: {0}")]
@@ -55,17 +59,11 @@ pub fn compile(
     target: Target,
     options: &Options,
 ) -> Result<Code, Error> {
-    if !target.is_available() {
-        return Err(Error::Unavailable(target));
+    let program = Program::new(functions, entry, target, options)?;
+    match target.instruction_set {
+        InstructionSet::Avx2 | InstructionSet::Avx512 => x86::compile(&program, options),
+        InstructionSet::Sse | InstructionSet::Neon => {
+            cranelift::compile(&program, &*cranelift::isa_for(target)?, options)
+        }
     }
-    let isa = Isa::new(target, heddle_ir::eval::host_fuses(), schedule::Core::host());
-    let program = Program::new(functions, entry, isa, options)?;
-    let code = match target {
-        Target::Avx2 | Target::Avx512 => avx2::compile(&program, options)?,
-        Target::Cranelift => cranelift::compile(&program, options)?,
-    };
-    if let Some(name) = &options.perf_name {
-        code.announce(name);
-    }
-    Ok(code)
 }

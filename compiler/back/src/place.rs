@@ -16,13 +16,17 @@ use std::ops::Range;
 
 use cranelift_entity::SecondaryMap;
 use heddle_ir::{BinaryOp, CompareOp, Effect};
+use heddle_target::Target;
 use rustc_hash::FxHashMap;
 
-use crate::lir::{Access, Block, Function, Inst, Loop, Op, Terminator, Ty, Value};
+use crate::lir::{Block, Function, Inst, Loop, MemoryOp, Op, Terminator, Ty, Value};
 
 /// A rebuilt value serves the uses that follow within this many instructions.
 const REACH: usize = 8;
-const GENERAL_REGISTERS: i32 = 14;
+/// What a loop gains by holding a value, for each use that would otherwise take an instruction of its
+/// own, and for each that would take a memory operand.
+const INSTRUCTION_SAVED: u32 = 3;
+const OPERAND_SAVED: u32 = 1;
 
 /// Live ranges as intervals in the order of the blocks. Each block takes one number for its
 /// parameters, one for each instruction and one for its terminator.
@@ -84,7 +88,7 @@ impl Lives {
 /// For a uniform or affine vector: the splat that it comes from.
 fn origin(func: &Function, value: Value) -> Option<Value> {
     let is_splat =
-        |value| func.op(value) == Op::Splat || func.op(value).access() == Some(Access::Broadcast);
+        |value| func.op(value) == Op::Splat || func.op(value).access() == Some(MemoryOp::Broadcast);
     let inst = &func.values[value];
     if inst.op == Op::Binary(BinaryOp::Add) && inst.ty.vector && func.op(inst.args[1]).is_floating()
     {
@@ -95,6 +99,7 @@ fn origin(func: &Function, value: Value) -> Option<Value> {
 
 struct Placer<'a> {
     func: &'a mut Function,
+    target: Target,
     /// Rebuilt where it is needed.
     demoted: SecondaryMap<Value, bool>,
     /// For each splat that is the origin of such a value, where its element is kept.
@@ -105,19 +110,25 @@ struct Placer<'a> {
     recent: FxHashMap<Value, (Value, usize)>,
 }
 
-pub fn run(func: &mut Function, registers: usize) {
+pub fn run(func: &mut Function, target: Target) {
     let lives = Lives::new(func);
     let (demoted, stashes) = (SecondaryMap::new(), FxHashMap::default());
-    let mut placer =
-        Placer { func, demoted, stashes, held: FxHashMap::default(), recent: FxHashMap::default() };
-    placer.demote(&lives, registers as i32);
-    let mut wishes: SecondaryMap<Block, Option<(Loop, Vec<Value>)>> = SecondaryMap::new();
+    let mut placer = Placer {
+        func,
+        target,
+        demoted,
+        stashes,
+        held: FxHashMap::default(),
+        recent: FxHashMap::default(),
+    };
+    placer.demote(&lives);
+    let mut to_hold: SecondaryMap<Block, Option<(Loop, Vec<Value>)>> = SecondaryMap::new();
     for (id, data) in placer.func.loops.iter().skip(1).filter(|(_, data)| data.innermost) {
-        wishes[data.preheader] = Some((id, placer.worth_holding(&lives, id, registers as i32)));
+        to_hold[data.preheader] = Some((id, placer.worth_holding(&lives, id)));
     }
     for position in 0..placer.func.order.len() {
         let block = placer.func.order[position];
-        placer.rewrite(block, wishes[block].take());
+        placer.rewrite(block, to_hold[block].take());
     }
 }
 
@@ -134,7 +145,8 @@ impl Placer<'_> {
         })
     }
 
-    fn demote(&mut self, lives: &Lives, registers: i32) {
+    fn demote(&mut self, lives: &Lives) {
+        let registers = i32::from(self.target.vector_registers());
         let values = self.func.values.keys();
         let vectors =
             self.func.values.keys().filter(|&value| self.func.ty(value).in_vector_register());
@@ -176,15 +188,15 @@ impl Placer<'_> {
                 Op::Binary(op) if !op.is_commutative() && index == 0 => true,
                 Op::Compare(CompareOp::SLt) if index == 1 => true,
                 Op::Blend | Op::Memory { .. } if index >= 2 => {
-                    !self.func.is_zero(inst.args[index]) || !self.func.has_mask_registers()
+                    !self.func.is_zero(inst.args[index]) || !self.func.has_mask_registers
                 }
                 // Cranelift takes no constant as a memory operand.
-                _ => self.func.register_lanes == 4 && !matches!(inst.op, Op::Fma { .. }),
+                _ => !self.target.has_avx2() && !matches!(inst.op, Op::Fma { .. }),
             }
     }
 
     /// The constants and demoted values that a loop should keep in registers.
-    fn worth_holding(&self, lives: &Lives, id: Loop, vector_registers: i32) -> Vec<Value> {
+    fn worth_holding(&self, lives: &Lives, id: Loop) -> Vec<Value> {
         let (func, positions) = (&*self.func, self.func.loops[id].positions.clone());
         let (mut present, mut weights) = (Vec::new(), FxHashMap::<Value, u32>::default());
         let blocks = func.order[positions.start as usize..positions.end as usize].iter();
@@ -193,11 +205,15 @@ impl Placer<'_> {
                 present.extend(defined);
                 for &value in used {
                     if self.demoted[value] && func.loop_of(value) != id {
-                        *weights.entry(value).or_default() += 3;
+                        *weights.entry(value).or_default() += INSTRUCTION_SAVED;
                     } else if self.is_costly(value) && !defined.is_empty() {
                         let index = used.iter().position(|&arg| arg == value).unwrap_or(0);
                         *weights.entry(value).or_default() +=
-                            if self.needs_register(defined[0], index) { 3 } else { 1 };
+                            if self.needs_register(defined[0], index) {
+                                INSTRUCTION_SAVED
+                            } else {
+                                OPERAND_SAVED
+                            };
                     } else if func.loop_of(value) != id && !func.op(value).is_floating() {
                         present.push(value);
                     }
@@ -210,7 +226,9 @@ impl Placer<'_> {
         wanted.sort_unstable_by_key(|value| (Reverse(weights[value]), *value));
         let span = lives.starts[positions.start as usize]..lives.starts[positions.end as usize];
         let mut chosen = Vec::new();
-        for (is_vector, registers) in [(true, vector_registers), (false, GENERAL_REGISTERS)] {
+        for (is_vector, registers) in
+            [(true, self.target.vector_registers()), (false, self.target.general_registers())]
+        {
             let is_of_class = |value: &Value| {
                 let ty = func.ty(*value);
                 ty.in_vector_register() == is_vector && ty != Ty::VOID && ty != Ty::MASK
@@ -219,8 +237,10 @@ impl Placer<'_> {
                 .pressure(span.clone(), present.iter().copied().filter(is_of_class))
                 .into_iter()
                 .max();
-            let (spare, wanted) =
-                (registers - peak.unwrap_or(0), wanted.iter().copied().filter(is_of_class));
+            let (spare, wanted) = (
+                i32::from(registers) - peak.unwrap_or(0),
+                wanted.iter().copied().filter(is_of_class),
+            );
             // Those that are left out need a register to pass through.
             let count = spare - i32::from(wanted.clone().count() as i32 > spare);
             chosen.extend(wanted.take(count.max(0) as usize));
@@ -263,7 +283,7 @@ impl Placer<'_> {
     }
 
     /// Replaces the block's operands, and ends a preheader with what its loop should hold.
-    fn rewrite(&mut self, block: Block, wish: Option<(Loop, Vec<Value>)>) {
+    fn rewrite(&mut self, block: Block, to_hold: Option<(Loop, Vec<Value>)>) {
         self.recent.clear();
         let mut insts = Vec::with_capacity(self.func.blocks[block].insts.len());
         for value in std::mem::take(&mut self.func.blocks[block].insts) {
@@ -291,7 +311,7 @@ impl Placer<'_> {
                     if self.demoted[*arg] { self.operand(block, &mut insts, *arg) } else { *arg };
             }
         }
-        let (id, values) = wish.unwrap_or_default();
+        let (id, values) = to_hold.unwrap_or_default();
         for value in values {
             let held = self.rebuild(block, &mut insts, value);
             self.held.insert((id, value), held);

@@ -1,9 +1,12 @@
 //! The steps that both back ends share, for the entry and each function that it calls.
 
 use heddle_ir::{FuncId, Function, PrimaryMap, SecondaryMap, Type};
+use heddle_target::Target;
 
-use crate::legalize::{self, Isa};
-use crate::lir::{self, Stashes};
+use crate::legalize::{self};
+use crate::lir::{
+    Stashes, {self},
+};
 use crate::{Error, Options, place, schedule};
 
 /// A function that is ready for a back end.
@@ -15,7 +18,7 @@ pub struct Unit {
 }
 
 pub struct Program {
-    pub isa: Isa,
+    pub target: Target,
     pub entry: FuncId,
     /// The number of functions given, of which some may not be called.
     pub declared: usize,
@@ -26,7 +29,7 @@ impl Program {
     pub fn new(
         functions: PrimaryMap<FuncId, Function>,
         entry: FuncId,
-        isa: Isa,
+        target: Target,
         options: &Options,
     ) -> Result<Self, Error> {
         let results: SecondaryMap<FuncId, Vec<Type>> =
@@ -36,20 +39,20 @@ impl Program {
         let (mut units, mut work) = (Vec::new(), vec![entry]);
         while let Some(id) = work.pop() {
             let Some(source) = sources[id].take() else { continue };
-            let mut func = legalize::run(source, id == entry, &results, isa);
+            let mut func = legalize::run(source, id == entry, &results, target);
             if !func.frame_fits() {
                 return Err(Error::Frame);
             }
             let mut uses = func.sweep();
-            schedule::run(&mut func, &uses, isa.vector_registers, isa.core);
+            schedule::run(&mut func, &uses, target);
             if !options.skip_placement {
-                place::run(&mut func, isa.vector_registers);
+                place::run(&mut func, target);
                 uses = func.sweep();
             }
             work.extend(func.callees());
             units.push(Unit { id, stashes: Stashes::new(&func), func, uses });
         }
-        Ok(Self { isa, entry, declared: sources.len(), units })
+        Ok(Self { target, entry, declared: sources.len(), units })
     }
 
     /// The stack of the deepest chain of calls, given each function's own.

@@ -1,9 +1,9 @@
 //! What passes may assume about the world around a function.
 
 use heddle_ir::{FuncId, Function, Global, GlobalId, Op, PrimaryMap, Space, SubGroupUse, Value};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::analysis::range::Range;
+use crate::interval::Interval;
 
 /// The largest index that `CastOp::Index` may carry.
 pub const INDEX_LIMIT: u64 = 1 << 30;
@@ -50,7 +50,7 @@ pub enum Home {
 pub struct Env<'m> {
     pub objects: PrimaryMap<GlobalId, Object<'m>>,
     /// Bounds on the function's leading parameters.
-    pub ranges: Vec<Range>,
+    pub ranges: Vec<Interval>,
     /// Functions whose results depend on their arguments alone, and that do nothing else.
     pub pure: FxHashSet<FuncId>,
     /// None of `objects` has more bytes than this.
@@ -62,10 +62,19 @@ pub struct Env<'m> {
 }
 
 impl<'m> Env<'m> {
-    /// Adds an object that overlaps no other, and gives its address in `func`.
+    /// Adds an object that overlaps no other.
     pub fn add_object(&mut self, space: Space, home: Home) -> GlobalId {
         let class = self.objects.len() as u32;
         self.objects.push(Object { space, readable: 0, class, contents: Contents::Unknown, home })
+    }
+
+    /// Takes over `objects` from another environment, and makes `func` call them by their new names.
+    pub fn adopt(&mut self, other: &Self, objects: &[GlobalId], func: &mut Function) {
+        let mut renamed = FxHashMap::default();
+        for &id in objects {
+            renamed.insert(id, self.add_object(other.objects[id].space, other.objects[id].home));
+        }
+        func.rename_globals(|id| renamed.get(&id).copied().unwrap_or(id));
     }
 
     pub fn address(&self, func: &mut Function, object: GlobalId) -> Value {

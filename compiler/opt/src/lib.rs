@@ -1,8 +1,9 @@
 //! Analyses, scalar passes, barrier regions and the vectorizer. Internal to Heddle: nothing here is
 //! a stable interface.
 //!
-//! [`kernel::compile`] turns a kernel and the facts of a launch into a function that runs many
-//! work-items. The other modules are its steps.
+//! [`pipeline::run`] turns a kernel and the facts of a launch into a function that runs many
+//! work-items, and lists every step. Its stages are [`bind`], [`scalar`], [`regions`], [`plan`],
+//! [`vectorize`] and [`assemble`]. None of them calls the pipeline or [`assemble`].
 //!
 //! Each pass says what it assumes beyond the following, and has tests in `tests/passes/`.
 //!
@@ -13,8 +14,17 @@
 //!   [`reciprocal`](scalar::reciprocal) changes rounding, and it runs when the program is built.
 
 pub mod analysis;
-pub mod check;
+pub mod assemble;
+pub mod bind;
 pub mod env;
-pub mod kernel;
+pub mod explain;
+pub mod facts;
+pub mod interval;
+pub mod item;
+pub mod limits;
+pub mod pipeline;
+pub mod plan;
+pub mod private;
+pub mod regions;
 pub mod scalar;
 pub mod vectorize;

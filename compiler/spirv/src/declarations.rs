@@ -97,8 +97,8 @@ impl<'a> Unit<'a> {
             Op::ExtInstImport => self.import(operands)?,
             Op::MemoryModel => {
                 let addressing = operands.named(0, AddressingModel::from_u32)?;
-                let is_wide = addressing == AddressingModel::Physical64;
-                require!(is_wide, "the device needs Physical64 addressing, not {addressing:?}");
+                let is_64_bit = addressing == AddressingModel::Physical64;
+                require!(is_64_bit, "the device needs Physical64 addressing, not {addressing:?}");
                 let model = operands.named(1, MemoryModel::from_u32)?;
                 require!(model == MemoryModel::OpenCL, "the model {model:?} is not supported");
                 self.has_memory_model = true;

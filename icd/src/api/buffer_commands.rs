@@ -8,24 +8,7 @@ use opencl_sys as cl;
 use super::event::Events;
 use super::memory::Memory;
 use super::queue::Queue;
-use crate::ffi::{ClResult, In, Kind, Out, ensure};
-
-pub(crate) fn host_region(pointer: *const c_void, size: usize) -> ClResult<Region> {
-    ensure(!pointer.is_null(), cl::CL_INVALID_VALUE)?;
-    // SAFETY: the specification has the user keep the memory until the command has ended.
-    Ok(unsafe { Region::host(pointer.cast_mut().cast(), size) })
-}
-
-pub(crate) fn host_rectangle(
-    pointer: *const c_void,
-    origin: [usize; 3],
-    extent: [usize; 3],
-    pitches: [usize; 2],
-) -> ClResult<Region> {
-    ensure(!pointer.is_null(), cl::CL_INVALID_VALUE)?;
-    // SAFETY: the specification has the user keep the memory until the command has ended.
-    Ok(unsafe { Region::host_rectangle(pointer.cast_mut().cast(), origin, extent, pitches) }?)
-}
+use crate::ffi::{ClResult, HostMemory, In, Kind, Out, ensure};
 
 pub(crate) fn triple(values: In<usize>) -> ClResult<[usize; 3]> {
     Ok(values.cast().read().ok_or(cl::CL_INVALID_VALUE)?)
@@ -64,12 +47,12 @@ pub(crate) fn read(
     blocking: cl::cl_bool,
     offset: usize,
     size: usize,
-    host: *mut c_void,
+    host: HostMemory,
     events: Events,
 ) -> ClResult {
     let queue = Queue::get(queue)?;
     let memory = Memory::on(&queue, buffer)?;
-    let command = Command::copy(memory.buffer()?.region(offset, size)?, host_region(host, size)?);
+    let command = Command::copy(memory.buffer()?.region(offset, size)?, host.region(size)?);
     memory.flags.check_host_read()?;
     events.submit_blocking(&queue, cl::CL_COMMAND_READ_BUFFER, command, blocking)
 }
@@ -80,13 +63,13 @@ pub(crate) fn write(
     blocking: cl::cl_bool,
     offset: usize,
     size: usize,
-    host: *const c_void,
+    host: HostMemory,
     events: Events,
 ) -> ClResult {
     let queue = Queue::get(queue)?;
     let memory = Memory::on(&queue, buffer)?;
     let to = memory.buffer()?.region(offset, size)?;
-    let command = Command::copy(host_region(host, size)?, to);
+    let command = Command::copy(host.region(size)?, to);
     memory.flags.check_host_write()?;
     events.submit_blocking(&queue, cl::CL_COMMAND_WRITE_BUFFER, command, blocking)
 }
@@ -128,14 +111,14 @@ pub(crate) fn read_rect(
     slice: usize,
     host_row: usize,
     host_slice: usize,
-    host: *mut c_void,
+    host: HostMemory,
     events: Events,
 ) -> ClResult {
     let queue = Queue::get(queue)?;
     let memory = Memory::on(&queue, buffer)?;
     let from = buffer_rectangle(&memory, origin, extent, row, slice)?;
     let host_pitches = pitches(from.extent(), host_row, host_slice)?;
-    let to = host_rectangle(host, triple(host_origin)?, from.extent(), host_pitches)?;
+    let to = host.rectangle(triple(host_origin)?, from.extent(), host_pitches)?;
     memory.flags.check_host_read()?;
     let command = Command::copy(from, to);
     events.submit_blocking(&queue, cl::CL_COMMAND_READ_BUFFER_RECT, command, blocking)
@@ -152,14 +135,14 @@ pub(crate) fn write_rect(
     slice: usize,
     host_row: usize,
     host_slice: usize,
-    host: *const c_void,
+    host: HostMemory,
     events: Events,
 ) -> ClResult {
     let queue = Queue::get(queue)?;
     let memory = Memory::on(&queue, buffer)?;
     let to = buffer_rectangle(&memory, origin, extent, row, slice)?;
     let host_pitches = pitches(to.extent(), host_row, host_slice)?;
-    let from = host_rectangle(host, triple(host_origin)?, to.extent(), host_pitches)?;
+    let from = host.rectangle(triple(host_origin)?, to.extent(), host_pitches)?;
     memory.flags.check_host_write()?;
     let command = Command::copy(from, to);
     events.submit_blocking(&queue, cl::CL_COMMAND_WRITE_BUFFER_RECT, command, blocking)

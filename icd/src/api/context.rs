@@ -4,8 +4,10 @@ use std::collections::BTreeMap;
 use std::ffi::{CString, c_char, c_void};
 use std::sync::{Arc, Mutex};
 
-use heddle_runtime::compiler::Settings;
-use heddle_runtime::{self as runtime, Buffer, call_host};
+use heddle_runtime::os::call_host;
+use heddle_runtime::{
+    Buffer, Settings, {self as runtime},
+};
 use opencl_sys as cl;
 
 use super::device::Device;

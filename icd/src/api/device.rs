@@ -2,11 +2,13 @@
 
 use std::sync::LazyLock;
 
-use heddle_runtime::{Machine, clock_nanos};
+use heddle_runtime::os::clock_nanos;
 use opencl_sys as cl;
 
 use super::{kind, platform};
-use crate::ffi::{self, ClResult, In, Kind, Out, Ref, ensure};
+use crate::ffi::{
+    ClResult, In, Kind, Out, Ref, ensure, {self},
+};
 
 pub(crate) struct Device {
     pub parent: Option<Ref<Device>>,
@@ -20,7 +22,12 @@ kind!(Device, cl::CL_INVALID_DEVICE);
 impl Device {
     pub fn root() -> &'static Ref<Self> {
         static ROOT: LazyLock<Ref<Device>> = LazyLock::new(|| {
-            Device { parent: None, compute_units: Machine::threads(), partition: vec![] }.register()
+            Device {
+                parent: None,
+                compute_units: heddle_runtime::device::threads(),
+                partition: vec![],
+            }
+            .register()
         });
         &ROOT
     }

@@ -2,12 +2,15 @@
 
 use std::hash::BuildHasher;
 
-use heddle_runtime::compiler::{DRIVER_VERSION, front, printf, spirv};
-use heddle_runtime::{Machine, limits};
+use heddle_runtime::compiler::{DRIVER_VERSION, front, spirv};
+use heddle_runtime::limits;
+use heddle_runtime::os::Machine;
 use opencl_sys as cl;
 
 use super::device::Device;
-use super::platform::{self, version};
+use super::platform::{
+    version, {self},
+};
 use super::queue;
 use crate::ffi::{ClResult, Info, Kind};
 
@@ -138,7 +141,7 @@ fn execution(name: cl::cl_device_info) -> Option<Info> {
         }
         cl::CL_DEVICE_QUEUE_ON_HOST_PROPERTIES => queue::HOST_FLAGS.into(),
         cl::CL_DEVICE_PROFILING_TIMER_RESOLUTION => 1_usize.into(),
-        cl::CL_DEVICE_PRINTF_BUFFER_SIZE => printf::MAX_BYTES.into(),
+        cl::CL_DEVICE_PRINTF_BUFFER_SIZE => limits::PRINTF_BYTES.into(),
         cl::CL_DEVICE_PREFERRED_INTEROP_USER_SYNC => true.into(),
         _ => return None,
     })
@@ -150,7 +153,7 @@ fn memory(name: cl::cl_device_info) -> Option<Info> {
         cl::CL_DEVICE_ENDIAN_LITTLE | cl::CL_DEVICE_HOST_UNIFIED_MEMORY => true.into(),
         cl::CL_DEVICE_ERROR_CORRECTION_SUPPORT => false.into(),
         cl::CL_DEVICE_GLOBAL_MEM_SIZE => Machine::memory_bytes().into(),
-        cl::CL_DEVICE_MAX_MEM_ALLOC_SIZE => Machine::max_allocation().into(),
+        cl::CL_DEVICE_MAX_MEM_ALLOC_SIZE => heddle_runtime::device::max_allocation().into(),
         cl::CL_DEVICE_MEM_BASE_ADDR_ALIGN => (limits::ALIGNMENT as u32 * 8).into(),
         cl::CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE => (limits::ALIGNMENT as u32).into(),
         cl::CL_DEVICE_GLOBAL_MEM_CACHE_TYPE => cl::CL_READ_WRITE_CACHE.into(),

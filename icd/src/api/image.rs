@@ -1,16 +1,15 @@
 //! Creating and querying images.
 
-use std::ffi::c_void;
-
 use heddle_runtime::compiler::ir::ImageKind;
-use heddle_runtime::{Buffer, Format, Image, ImageShape};
+use heddle_runtime::{Format, Image, ImageShape};
 use opencl_sys as cl;
 
-use super::buffer_commands::host_rectangle;
 use super::context::Context;
 use super::device_info::has_feature;
-use super::memory::{self, Flags, Memory, Storage};
-use crate::ffi::{ClResult, In, Info, Kind, Out, Ref, ensure};
+use super::memory::{
+    Flags, Memory, Storage, {self},
+};
+use crate::ffi::{ClResult, HostMemory, In, Info, Kind, Out, Ref, ensure};
 
 const TYPES: [(cl::cl_mem_object_type, ImageKind); 6] = [
     (cl::CL_MEM_OBJECT_IMAGE1D, ImageKind::Image1d),
@@ -110,7 +109,7 @@ fn create_image(
     flags: cl::cl_mem_flags,
     format: In<cl::cl_image_format>,
     desc: Option<cl::cl_image_desc>,
-    host: *mut c_void,
+    host: HostMemory,
 ) -> ClResult<cl::cl_mem> {
     let context = Context::get(context)?;
     let properties = memory::read_properties(properties)?;
@@ -138,7 +137,7 @@ fn own_image(
     flags: Flags,
     shape: ImageShape,
     desc: &cl::cl_image_desc,
-    host: *mut c_void,
+    host: HostMemory,
 ) -> ClResult<Image> {
     if host.is_null() {
         let no_pitches = desc.image_row_pitch == 0 && desc.image_slice_pitch == 0;
@@ -147,13 +146,12 @@ fn own_image(
     }
     let steps = read_steps(&shape, desc)?;
     if flags.has(cl::CL_MEM_USE_HOST_PTR) {
-        // SAFETY: the specification has the user keep the memory for the image's life.
-        let memory = unsafe { Buffer::from_host(host.cast(), shape.bytes(steps)?) }?;
+        let memory = host.as_buffer(shape.bytes(steps)?)?;
         return Ok(Image::in_buffer(shape, steps, &memory)?);
     }
     let image = Image::new(shape)?;
     let to = image.region([0; 3], shape.size)?;
-    memory::initialize(context, host_rectangle(host, [0; 3], to.extent(), steps)?, to)?;
+    memory::initialize(context, host.rectangle([0; 3], to.extent(), steps)?, to)?;
     Ok(image)
 }
 
@@ -162,7 +160,7 @@ pub(crate) fn create(
     flags: cl::cl_mem_flags,
     format: In<cl::cl_image_format>,
     desc: In<cl::cl_image_desc>,
-    host: *mut c_void,
+    host: HostMemory,
 ) -> ClResult<cl::cl_mem> {
     create_image(context, In::NULL, flags, format, desc.read(), host)
 }
@@ -173,7 +171,7 @@ pub(crate) fn create_with_properties(
     flags: cl::cl_mem_flags,
     format: In<cl::cl_image_format>,
     desc: In<cl::cl_image_desc>,
-    host: *mut c_void,
+    host: HostMemory,
 ) -> ClResult<cl::cl_mem> {
     create_image(context, properties, flags, format, desc.read(), host)
 }
@@ -186,7 +184,7 @@ fn create_from_sizes(
     image_type: cl::cl_mem_object_type,
     [image_width, image_height, image_depth]: [usize; 3],
     [image_row_pitch, image_slice_pitch]: [usize; 2],
-    host: *mut c_void,
+    host: HostMemory,
 ) -> ClResult<cl::cl_mem> {
     let desc = cl::cl_image_desc {
         image_type,
@@ -215,7 +213,7 @@ pub(crate) fn create_2d(
     width: usize,
     height: usize,
     row_pitch: usize,
-    host: *mut c_void,
+    host: HostMemory,
 ) -> ClResult<cl::cl_mem> {
     let (size, pitches) = ([width, height, 1], [row_pitch, 0]);
     create_from_sizes(context, flags, format, cl::CL_MEM_OBJECT_IMAGE2D, size, pitches, host)
@@ -230,7 +228,7 @@ pub(crate) fn create_3d(
     depth: usize,
     row_pitch: usize,
     slice_pitch: usize,
-    host: *mut c_void,
+    host: HostMemory,
 ) -> ClResult<cl::cl_mem> {
     // This function requires a depth above one, and zero gives the error for that.
     let (size, pitches) =

@@ -5,12 +5,12 @@ use std::ffi::c_void;
 use heddle_runtime::{Command, ImageShape, Region};
 use opencl_sys as cl;
 
-use super::buffer_commands::{copy_command, host_rectangle, triple};
+use super::buffer_commands::{copy_command, triple};
 use super::event::Events;
 use super::image;
 use super::memory::Memory;
 use super::queue::Queue;
-use crate::ffi::{ClResult, In, Kind, Out, ensure};
+use crate::ffi::{ClResult, HostMemory, In, Kind, Out, ensure};
 
 fn image_region(memory: &Memory, origin: In<usize>, size: In<usize>) -> ClResult<Region> {
     Ok(memory.image()?.region(triple(origin)?, triple(size)?)?)
@@ -22,11 +22,11 @@ fn with_host(
     origin: In<usize>,
     size: In<usize>,
     pitches: [usize; 2],
-    host: *const c_void,
+    host: HostMemory,
 ) -> ClResult<(Region, Region)> {
     let region = image_region(memory, origin, size)?;
     let steps = ImageShape { size: triple(size)?, ..*memory.image()?.shape() }.steps(pitches)?;
-    let host = host_rectangle(host, [0; 3], region.extent(), steps)?;
+    let host = host.rectangle([0; 3], region.extent(), steps)?;
     Ok((region, host))
 }
 
@@ -56,7 +56,7 @@ pub(crate) fn read(
     size: In<usize>,
     row_pitch: usize,
     slice_pitch: usize,
-    host: *mut c_void,
+    host: HostMemory,
     events: Events,
 ) -> ClResult {
     let queue = Queue::get(queue)?;
@@ -74,7 +74,7 @@ pub(crate) fn write(
     size: In<usize>,
     row_pitch: usize,
     slice_pitch: usize,
-    host: *const c_void,
+    host: HostMemory,
     events: Events,
 ) -> ClResult {
     let queue = Queue::get(queue)?;

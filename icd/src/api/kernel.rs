@@ -4,8 +4,9 @@ use std::ffi::{c_char, c_void};
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex, Weak};
 
+use heddle_runtime as runtime;
 use heddle_runtime::compiler::ir::{AccessQualifier, Param, ParamKind, Space};
-use heddle_runtime::{Argument, compiler, limits};
+use heddle_runtime::{Argument, limits};
 use opencl_sys as cl;
 
 use super::context::find_device;
@@ -32,9 +33,9 @@ enum Binding {
 pub(crate) struct Kernel {
     pub program: Ref<Program>,
     /// That of the first device that has one. The others have the same parameters.
-    compiled: compiler::Kernel,
+    compiled: runtime::Kernel,
     /// One for each of the program's devices.
-    by_device: Vec<Option<compiler::Kernel>>,
+    by_device: Vec<Option<runtime::Kernel>>,
     bindings: Mutex<Vec<Binding>>,
 }
 
@@ -49,8 +50,8 @@ kind!(
 impl Kernel {
     fn new(
         program: &Ref<Program>,
-        compiled: compiler::Kernel,
-        by_device: Vec<Option<compiler::Kernel>>,
+        compiled: runtime::Kernel,
+        by_device: Vec<Option<runtime::Kernel>>,
     ) -> Self {
         program.kernels.fetch_add(1, Ordering::Relaxed);
         let bindings = Mutex::new(vec![Binding::Unset; compiled.info().params.len()]);
@@ -59,7 +60,7 @@ impl Kernel {
 
     /// Each of the program's executables must have the kernel, with the same parameters.
     fn find(program: &Ref<Program>, executables: &[Option<Built>], name: &str) -> ClResult<Self> {
-        let by_device: Vec<Option<compiler::Kernel>> =
+        let by_device: Vec<Option<runtime::Kernel>> =
             executables.iter().map(|executable| executable.as_ref()?.kernel(name)).collect();
         let first = by_device.iter().flatten().next().ok_or(cl::CL_INVALID_KERNEL_NAME)?.clone();
         let alike = by_device.iter().flatten().filter(|other| same_parameters(&first, other));
@@ -68,7 +69,7 @@ impl Kernel {
         Ok(Self::new(program, first, by_device))
     }
 
-    pub fn compiled_for(&self, device: &Device) -> ClResult<&compiler::Kernel> {
+    pub fn compiled_for(&self, device: &Device) -> ClResult<&runtime::Kernel> {
         let nearest = self.program.lineage(device).next();
         let compiled = nearest.and_then(|index| self.by_device[index].as_ref());
         Ok(compiled.ok_or(cl::CL_INVALID_PROGRAM_EXECUTABLE)?)
@@ -85,10 +86,9 @@ impl Kernel {
             Binding::Value(argument) => Ok(argument.clone()),
             &Binding::Shared(address) => {
                 let pointer = std::ptr::without_provenance(address);
-                Ok(Argument::Address(
-                    address as u64,
-                    svm::allocation(&self.program.context, pointer),
-                ))
+                let allocation = svm::allocation(&self.program.context, pointer);
+                // SAFETY: OpenCL leaves it to the user to keep shared memory valid for a launch.
+                Ok(unsafe { Argument::shared(address as u64, allocation) })
             }
             Binding::Memory(memory) => {
                 Ok(match &memory.upgrade().ok_or(cl::CL_INVALID_MEM_OBJECT)?.storage {
@@ -100,7 +100,7 @@ impl Kernel {
         locked(&self.bindings).iter().map(resolve).collect()
     }
 
-    fn local_bytes(&self, compiled: &compiler::Kernel) -> u64 {
+    fn local_bytes(&self, compiled: &runtime::Kernel) -> u64 {
         let add = |bytes: u64, binding: &Binding| match binding {
             Binding::Value(Argument::Local(size)) => bytes.saturating_add(*size),
             _ => bytes,
@@ -138,7 +138,7 @@ impl Kernel {
                 Argument::Local(size as u64)
             }
             ParamKind::Pointer(_) => match handle()?.filter(|handle| !handle.is_null()) {
-                None => Argument::Address(0, None),
+                None => Argument::Null,
                 Some(handle) => {
                     let memory = self.memory(handle)?;
                     memory.buffer()?;
@@ -166,7 +166,7 @@ impl Kernel {
     }
 }
 
-fn same_parameters(a: &compiler::Kernel, b: &compiler::Kernel) -> bool {
+fn same_parameters(a: &runtime::Kernel, b: &runtime::Kernel) -> bool {
     let (a, b) = (&a.info().params, &b.info().params);
     a.len() == b.len()
         && a.iter().zip(b).all(|(a, b)| a.kind == b.kind && a.type_name == b.type_name)

@@ -2,7 +2,8 @@
 
 use std::ffi::c_void;
 
-use heddle_runtime::{Buffer, Command, Grid, call_host};
+use heddle_runtime::os::call_host;
+use heddle_runtime::{Buffer, Command, Grid};
 use opencl_sys as cl;
 
 use super::event::Events;

@@ -3,14 +3,16 @@
 use std::ffi::c_void;
 use std::sync::{Arc, Mutex};
 
-use heddle_runtime::{self as runtime, Buffer, Command, Image, QueueOptions, Region};
+use heddle_runtime::{
+    Buffer, Command, Image, QueueOptions, Region, {self as runtime},
+};
 use opencl_sys as cl;
 
 use super::context::{Callback, Context};
 use super::event::Events;
 use super::queue::Queue;
 use super::{image, kind, svm};
-use crate::ffi::{ClResult, In, Info, Kind, Ref, UserData, ensure, locked};
+use crate::ffi::{ClResult, HostMemory, In, Info, Kind, Ref, UserData, ensure, locked};
 
 const KERNEL_ACCESS: cl::cl_mem_flags =
     cl::CL_MEM_READ_WRITE | cl::CL_MEM_WRITE_ONLY | cl::CL_MEM_READ_ONLY;
@@ -36,7 +38,7 @@ impl Flags {
         self.0 & any != 0
     }
 
-    pub fn check_host_pointer(self, pointer: *mut c_void) -> ClResult {
+    pub fn check_host_pointer(self, pointer: HostMemory) -> ClResult {
         let needed = self.has(cl::CL_MEM_USE_HOST_PTR | cl::CL_MEM_COPY_HOST_PTR);
         ensure(needed != pointer.is_null(), cl::CL_INVALID_HOST_PTR)
     }
@@ -183,7 +185,7 @@ pub(crate) fn create_buffer(
     context: cl::cl_context,
     flags: cl::cl_mem_flags,
     size: usize,
-    host: *mut c_void,
+    host: HostMemory,
 ) -> ClResult<cl::cl_mem> {
     create_buffer_with_properties(context, In::NULL, flags, size, host)
 }
@@ -193,24 +195,22 @@ pub(crate) fn create_buffer_with_properties(
     properties: In<cl::cl_mem_properties>,
     flags: cl::cl_mem_flags,
     size: usize,
-    host: *mut c_void,
+    host: HostMemory,
 ) -> ClResult<cl::cl_mem> {
     let context = Context::get(context)?;
     let properties = read_properties(properties)?;
     let flags = Flags::new(if flags == 0 { cl::CL_MEM_READ_WRITE } else { flags })?;
     flags.check_host_pointer(host)?;
     let buffer = if flags.has(cl::CL_MEM_USE_HOST_PTR) {
-        let room = svm::bytes_from(&context, host);
+        let room = svm::bytes_from(&context, host.get());
         ensure(room.is_none_or(|room| size <= room), cl::CL_INVALID_BUFFER_SIZE)?;
-        // SAFETY: the specification has the user keep the memory for the buffer's life.
-        unsafe { Buffer::from_host(host.cast(), size) }?
+        host.as_buffer(size)?
     } else {
         Buffer::new(size)?
     };
     track(&context, &buffer, flags)?;
     if flags.has(cl::CL_MEM_COPY_HOST_PTR) {
-        // SAFETY: the user passes that many bytes, and the copy ends before the call does.
-        initialize(&context, unsafe { Region::host(host.cast(), size) }, buffer.region(0, size)?)?;
+        initialize(&context, host.region(size)?, buffer.region(0, size)?)?;
     }
     Ok(Memory::new(context, flags, Storage::Buffer(buffer), None, properties).publish())
 }
@@ -268,7 +268,7 @@ pub(crate) fn set_destructor_callback(
     let reserved = Arc::downgrade(&memory);
     // SAFETY: the user gave both for this call.
     let call = move || unsafe {
-        runtime::call_host(callback as _, &[reserved.as_ptr() as usize, data.address()])
+        runtime::os::call_host(callback as _, &[reserved.as_ptr() as usize, data.address()])
     };
     memory.bytes().on_drop(call);
     Ok(())

@@ -2,11 +2,14 @@
 
 use std::ffi::{c_char, c_void};
 
-use heddle_runtime::compiler::{DRIVER_VERSION, Settings, profile};
-use heddle_runtime::has_other_library;
+use heddle_runtime::compiler::DRIVER_VERSION;
+use heddle_runtime::os::has_other_library;
+use heddle_runtime::{Settings, profile};
 use opencl_sys as cl;
 
-use crate::dispatch::{self, DISPATCH, Dispatch};
+use crate::dispatch::{
+    DISPATCH, Dispatch, {self},
+};
 use crate::ffi::{ClResult, In, Info, Out, ensure};
 
 pub(crate) const NAME: &str = "Heddle";

@@ -5,15 +5,17 @@ use std::ffi::{c_char, c_void};
 use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, Mutex};
 
+use heddle_runtime as runtime;
 use heddle_runtime::compiler::front::{Options, Source};
-use heddle_runtime::compiler::{self, ProgramKind, SpirvInput, spirv};
-use heddle_runtime::{call_host, on_own_stack};
+use heddle_runtime::compiler::{Annotations, ProgramKind, SpirvInput, UnitSource, spirv};
+use heddle_runtime::os::call_host;
+use heddle_runtime::os::stack::on_own_stack;
 use opencl_sys as cl;
 
 use super::context::{Callback, Context, find_device};
 use super::device::Device;
 use super::kind;
-use super::program_build::{BUILD, Build, Built, COMPILE, LINK, Step, Target};
+use super::program_build::{BUILD, Build, Built, COMPILE, FailureCodes, LINK, Target};
 use crate::ffi::{ClError, ClResult, In, Kind, Out, Ref, UserData, ensure, locked};
 
 /// What diagnostics call a program's own text.
@@ -23,7 +25,7 @@ const SPIRV_NAME: &str = "program.spv";
 pub(crate) enum Origin {
     Source(Vec<u8>),
     /// IR text, and the object that it makes.
-    Il(Vec<u8>, compiler::Program),
+    Il(Vec<u8>, runtime::Program),
     /// A module, and the size of each of its specialization constants.
     Spirv(Mutex<SpirvInput>, BTreeMap<u32, usize>),
     /// One for each device.
@@ -79,9 +81,9 @@ impl Notify {
         Ok(Self(callback, data))
     }
 
-    fn after(self, step: &Step, outcome: ClResult, program: cl::cl_program) -> ClResult {
+    fn after(self, codes: &FailureCodes, outcome: ClResult, program: cl::cl_program) -> ClResult {
         if let Some(callback) = self.0
-            && (outcome.is_ok() || outcome == Err(ClError(step.failure)))
+            && (outcome.is_ok() || outcome == Err(ClError(codes.failure)))
         {
             // SAFETY: the user gave both for this call.
             unsafe { call_host(callback as _, &[program as usize, self.1.address()]) };
@@ -132,15 +134,16 @@ pub(crate) fn create_with_il(
 ) -> ClResult<cl::cl_program> {
     let context = Context::get(context)?;
     let il = il.bytes(length).filter(|il| !il.is_empty()).ok_or(cl::CL_INVALID_VALUE)?;
-    let origin = on_own_stack(|| read_il(il)).map_err(|problem| {
-        context.runtime.report(problem.trim_end());
-        cl::CL_INVALID_VALUE
-    })?;
+    let origin =
+        on_own_stack(|| read_il(il, context.runtime.annotations())).map_err(|problem| {
+            context.runtime.report(problem.trim_end());
+            cl::CL_INVALID_VALUE
+        })?;
     Ok(Program::new(context, &[], origin).publish())
 }
 
 /// What lies within the instructions of SPIR-V is checked by the build, which has a log.
-fn read_il(il: &[u8]) -> Result<Origin, String> {
+fn read_il(il: &[u8], annotations: Annotations) -> Result<Origin, String> {
     if spirv::is_spirv(il) {
         let binary =
             spirv::Binary::parse(il).map_err(|error| format!("invalid SPIR-V: {error}"))?;
@@ -148,7 +151,8 @@ fn read_il(il: &[u8]) -> Result<Origin, String> {
         return Ok(Origin::Spirv(Mutex::new(input), binary.specialization_sizes()));
     }
     let text = str::from_utf8(il).or(Err("the module is neither SPIR-V nor IR text"))?;
-    let object = compiler::Program::compile_ir(text.trim_end_matches('\0'));
+    let object =
+        runtime::Program::compile(UnitSource::Ir(text.trim_end_matches('\0')), "", annotations);
     Ok(Origin::Il(il.to_vec(), object.map_err(|error| format!("invalid IR text: {error}"))?))
 }
 
@@ -186,7 +190,9 @@ fn load_binary(context: &Context, bytes: &[u8]) -> Result<Built, cl::cl_int> {
     if bytes.is_empty() {
         return Err(cl::CL_INVALID_VALUE);
     }
-    let load = || compiler::Program::from_binary(bytes).map_err(|error| error.to_string());
+    let annotations = context.runtime.annotations();
+    let load =
+        || runtime::Program::from_binary(bytes, annotations).map_err(|error| error.to_string());
     on_own_stack(load).map(Arc::new).map_err(|problem| {
         context.runtime.explain(&problem);
         cl::CL_INVALID_BINARY
@@ -216,13 +222,18 @@ pub(crate) fn build(
     let targets = program.targets(count, devices)?;
     let notify = Notify::new(callback, data)?;
     let options = options.text().unwrap_or_default();
+    let annotations = program.context.runtime.annotations();
     let outcome = match &program.origin {
         Origin::Source(bytes) => program.run(&BUILD, &options, targets, |_| {
-            compiler::Program::build(Source { name: SOURCE_NAME, bytes }, &options)
+            runtime::Program::build(
+                Source { name: SOURCE_NAME, bytes }.into(),
+                &options,
+                annotations,
+            )
         }),
         Origin::Spirv(input, _) => program.run(&BUILD, &options, targets, |_| {
             let input = locked(input).clone();
-            compiler::Program::build_spirv(input, &options)
+            runtime::Program::build(UnitSource::Spirv(input), &options, annotations)
         }),
         Origin::Binary(_) => program.run(&BUILD, &options, targets, |binary| {
             Options::parse(&options)?;
@@ -262,13 +273,19 @@ pub(crate) fn compile(
         _ => Err(cl::CL_INVALID_OPERATION),
     });
     let headers = headers.collect::<Result<Vec<_>, _>>()?;
+    let annotations = program.context.runtime.annotations();
     let outcome = match &program.origin {
         Origin::Source(bytes) => program.run(&COMPILE, &options, targets, |_| {
-            compiler::Program::compile(Source { name: SOURCE_NAME, bytes }, &options, &headers)
+            let source = Source { name: SOURCE_NAME, bytes };
+            runtime::Program::compile(
+                UnitSource::OpenClC { source, headers: &headers },
+                &options,
+                annotations,
+            )
         }),
         Origin::Spirv(input, _) => program.run(&COMPILE, &options, targets, |_| {
             let input = locked(input).clone();
-            compiler::Program::compile_spirv(input, &options)
+            runtime::Program::compile(UnitSource::Spirv(input), &options, annotations)
         }),
         Origin::Il(_, object) => program.run(&COMPILE, &options, targets, |_| {
             Options::parse(&options)?;
@@ -303,7 +320,7 @@ pub(crate) fn link(
         let program = Program::new(context, &devices, Origin::Link).register();
         let targets = link_targets(&program.devices, &inputs)?;
         let outcome = program.run(&LINK, &options, targets, |objects| {
-            compiler::Program::link(&objects.iter().map(Arc::as_ref).collect::<Vec<_>>(), &options)
+            runtime::Program::link(&objects.iter().map(Arc::as_ref).collect::<Vec<_>>(), &options)
         });
         let handle = program.into_handle();
         ClResult::Ok((handle, notify.after(&LINK, outcome, handle)))

@@ -7,15 +7,16 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use heddle_runtime::compiler::{self, BuildError, ProgramKind};
-use heddle_runtime::on_own_stack;
+use heddle_runtime as runtime;
+use heddle_runtime::compiler::{BuildError, ProgramKind};
+use heddle_runtime::os::stack::on_own_stack;
 use opencl_sys as cl;
 
 use super::device::Device;
 use super::program::Program;
 use crate::ffi::{ClResult, ensure, locked};
 
-pub(crate) type Built = Arc<compiler::Program>;
+pub(crate) type Built = Arc<runtime::Program>;
 
 #[derive(Clone)]
 pub(crate) struct Build {
@@ -37,17 +38,23 @@ impl Build {
 }
 
 /// The error codes that tell building, compiling and linking apart.
-pub(crate) struct Step {
+pub(crate) struct FailureCodes {
     pub bad_options: cl::cl_int,
     pub failure: cl::cl_int,
 }
 
-pub(crate) const BUILD: Step =
-    Step { bad_options: cl::CL_INVALID_BUILD_OPTIONS, failure: cl::CL_BUILD_PROGRAM_FAILURE };
-pub(crate) const COMPILE: Step =
-    Step { bad_options: cl::CL_INVALID_COMPILER_OPTIONS, failure: cl::CL_COMPILE_PROGRAM_FAILURE };
-pub(crate) const LINK: Step =
-    Step { bad_options: cl::CL_INVALID_LINKER_OPTIONS, failure: cl::CL_LINK_PROGRAM_FAILURE };
+pub(crate) const BUILD: FailureCodes = FailureCodes {
+    bad_options: cl::CL_INVALID_BUILD_OPTIONS,
+    failure: cl::CL_BUILD_PROGRAM_FAILURE,
+};
+pub(crate) const COMPILE: FailureCodes = FailureCodes {
+    bad_options: cl::CL_INVALID_COMPILER_OPTIONS,
+    failure: cl::CL_COMPILE_PROGRAM_FAILURE,
+};
+pub(crate) const LINK: FailureCodes = FailureCodes {
+    bad_options: cl::CL_INVALID_LINKER_OPTIONS,
+    failure: cl::CL_LINK_PROGRAM_FAILURE,
+};
 
 /// A device to build for.
 pub(crate) struct Target {
@@ -98,15 +105,15 @@ impl Program {
     /// program meanwhile.
     pub fn run(
         &self,
-        step: &Step,
+        codes: &FailureCodes,
         options: &str,
         mut targets: Vec<Target>,
-        work: impl Fn(&[Built]) -> Result<compiler::Program, BuildError>,
+        work: impl Fn(&[Built]) -> Result<runtime::Program, BuildError>,
     ) -> ClResult {
         self.begin(&targets)?;
         let mut outcome = Ok(());
         while let Some(target) = targets.pop() {
-            let (log, result) = attempt(step, || work(&target.inputs));
+            let (log, result) = attempt(codes, || work(&target.inputs));
             let failure = result.as_ref().err().copied();
             let status = if failure.is_some() { cl::CL_BUILD_ERROR } else { cl::CL_BUILD_SUCCESS };
             let build = Build { status, options: options.into(), log, result: result.ok() };
@@ -138,14 +145,14 @@ impl Program {
 
 /// Gives the log too.
 fn attempt(
-    step: &Step,
-    work: impl FnOnce() -> Result<compiler::Program, BuildError>,
+    codes: &FailureCodes,
+    work: impl FnOnce() -> Result<runtime::Program, BuildError>,
 ) -> (String, Result<Built, cl::cl_int>) {
     let logged = || match work() {
         Ok(built) => (built.log().to_string(), Ok(Arc::new(built))),
-        Err(error @ BuildError::Options(_)) => (error.to_string(), Err(step.bad_options)),
-        Err(error) => (error.to_string(), Err(step.failure)),
+        Err(error @ BuildError::Options(_)) => (error.to_string(), Err(codes.bad_options)),
+        Err(error) => (error.to_string(), Err(codes.failure)),
     };
     catch_unwind(AssertUnwindSafe(|| on_own_stack(logged)))
-        .unwrap_or_else(|_| ("error: a bug in Heddle ended the build\n".into(), Err(step.failure)))
+        .unwrap_or_else(|_| ("error: a bug in Heddle ended the build\n".into(), Err(codes.failure)))
 }

@@ -2,8 +2,8 @@
 
 use std::ffi::c_void;
 
-use heddle_runtime::compiler::{self, ProgramKind};
-use heddle_runtime::on_own_stack;
+use heddle_runtime::compiler::ProgramKind;
+use heddle_runtime::os::stack::on_own_stack;
 use opencl_sys as cl;
 
 use super::context::{device_list, find_device};
@@ -89,14 +89,14 @@ pub(crate) fn get_build_info(
         cl::CL_PROGRAM_BUILD_STATUS => build.status.into(),
         cl::CL_PROGRAM_BUILD_OPTIONS => Info::text(&build.options),
         cl::CL_PROGRAM_BUILD_LOG => Info::text(&build.log),
-        cl::CL_PROGRAM_BINARY_TYPE => Info::from(match result.map(compiler::Program::kind) {
+        cl::CL_PROGRAM_BINARY_TYPE => Info::from(match result.map(|it| it.kind()) {
             None => cl::CL_PROGRAM_BINARY_TYPE_NONE,
             Some(ProgramKind::Object) => cl::CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT,
             Some(ProgramKind::Library) => cl::CL_PROGRAM_BINARY_TYPE_LIBRARY,
             Some(ProgramKind::Executable) => cl::CL_PROGRAM_BINARY_TYPE_EXECUTABLE,
         }),
         cl::CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE => {
-            result.map_or(0, compiler::Program::global_variable_bytes).into()
+            result.map_or(0, |it| it.global_variable_bytes()).into()
         }
         _ => return Err(cl::CL_INVALID_VALUE.into()),
     })

@@ -3,15 +3,16 @@
 use std::ffi::c_void;
 use std::ops::Range;
 
-use heddle_runtime::{Buffer, Command, Machine, call_host};
+use heddle_runtime::os::{Machine, call_host};
+use heddle_runtime::{Buffer, Command};
 use opencl_sys as cl;
 
-use super::buffer_commands::{copy_command, fill_command, host_region};
+use super::buffer_commands::{copy_command, fill_command};
 use super::context::Context;
 use super::event::Events;
 use super::memory::{Flags, check_map_flags, check_migration_flags};
 use super::queue::Queue;
-use crate::ffi::{ClResult, In, Kind, UserData, ensure, locked};
+use crate::ffi::{ClResult, HostMemory, In, Kind, UserData, ensure, locked};
 
 /// The addresses of the context's allocation that the pointer lies in.
 pub(crate) fn allocation(context: &Context, pointer: *const c_void) -> Option<Range<u64>> {
@@ -85,26 +86,26 @@ pub(crate) fn enqueue_free(
 pub(crate) fn copy(
     queue: cl::cl_command_queue,
     blocking: cl::cl_bool,
-    to: *mut c_void,
-    from: *const c_void,
+    to: HostMemory,
+    from: HostMemory,
     size: usize,
     events: Events,
 ) -> ClResult {
     let queue = Queue::get(queue)?;
-    let command = copy_command(host_region(from, size)?, host_region(to, size)?)?;
+    let command = copy_command(from.region(size)?, to.region(size)?)?;
     events.submit_blocking(&queue, cl::CL_COMMAND_SVM_MEMCPY, command, blocking)
 }
 
 pub(crate) fn fill(
     queue: cl::cl_command_queue,
-    to: *mut c_void,
+    to: HostMemory,
     pattern: In<c_void>,
     pattern_size: usize,
     size: usize,
     events: Events,
 ) -> ClResult {
     let queue = Queue::get(queue)?;
-    let command = fill_command(host_region(to, size)?, to.addr(), pattern, pattern_size)?;
+    let command = fill_command(to.region(size)?, to.get().addr(), pattern, pattern_size)?;
     events.submit(&queue, cl::CL_COMMAND_SVM_MEMFILL, command)
 }
 

@@ -10,11 +10,11 @@
 use std::ffi::c_void;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use heddle_runtime::compiler::fork_gate;
+use heddle_runtime::os::fork_gate;
 use opencl_sys as cl;
 
 use super::pointer::FromC;
-use super::{ClError, ClResult, Info, Out};
+use super::{ClError, ClResult, In, Info, Out};
 use crate::api::event::Events;
 
 /// `Self` is a function that can fill a slot of the type `Slot` in the manner `Style`.
@@ -77,6 +77,14 @@ pub(crate) const fn refuse_creation<Slot: Refusal<Create>>() -> Option<Slot> {
     Some(Slot::WRAPPER)
 }
 
+/// Converts an argument of a wrapper.
+macro_rules! from_c {
+    ($own:ty, $raw:ident) => {
+        // SAFETY: whoever calls a wrapper promises what the specification requires.
+        unsafe { <$own>::from_c($raw) }
+    };
+}
+
 /// `$raw` names the C type of an argument, and the argument too. `$own` is its Rust type.
 macro_rules! wrappers {
     ($($raw:ident $own:ident)*) => {
@@ -86,11 +94,11 @@ macro_rules! wrappers {
             F: Fn($($own),*) -> ClResult + Copy,
         {
             const WRAPPER: unsafe extern "C" fn($($raw),*) -> cl::cl_int = {
-                extern "C" fn wrapper<F, $($raw, $own: FromC<$raw>),*>($($raw: $raw),*) -> cl::cl_int
+                unsafe extern "C" fn wrapper<F, $($raw, $own: FromC<$raw>),*>($($raw: $raw),*) -> cl::cl_int
                 where
                     F: Fn($($own),*) -> ClResult + Copy,
                 {
-                    code(&guarded(|| function::<F>()($($own::from_c($raw)),*)))
+                    code(&guarded(|| function::<F>()($(from_c!($own, $raw)),*)))
                 }
                 wrapper::<F, $($raw, $own),*>
             };
@@ -103,15 +111,15 @@ macro_rules! wrappers {
             F: Fn($($own),*) -> ClResult<*mut c_void> + Copy,
         {
             const WRAPPER: unsafe extern "C" fn($($raw,)* *mut cl::cl_int) -> *mut c_void = {
-                extern "C" fn wrapper<F, $($raw, $own: FromC<$raw>),*>(
+                unsafe extern "C" fn wrapper<F, $($raw, $own: FromC<$raw>),*>(
                     $($raw: $raw,)*
                     error: *mut cl::cl_int,
                 ) -> *mut c_void
                 where
                     F: Fn($($own),*) -> ClResult<*mut c_void> + Copy,
                 {
-                    let result = guarded(|| function::<F>()($($own::from_c($raw)),*));
-                    Out::from_c(error).set(code(&result));
+                    let result = guarded(|| function::<F>()($(from_c!($own, $raw)),*));
+                    from_c!(Out<_>, error).set(code(&result));
                     result.unwrap_or_default()
                 }
                 wrapper::<F, $($raw, $own),*>
@@ -123,7 +131,7 @@ macro_rules! wrappers {
             F: Fn($($own),*) -> ClResult<Info> + Copy,
         {
             const WRAPPER: query_slot!($($raw)*) = {
-                extern "C" fn wrapper<F, $($raw, $own: FromC<$raw>),*>(
+                unsafe extern "C" fn wrapper<F, $($raw, $own: FromC<$raw>),*>(
                     $($raw: $raw,)*
                     capacity: usize,
                     value: *mut c_void,
@@ -133,8 +141,8 @@ macro_rules! wrappers {
                     F: Fn($($own),*) -> ClResult<Info> + Copy,
                 {
                     code(&guarded(|| {
-                        let info = function::<F>()($($own::from_c($raw)),*)?;
-                        info.write(capacity, &Out::from_c(value), &Out::from_c(size))
+                        let info = function::<F>()($(from_c!($own, $raw)),*)?;
+                        info.write(capacity, &from_c!(Out<_>, value), &from_c!(Out<_>, size))
                     }))
                 }
                 wrapper::<F, $($raw, $own),*>
@@ -147,7 +155,7 @@ macro_rules! wrappers {
             F: Fn($($own,)* Events) -> ClResult + Copy,
         {
             const WRAPPER: enqueue_slot!($($raw)*) = {
-                extern "C" fn wrapper<F, $($raw, $own: FromC<$raw>),*>(
+                unsafe extern "C" fn wrapper<F, $($raw, $own: FromC<$raw>),*>(
                     $($raw: $raw,)*
                     count: cl::cl_uint,
                     list: *const cl::cl_event,
@@ -156,9 +164,9 @@ macro_rules! wrappers {
                 where
                     F: Fn($($own,)* Events) -> ClResult + Copy,
                 {
-                    let (list, event) = (FromC::from_c(list), FromC::from_c(event));
+                    let (list, event) = (from_c!(In<_>, list), from_c!(Out<_>, event));
                     let events = Events { count, list, event };
-                    code(&guarded(|| function::<F>()($($own::from_c($raw),)* events)))
+                    code(&guarded(|| function::<F>()($(from_c!($own, $raw),)* events)))
                 }
                 wrapper::<F, $($raw, $own),*>
             };
@@ -170,11 +178,11 @@ macro_rules! wrappers {
             F: Fn($($own),*) -> R + Copy,
         {
             const WRAPPER: unsafe extern "C" fn($($raw),*) -> R = {
-                extern "C" fn wrapper<F, R: Default, $($raw, $own: FromC<$raw>),*>($($raw: $raw),*) -> R
+                unsafe extern "C" fn wrapper<F, R: Default, $($raw, $own: FromC<$raw>),*>($($raw: $raw),*) -> R
                 where
                     F: Fn($($own),*) -> R + Copy,
                 {
-                    guarded(|| Ok(function::<F>()($($own::from_c($raw)),*))).unwrap_or_default()
+                    guarded(|| Ok(function::<F>()($(from_c!($own, $raw)),*))).unwrap_or_default()
                 }
                 wrapper::<F, R, $($raw, $own),*>
             };
@@ -182,7 +190,7 @@ macro_rules! wrappers {
 
         impl<$($raw),*> Refusal<Status> for unsafe extern "C" fn($($raw),*) -> cl::cl_int {
             const WRAPPER: Self = {
-                extern "C" fn wrapper<$($raw),*>($(_: $raw),*) -> cl::cl_int {
+                unsafe extern "C" fn wrapper<$($raw),*>($(_: $raw),*) -> cl::cl_int {
                     cl::CL_INVALID_OPERATION
                 }
                 wrapper::<$($raw),*>
@@ -193,8 +201,8 @@ macro_rules! wrappers {
             for unsafe extern "C" fn($($raw,)* *mut cl::cl_int) -> *mut c_void
         {
             const WRAPPER: Self = {
-                extern "C" fn wrapper<$($raw),*>($(_: $raw,)* error: *mut cl::cl_int) -> *mut c_void {
-                    Out::from_c(error).set(cl::CL_INVALID_OPERATION);
+                unsafe extern "C" fn wrapper<$($raw),*>($(_: $raw,)* error: *mut cl::cl_int) -> *mut c_void {
+                    from_c!(Out<_>, error).set(cl::CL_INVALID_OPERATION);
                     std::ptr::null_mut()
                 }
                 wrapper::<$($raw),*>

@@ -10,4 +10,4 @@ pub(crate) use entry::{create, enqueue, plain, query, refuse, refuse_creation, s
 pub(crate) use error::{ClError, ClResult, ensure};
 pub(crate) use info::Info;
 pub(crate) use object::{Kind, Object, Ref, Registry, locked, release, retain};
-pub(crate) use pointer::{In, Out, UserData};
+pub(crate) use pointer::{HostMemory, In, Out, UserData};

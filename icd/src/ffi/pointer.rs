@@ -5,17 +5,20 @@
 
 use std::ffi::{CStr, c_char, c_void};
 
+use heddle_runtime::{Buffer, Region};
 use opencl_sys as cl;
 
 use super::{ClResult, ensure};
 
 /// Converts a C argument to the type that an entry point declares.
 pub(crate) trait FromC<Raw> {
-    fn from_c(raw: Raw) -> Self;
+    /// # Safety
+    /// The argument is as the specification requires of its entry point.
+    unsafe fn from_c(raw: Raw) -> Self;
 }
 
 impl<T> FromC<T> for T {
-    fn from_c(raw: T) -> Self {
+    unsafe fn from_c(raw: T) -> Self {
         raw
     }
 }
@@ -32,13 +35,13 @@ impl<T> Clone for In<T> {
 impl<T> Copy for In<T> {}
 
 impl<T> FromC<*const T> for In<T> {
-    fn from_c(raw: *const T) -> Self {
+    unsafe fn from_c(raw: *const T) -> Self {
         Self(raw)
     }
 }
 
 impl<T> FromC<*mut T> for In<T> {
-    fn from_c(raw: *mut T) -> Self {
+    unsafe fn from_c(raw: *mut T) -> Self {
         Self(raw)
     }
 }
@@ -120,7 +123,7 @@ impl In<c_char> {
 pub(crate) struct Out<T>(*mut T);
 
 impl<T> FromC<*mut T> for Out<T> {
-    fn from_c(raw: *mut T) -> Self {
+    unsafe fn from_c(raw: *mut T) -> Self {
         Self(raw)
     }
 }
@@ -156,12 +159,61 @@ impl<T> Out<T> {
     }
 }
 
+/// Memory of the caller's that a command or a memory object goes on to use. The specification has
+/// the caller keep it for that long.
+#[derive(Clone, Copy)]
+pub(crate) struct HostMemory(*mut c_void);
+
+impl FromC<*mut c_void> for HostMemory {
+    unsafe fn from_c(raw: *mut c_void) -> Self {
+        Self(raw)
+    }
+}
+
+impl FromC<*const c_void> for HostMemory {
+    unsafe fn from_c(raw: *const c_void) -> Self {
+        Self(raw.cast_mut())
+    }
+}
+
+impl HostMemory {
+    pub fn is_null(self) -> bool {
+        self.0.is_null()
+    }
+
+    pub fn get(self) -> *const c_void {
+        self.0
+    }
+
+    pub fn region(self, size: usize) -> ClResult<Region> {
+        ensure(!self.is_null(), cl::CL_INVALID_VALUE)?;
+        // SAFETY: the caller's promise.
+        Ok(unsafe { Region::host(self.0.cast(), size) })
+    }
+
+    pub fn rectangle(
+        self,
+        origin: [usize; 3],
+        extent: [usize; 3],
+        pitches: [usize; 2],
+    ) -> ClResult<Region> {
+        ensure(!self.is_null(), cl::CL_INVALID_VALUE)?;
+        // SAFETY: the caller's promise.
+        Ok(unsafe { Region::host_rectangle(self.0.cast(), origin, extent, pitches) }?)
+    }
+
+    pub fn as_buffer(self, size: usize) -> ClResult<Buffer> {
+        // SAFETY: the caller's promise.
+        Ok(unsafe { Buffer::from_host(self.0.cast(), size) }?)
+    }
+}
+
 /// A pointer that is only handed back to the caller's own callback, on whichever thread.
 #[derive(Clone, Copy)]
 pub(crate) struct UserData(usize);
 
 impl FromC<*mut c_void> for UserData {
-    fn from_c(raw: *mut c_void) -> Self {
+    unsafe fn from_c(raw: *mut c_void) -> Self {
         Self(raw.expose_provenance())
     }
 }

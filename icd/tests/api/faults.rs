@@ -163,18 +163,20 @@ fn a_fault_in_what_a_kernel_calls_is_not_the_kernels() {
 #[test]
 fn a_launch_owns_nothing_between_its_pieces_of_code() {
     use heddle_runtime::compiler::ir::abi::NdRange;
-    use heddle_runtime::compiler::{Argument, Program, Settings, front};
+    use heddle_runtime::compiler::{Annotations, front};
+    use heddle_runtime::{Argument, Buffer, Launch, Program, Settings};
     isolated(&[], || {
         let bytes = b"kernel void k(global int *a) {
             a[get_global_id(0)] = get_local_size(0);
             barrier(CLK_GLOBAL_MEM_FENCE);
             a[get_global_id(0)] += get_local_id(0);
         }";
-        let program = Program::build(front::Source { name: "k.cl", bytes }, "-cl-std=CL3.0");
+        let source = front::Source { name: "k.cl", bytes };
+        let program = Program::build(source.into(), "-cl-std=CL3.0", Annotations::Drop);
         let kernel = program.unwrap().kernel("k").unwrap();
         let range = NdRange { dims: 1, offset: [0; 3], global: [19, 1, 1], local: [16, 1, 1] };
-        let buffer = Argument::Buffer { address: 4096, size: 76 };
-        let launch = kernel.prepare(range, &[buffer], &Settings::default()).unwrap();
+        let buffer = Argument::Buffer(Buffer::new(76).unwrap());
+        let launch = Launch::new(&kernel, range, &[buffer], &Settings::default()).unwrap();
         let mut pieces = 0;
         for line in std::fs::read_to_string("/proc/self/maps").unwrap().lines() {
             // Generated code has no file.

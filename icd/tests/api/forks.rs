@@ -1,6 +1,7 @@
 //! A forked child, whatever the parent's threads were doing.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::channel;
 
 use crate::client::*;

@@ -1,6 +1,7 @@
 //! Buffers and shared virtual memory.
 
-use std::sync::atomic::{AtomicBool, AtomicI32, Ordering::SeqCst};
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicI32};
 
 use crate::client::*;
 

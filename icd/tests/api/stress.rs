@@ -4,7 +4,8 @@
 //! queues, and do not commute. A model on the host says what it must hold.
 
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::SeqCst;
 
 use fastrand::Rng;
 

@@ -9,16 +9,17 @@
 //! page takes all its memory however little of it is used, so only a few blocks get one that they
 //! leave largely empty.
 
-use std::ptr::null_mut;
+use std::alloc::{Layout, alloc_zeroed, dealloc};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use crate::Machine;
+use heddle_os::Machine;
+use heddle_os::memory::{HUGE_PAGE, Reservation};
+
 use crate::limits::ALIGNMENT;
 
 const LARGE: usize = 128 << 10;
 const HEAP_SLACK: usize = 1024;
-const HUGE_PAGE: usize = 2 << 20;
 /// A huge page is worth its zeroing and its memory if this much of it is used.
 const HUGE_PAGE_SHARE: usize = HUGE_PAGE / 4;
 /// A block may always leave this fraction of its size unused in a huge page.
@@ -46,7 +47,7 @@ pub(crate) struct Allocation {
 }
 
 enum Source {
-    Heap(usize),
+    Heap(usize, Layout),
     Mapped(Mapping),
 }
 
@@ -65,10 +66,12 @@ impl Allocation {
             let address = mapping.end - padded;
             return Some(Self { address, size, source: Some(Source::Mapped(mapping)) });
         }
-        // SAFETY: takes plain numbers.
-        let block = unsafe { libc::calloc(padded + 2 * align + HEAP_SLACK, 1) }.expose_provenance();
+        // Aligning by hand lets the allocator hand out fresh pages without clearing them.
+        let layout = Layout::array::<u8>(padded + 2 * align + HEAP_SLACK).ok()?;
+        // SAFETY: the size is not zero.
+        let block = unsafe { alloc_zeroed(layout) }.expose_provenance();
         let address = (block + align).next_multiple_of(align);
-        (block != 0).then(|| Self { address, size, source: Some(Source::Heap(block)) })
+        (block != 0).then(|| Self { address, size, source: Some(Source::Heap(block, layout)) })
     }
 
     pub fn as_ptr(&self) -> *mut u8 {
@@ -83,8 +86,8 @@ impl Allocation {
 impl Drop for Allocation {
     fn drop(&mut self) {
         match self.source.take() {
-            // SAFETY: the block came from `calloc`.
-            Some(Source::Heap(block)) => unsafe { libc::free(block as *mut _) },
+            // SAFETY: the block was allocated with this layout.
+            Some(Source::Heap(block, layout)) => unsafe { dealloc(block as *mut u8, layout) },
             Some(Source::Mapped(mapping)) => mapping.retire(),
             None => {}
         }
@@ -93,8 +96,7 @@ impl Drop for Allocation {
 
 /// Address space of which the `size` bytes before `end` can be used, and nothing after them.
 struct Mapping {
-    base: usize,
-    reserved: usize,
+    _reservation: Reservation,
     end: usize,
     size: usize,
     /// What it takes of the [`PADDING_BUDGET`].
@@ -135,13 +137,8 @@ impl Mapping {
             return None;
         }
         let reserved = size + GUARD + page + if huge { 3 * HUGE_PAGE } else { 0 };
-        let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
-        // SAFETY: maps new memory wherever there is room.
-        let base = unsafe { libc::mmap(null_mut(), reserved, libc::PROT_NONE, flags, -1, 0) };
-        if base == libc::MAP_FAILED {
-            return None;
-        }
-        let base = base.expose_provenance();
+        let reservation = Reservation::new(reserved)?;
+        let base = reservation.addresses().start;
         let mut end = base + reserved - GUARD;
         if huge {
             let stagger = stagger(page);
@@ -158,19 +155,9 @@ impl Mapping {
                 padding = unused;
             }
         }
+        reservation.commit(start - base..end - base, huge)?;
         MAPPINGS.fetch_add(1, Ordering::Relaxed);
-        let mapping = Self { base, reserved, end, size, padding };
-        // SAFETY: both calls stay within the new mapping.
-        unsafe {
-            let access = libc::PROT_READ | libc::PROT_WRITE;
-            if libc::mprotect(start as *mut _, end - start, access) != 0 {
-                return None;
-            }
-            if huge {
-                libc::madvise(start as *mut _, end - start, libc::MADV_HUGEPAGE);
-            }
-        }
-        Some(mapping)
+        Some(Self { _reservation: reservation, end, size, padding })
     }
 }
 
@@ -185,8 +172,6 @@ fn stagger(page: usize) -> usize {
 impl Drop for Mapping {
     fn drop(&mut self) {
         MAPPINGS.fetch_sub(1, Ordering::Relaxed);
-        // SAFETY: nothing refers to the mapping any more.
-        unsafe { libc::munmap(self.base as *mut _, self.reserved) };
     }
 }
 

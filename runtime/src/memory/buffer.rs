@@ -2,11 +2,12 @@
 
 use std::sync::{Arc, Mutex, OnceLock};
 
-use heddle_compiler::check::{Definedness, Tracking};
+use heddle_check::{Definedness, Tracking};
+use heddle_os::memory::prefer_huge_pages;
 
 use super::{Allocation, Region};
 use crate::scheduler::unpoisoned;
-use crate::{Error, Machine, limits};
+use crate::{Error, device, limits};
 
 /// Clones share the memory.
 #[derive(Clone)]
@@ -37,7 +38,8 @@ impl Buffer {
     pub fn aligned(size: usize, align: usize) -> Result<Self, Error> {
         Self::check_size(size)?;
         let allocation = Allocation::aligned(size, align).ok_or(Error::OutOfMemory)?;
-        Ok(Self::wrap(allocation.as_ptr(), size, Some(allocation), None))
+        // SAFETY: the buffer owns the allocation.
+        Ok(unsafe { Self::wrap(allocation.as_ptr(), size, Some(allocation), None) })
     }
 
     /// Uses the host's memory in place.
@@ -46,15 +48,23 @@ impl Buffer {
     /// The memory stays valid until the last clone of the buffer is dropped.
     pub unsafe fn from_host(address: *mut u8, size: usize) -> Result<Self, Error> {
         Self::check_size(size)?;
-        Ok(Self::wrap(address, size, None, None))
+        // SAFETY: the caller's promise.
+        Ok(unsafe { Self::wrap(address, size, None, None) })
     }
 
     fn check_size(size: usize) -> Result<(), Error> {
-        let fits = (1..=Machine::max_allocation()).contains(&(size as u64));
+        let fits = (1..=device::max_allocation()).contains(&(size as u64));
         if fits { Ok(()) } else { Err(Error::BufferSize) }
     }
 
-    fn wrap(address: *mut u8, size: usize, own: Option<Allocation>, parent: Option<Self>) -> Self {
+    /// # Safety
+    /// The memory stays valid for as long as the buffer lives.
+    unsafe fn wrap(
+        address: *mut u8,
+        size: usize,
+        own: Option<Allocation>,
+        parent: Option<Self>,
+    ) -> Self {
         let (address, on_drop) = (address.expose_provenance(), Mutex::default());
         let tracking = OnceLock::new();
         Self(Arc::new(Memory { address, size, on_drop, tracking, _allocation: own, parent }))
@@ -69,7 +79,8 @@ impl Buffer {
         if !offset.is_multiple_of(limits::ALIGNMENT) {
             return Err(Error::Misaligned);
         }
-        Ok(Self::wrap(region.as_ptr(), size, None, Some(self.clone())))
+        // SAFETY: the region lies in the parent, which the part keeps alive.
+        Ok(unsafe { Self::wrap(region.as_ptr(), size, None, Some(self.clone())) })
     }
 
     /// Tells check mode about a new buffer. A sub-buffer is as defined as its parent.
@@ -77,9 +88,9 @@ impl Buffer {
         let Memory { address, size, ref parent, .. } = *self.0;
         let definedness = match parent {
             Some(parent) => parent.definedness().cloned(),
-            None if undefined => {
-                Some(Arc::new(Definedness::new(address, size).ok_or(Error::OutOfMemory)?))
-            }
+            None if undefined => Some(Arc::new(
+                Definedness::new(address, size, prefer_huge_pages).ok_or(Error::OutOfMemory)?,
+            )),
             None => None,
         };
         self.0.tracking.get_or_init(|| Tracking { read_only, definedness });
@@ -123,7 +134,8 @@ impl Buffer {
         extent: [usize; 3],
         pitches: [usize; 2],
     ) -> Result<Region, Error> {
-        let region = Region::new(self.0.address, origin, extent, pitches)?;
+        // SAFETY: it is returned only if it lies in this buffer, which it then keeps alive.
+        let region = unsafe { Region::new(self.0.address, origin, extent, pitches) }?;
         if region.end() - self.0.address > self.0.size {
             return Err(Error::Region);
         }

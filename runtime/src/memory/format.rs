@@ -114,7 +114,7 @@ impl Format {
 
     /// The pixel for the bits of a `float4`, `int4` or `uint4`, whichever suits the format.
     pub fn encode(self, colour: [u32; 4]) -> Vec<u8> {
-        let _state = heddle_compiler::KernelFloatState::enter();
+        let _state = heddle_os::KernelFloatState::enter();
         let channels = self.order.components().iter().map(|&at| self.channel.encode(colour[at]));
         channels
             .flat_map(|bits| bits.to_le_bytes().into_iter().take(self.channel.bytes()))

@@ -1,10 +1,10 @@
 //! Images: pixels in rows and slices of a buffer.
 
-use heddle_compiler::ir::ImageKind;
-use heddle_compiler::ir::abi::ImageDescriptor;
+use heddle_ir::ImageKind;
+use heddle_ir::abi::ImageDescriptor;
 
 use super::{Buffer, Format, Region};
-use crate::{Error, Machine, limits};
+use crate::{Error, device, limits};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ImageShape {
@@ -51,7 +51,7 @@ impl ImageShape {
     pub fn bytes(&self, steps: [usize; 2]) -> Result<usize, Error> {
         self.check()?;
         let bytes = steps[1].checked_mul(self.size[2]).ok_or(Error::ImageSize)?;
-        if bytes as u64 > Machine::max_allocation() {
+        if bytes as u64 > device::max_allocation() {
             return Err(Error::OutOfMemory);
         }
         let fits = bytes / self.format.pixel_bytes() <= limits::IMAGE_PIXELS;

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use heddle_compiler::check::Definedness;
+use heddle_check::Definedness;
 
 use crate::{Buffer, Error};
 
@@ -36,7 +36,10 @@ impl Place {
 
 impl Region {
     /// Fails unless every address in it fits a `usize`.
-    pub(super) fn new(
+    ///
+    /// # Safety
+    /// As for [`Self::host`].
+    pub(super) unsafe fn new(
         base: usize,
         origin: [usize; 3],
         extent: [usize; 3],
@@ -68,7 +71,8 @@ impl Region {
         extent: [usize; 3],
         pitches: [usize; 2],
     ) -> Result<Self, Error> {
-        Self::new(base.expose_provenance(), origin, extent, pitches)
+        // SAFETY: the caller's promise.
+        unsafe { Self::new(base.expose_provenance(), origin, extent, pitches) }
     }
 
     pub fn as_ptr(&self) -> *mut u8 {

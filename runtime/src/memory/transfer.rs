@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use heddle_compiler::check::Definedness;
+use heddle_check::Definedness;
 
 use super::region::{Place, Region};
 

@@ -3,7 +3,6 @@
 //! Callbacks get a thread of their own because one may take a lock that a waiting caller holds, or
 //! may block in the API, and neither must stop a command. One thread at a time serves a context,
 //! and different contexts get different ones, so that a library's slow callbacks delay no other's.
-#![allow(unsafe_code)]
 
 use std::cell::Cell;
 use std::collections::{BTreeMap, VecDeque};
@@ -12,12 +11,15 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::thread::{self, Thread};
+use std::thread::{
+    Thread, {self},
+};
 use std::time::{Duration, Instant};
 
-use heddle_compiler::fork_gate;
+use heddle_os::threads::ExitWatch;
+use heddle_os::{affinity, fork_gate};
 
-use super::{AfterUnlock, Locked, affinity, lock};
+use super::{AfterUnlock, Locked, lock};
 use crate::Status;
 use crate::event::EventState;
 
@@ -101,9 +103,8 @@ pub(super) struct Callbacks {
     idle: Vec<Thread>,
     /// Tells a thread that its callback has forked, and that this is the child.
     forks: u64,
-    /// Its destructor runs if a callback ends its thread. That of a `thread_local` would also run
-    /// if a callback ended the process.
-    exit_key: Option<libc::pthread_key_t>,
+    /// For a callback that ends its thread.
+    exit_watch: Option<ExitWatch>,
 }
 
 impl Callbacks {
@@ -136,7 +137,7 @@ impl Callbacks {
         if self.threads < MAX_THREADS {
             let builder = thread::Builder::new().name("heddle-callbacks".into());
             let spawn = || builder.stack_size(STACK_BYTES).spawn(serve);
-            self.threads += usize::from(super::fork::with_signals_blocked(spawn).is_ok());
+            self.threads += usize::from(heddle_os::threads::with_signals_blocked(spawn).is_ok());
         }
     }
 
@@ -145,23 +146,15 @@ impl Callbacks {
         for Backlog { progress, .. } in self.backlogs.values() {
             progress.called.store(progress.due.load(Relaxed), Relaxed);
         }
-        let fresh = Self { forks: self.forks + 1, exit_key: self.exit_key, ..Self::default() };
+        let fresh = Self { forks: self.forks + 1, exit_watch: self.exit_watch, ..Self::default() };
         std::mem::forget(std::mem::replace(self, fresh));
     }
 
     /// Has [`replace_thread`] called with a backlog's id if this thread ends. Zero undoes that.
     fn watch_this_thread(&mut self, id: usize) {
-        let mut key = 0;
-        // SAFETY: the pointer is to a live local, and the key's value is only a number.
-        unsafe {
-            if self.exit_key.is_none()
-                && libc::pthread_key_create(&mut key, Some(replace_thread)) == 0
-            {
-                self.exit_key = Some(key);
-            }
-            if let Some(key) = self.exit_key {
-                libc::pthread_setspecific(key, std::ptr::without_provenance(id));
-            }
+        self.exit_watch = self.exit_watch.or_else(|| ExitWatch::new(replace_thread));
+        if let Some(watch) = self.exit_watch {
+            watch.set(id);
         }
     }
 }

@@ -8,14 +8,20 @@
 //! wakes further ones, which would take the cores from those that have work.
 
 use std::cell::Cell;
-use std::thread::{self, Thread};
+use std::thread::{
+    Thread, {self},
+};
 use std::time::Duration;
 
-use heddle_compiler::fork_gate::{self, Pass};
+use heddle_os::affinity::{
+    Affinity, {self},
+};
+use heddle_os::fork_gate::{
+    Pass, {self},
+};
 
-use super::affinity::{self, Affinity};
 use super::{Locked, SIGNAL, State, lock};
-use crate::{Error, Machine};
+use crate::{Error, device};
 
 /// How long a worker spins for more work before it parks.
 const WORKER_SPIN: Duration = Duration::from_micros(200);
@@ -76,16 +82,17 @@ impl Crew {
         if self.pool.is_some() {
             return Ok(());
         }
-        let threads = Machine::threads();
+        let threads = device::threads();
         let builder = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES);
         let builder = builder.thread_name(|index| format!("heddle-{index}"));
         let builder = builder.start_handler(|_| {
             affinity::use_the_devices_cores();
             STARTING.set(Some(fork_gate::enter()));
         });
-        let pool = super::fork::with_signals_blocked(|| builder.build()).map_err(|error| {
-            Error::Resources(format!("cannot start {threads} threads: {error}"))
-        })?;
+        let pool =
+            heddle_os::threads::with_signals_blocked(|| builder.build()).map_err(|error| {
+                Error::Resources(format!("cannot start {threads} threads: {error}"))
+            })?;
         pool.spawn_broadcast(|context| serve(context.index()));
         self.pool = Some(pool);
         self.workers = (0..threads)
@@ -107,7 +114,7 @@ impl Crew {
     }
 
     fn has_free_seat(&self) -> bool {
-        self.working + self.callers < Machine::threads()
+        self.working + self.callers < device::threads()
     }
 
     fn worker_seats(&self) -> usize {

@@ -1,15 +1,16 @@
-//! Living in the host's process: `fork`, and signals.
+//! What becomes of the scheduler when the host forks.
 //!
 //! A forked child has the scheduler's state but none of its threads. The [`fork_gate`] is closed and
 //! the scheduler's lock is held across the fork, so that all state is whole, and the child repairs
 //! it at its first use of the driver. A child that only calls `exec` or `exit` pays nothing.
-#![allow(unsafe_code)]
 
 use std::cell::Cell;
 use std::mem::ManuallyDrop;
 use std::sync::MutexGuard;
 
-use heddle_compiler::fork_gate::{self, Closed};
+use heddle_os::fork_gate::{
+    Closed, {self},
+};
 
 use super::{STATE, State, unpoisoned};
 use crate::Failure;
@@ -20,10 +21,8 @@ thread_local! {
     static HELD: Cell<Option<ManuallyDrop<Guards>>> = const { Cell::new(None) };
 }
 
-/// Runs as the library is loaded. A fork could interrupt any later way to run something once.
-#[used]
-#[unsafe(link_section = ".init_array")]
-static REGISTER: extern "C" fn() = register;
+// A fork could interrupt any later way to run something once.
+heddle_os::at_load!(register);
 
 extern "C" fn register() {
     extern "C" fn before() {
@@ -39,8 +38,7 @@ extern "C" fn register() {
             state.forked = true;
         }
     }
-    // SAFETY: the library is never unloaded, so the handlers stay valid.
-    unsafe { libc::pthread_atfork(Some(before), Some(in_parent), Some(in_child)) };
+    heddle_os::threads::on_fork(before, in_parent, in_child);
 }
 
 impl State {
@@ -60,22 +58,5 @@ impl State {
             // A failure shows at the next command.
             let _ = self.crew.start();
         }
-    }
-}
-
-/// Threads that `spawn` starts take none of the signals that the host expects on its own.
-pub(super) fn with_signals_blocked<T>(spawn: impl FnOnce() -> T) -> T {
-    use libc::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGPROF, SIGSEGV, SIGSYS, SIGTRAP};
-    // SAFETY: every pointer is to a live local, and all-zero is a valid set.
-    unsafe {
-        let (mut blocked, mut before) = std::mem::zeroed();
-        libc::sigfillset(&mut blocked);
-        for signal in [SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGPROF, SIGSEGV, SIGSYS, SIGTRAP] {
-            libc::sigdelset(&mut blocked, signal);
-        }
-        libc::pthread_sigmask(libc::SIG_SETMASK, &blocked, &mut before);
-        let result = spawn();
-        libc::pthread_sigmask(libc::SIG_SETMASK, &before, std::ptr::null_mut());
-        result
     }
 }

@@ -12,12 +12,12 @@ use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use heddle_compiler::fork_gate;
+use heddle_os::{clock_nanos, fork_gate};
 use smallvec::SmallVec;
 
 use super::unpoisoned;
 use crate::command::{Holds, Work};
-use crate::{Context, Failure, clock_nanos};
+use crate::{Context, Failure};
 
 /// Below this many nanoseconds, handing work to another core takes as long as doing it.
 const TINY: u64 = 4_000;

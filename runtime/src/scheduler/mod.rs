@@ -7,7 +7,6 @@
 //! There are as many *seats* as cores, and a thread computes or spins only while it has one. A
 //! caller that waits takes a seat and works on the commands that it waits for.
 
-mod affinity;
 mod callbacks;
 mod crew;
 mod fork;
@@ -21,17 +20,16 @@ use std::sync::{Arc, LazyLock, LockResult, Mutex, MutexGuard, PoisonError};
 use std::thread::Thread;
 use std::time::{Duration, Instant};
 
-use heddle_compiler::fork_gate;
+use heddle_os::fork_gate;
+use heddle_os::traps::Unblocked;
 use smallvec::SmallVec;
 
-pub(crate) use self::affinity::remember_cores;
 pub(crate) use self::callbacks::{Awaited, Progress};
 use self::crew::Crew;
 use self::graph::Graph;
 pub(crate) use self::graph::{Key, Order, Placement};
 pub(crate) use self::job::Job;
 use crate::event::EventState;
-use crate::traps::Unblocked;
 use crate::{Error, Event, Status};
 
 /// How long a waiting caller spins for others to end its command, before it sleeps.
@@ -237,7 +235,7 @@ impl Locked {
             };
             if let Some(shift) = self.take(wanted) {
                 if shift.job.catches_faults() {
-                    fault_signals.get_or_insert_with(Unblocked::new);
+                    fault_signals.get_or_insert_with(Unblocked::enter);
                 }
                 (self, tired) = (self.work(shift), false);
             } else if seated && !tired && !self.running.is_empty() && self.demand() == 0 {

@@ -82,7 +82,7 @@ impl Exec<'_> {
             if self.trace.objects[object].fence.is_none() {
                 return Err(self.unsupported("__read or __write of memory that is not shared"));
             }
-            self.survey.watched.insert(object);
+            self.discovered.watched.insert(object);
             let picks = &mut self.statement.as_mut().expect("it has begun").picks;
             let known = picks.iter().position(|it| (it.object, it.writes) == (object, writes));
             let index = known.unwrap_or_else(|| {
@@ -174,7 +174,7 @@ impl Exec<'_> {
                 && let Some(&(index, _)) =
                     self.trace.arguments.iter().find(|it| it.1 == node.args[0])
             {
-                self.survey.fixed.insert(index, bits);
+                self.discovered.fixed.insert(index, bits);
             }
         }
     }

@@ -80,7 +80,7 @@ impl Exec<'_> {
             phase.retain(|last| last.1 != FALSE);
             phase.push((barrier, passed));
         }
-        for object in self.survey.written.clone() {
+        for object in self.discovered.written.clone() {
             let Some(flag) = self.trace.objects[object].fence else { continue };
             let only_near = self.terms.unless(passes[FLAGS + flag], passes[flag]);
             for (guard, scope) in [(passes[flag], Scope::Group), (only_near, Scope::Item)] {

@@ -109,7 +109,9 @@ impl Exec<'_> {
         let func = &self.subject.func;
         let args: Vec<Val> = func.args(call).iter().map(|&arg| self.value(arg)).collect();
         let images = args.iter().filter_map(|arg| arg.base);
-        if images.flat_map(|base| self.objects_of(base)).any(|it| self.survey.written.contains(&it))
+        if images
+            .flat_map(|base| self.objects_of(base))
+            .any(|it| self.discovered.written.contains(&it))
         {
             return Err(self.unsupported("an image that is both read and written"));
         }

@@ -12,7 +12,7 @@ use heddle_ir::{EntityRef, MemoryScope, ParamKind, Space, Type};
 
 use super::{Exec, Val};
 use crate::term::{FALSE, Scope, Symbol, TRUE, Term, Terms};
-use crate::trace::{Access, Action, Claim, FLAGS, Object};
+use crate::trace::{Action, Claim, FLAGS, Object, TracedAccess};
 
 pub const NULL: usize = 0;
 /// The object of a pointer that came from an integer or from memory of unknown contents.
@@ -101,7 +101,7 @@ impl Exec<'_> {
                 args.push(self.pointer(FIRST_PARAM + self.subject.buffers[index]));
                 continue;
             }
-            let term = match self.survey.fixed.get(&index) {
+            let term = match self.discovered.fixed.get(&index) {
                 Some(&bits) => self.terms.constant(ty.bits(), bits),
                 None => self.terms.fresh(Scope::Launch, ty.bits()),
             };
@@ -182,14 +182,14 @@ impl Exec<'_> {
                 continue;
             };
             if action.writes() {
-                self.survey.written.insert(object);
+                self.discovered.written.insert(object);
             }
-            let matters = [&self.survey.written, &self.survey.watched];
+            let matters = [&self.discovered.written, &self.discovered.watched];
             if matters.iter().any(|it| it.contains(&object)) && !self.probing {
                 let phases = [fence, FLAGS + fence].map(|it| self.phases[it].clone());
                 let nest = self.nest.clone();
                 let (offset, time, loc) = (pointer.term, self.tick(), self.loc);
-                self.trace.accesses.push(Access {
+                self.trace.accesses.push(TracedAccess {
                     object,
                     action,
                     offset,
@@ -220,8 +220,8 @@ impl Exec<'_> {
         }
         let mut result = None;
         for (object, condition) in self.targets(pointer) {
-            let shared =
-                self.trace.objects[object].fence.is_some() && self.survey.written.contains(&object);
+            let shared = self.trace.objects[object].fence.is_some()
+                && self.discovered.written.contains(&object);
             let value = match self.statement {
                 Some(_) if shared && !ty.is_ptr() => {
                     self.peek(object, pointer.term, ty.bits()).into()

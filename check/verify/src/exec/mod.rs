@@ -4,7 +4,7 @@
 //! events, so only SSA values need merging where paths join.
 //!
 //! Assumes a reducible graph, so that a region without its inner loops has no cycle, and the paths
-//! into a block exclude each other. Each run assumes the [`Survey`] of the one before, and counts only
+//! into a block exclude each other. Each run assumes the [`Discoveries`] of the one before, and counts only
 //! if it finds the same. What it cannot model is an arbitrary value, or ends it as unsupported.
 
 mod annotation;
@@ -115,7 +115,7 @@ struct Arrival {
 
 /// What one run finds out for the next.
 #[derive(Clone, Default, PartialEq)]
-struct Survey {
+struct Discoveries {
     /// The objects that some work-item may write.
     written: BTreeSet<usize>,
     /// The objects whose accesses an annotation speaks of.
@@ -128,7 +128,7 @@ struct Exec<'a> {
     subject: &'a Subject<'a>,
     terms: Terms,
     trace: Trace,
-    survey: Survey,
+    discovered: Discoveries,
     ids: Ids,
     values: SecondaryMap<Value, Option<Val>>,
     path: Term,
@@ -153,7 +153,7 @@ struct Exec<'a> {
     /// The loop invariants of the innermost loop, each with its time.
     invariants: Vec<Goal>,
     shapes: Vec<Shape>,
-    /// Only the shapes of loops and the survey matter in this run.
+    /// Only the shapes of loops and the discoveries matter in this run.
     probing: bool,
     unrolling: Unrolling,
     steps: u64,
@@ -169,25 +169,25 @@ pub fn run(
     if subject.flow.loops.iter().any(|it| it.depth > MAX_DEPTH) {
         return Err(crate::unsupported(subject.module, Loc::NONE, "loops that nest this deep"));
     }
-    let (mut survey, mut probing) = (Survey::default(), true);
+    let (mut discovered, mut probing) = (Discoveries::default(), true);
     loop {
-        let mut exec = Exec::new(subject, survey.clone(), probing, unrolling, deadline);
+        let mut exec = Exec::new(subject, discovered.clone(), probing, unrolling, deadline);
         match exec.kernel() {
             Err(Stop::Verdict(Verdict::TimedOut)) => return Ok(None),
             outcome => outcome?,
         }
-        if exec.survey == survey && !probing {
+        if exec.discovered == discovered && !probing {
             return Ok(Some((exec.terms, exec.trace)));
         }
-        probing &= exec.survey != survey;
-        survey = exec.survey;
+        probing &= exec.discovered != discovered;
+        discovered = exec.discovered;
     }
 }
 
 impl<'a> Exec<'a> {
     fn new(
         subject: &'a Subject,
-        survey: Survey,
+        discovered: Discoveries,
         probing: bool,
         unrolling: Unrolling,
         deadline: Instant,
@@ -209,7 +209,7 @@ impl<'a> Exec<'a> {
             terms,
             addresses,
             trace: Trace { ids: Some(ids), ..Trace::default() },
-            survey,
+            discovered,
             ids,
             values: SecondaryMap::new(),
             path: TRUE,

@@ -9,7 +9,7 @@ use super::Prover;
 use super::race::BATCH;
 use crate::Stop;
 use crate::term::{FALSE, OTHER, PARTNER, Scope, TRUE, Term};
-use crate::trace::{Access, Action, Goal, History, Pick, Time};
+use crate::trace::{Action, Goal, History, Pick, Time, TracedAccess};
 
 /// One way in which an access can come before an annotation.
 struct Case {
@@ -107,14 +107,14 @@ impl Prover<'_> {
             Some(phases) => self.intervals(&phases[fence], TRUE, fence)?,
             None => vec![],
         };
-        let is_picked = |access: &&Access| {
+        let is_picked = |access: &&TracedAccess| {
             let writes = matches!(access.action, Action::Write(_));
             let is_atomic = matches!(access.action, Action::Atomic { .. });
             access.object == pick.object && !is_atomic && writes == pick.writes
         };
         for access in trace.accesses.iter().filter(is_picked) {
             self.mind_deadline()?;
-            let Access { time, guard, offset, .. } = *access;
+            let TracedAccess { time, guard, offset, .. } = *access;
             for (copied, earlier) in self.trips(history, access, 0, side) {
                 let counts = self.terms.and(&[earlier, apart]);
                 cases.push(Case { time, guard, offset, copied, counts });
@@ -145,7 +145,7 @@ impl Prover<'_> {
     fn trips(
         &mut self,
         history: &History,
-        access: &Access,
+        access: &TracedAccess,
         in_step: usize,
         side: u8,
     ) -> Vec<(Option<usize>, Term)> {

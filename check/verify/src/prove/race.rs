@@ -15,7 +15,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{Prover, Question};
 use crate::Stop;
 use crate::term::{FALSE, PARTNER, Scope, Symbol, SymbolData, TRUE, Term};
-use crate::trace::{Access, Action, FLAGS, Fence, Ids, Nest, Phase};
+use crate::trace::{Action, FLAGS, Fence, Ids, Nest, Phase, TracedAccess};
 
 /// How many accesses, or pairs of them, go into one question.
 pub const BATCH: usize = 8;
@@ -50,7 +50,7 @@ impl Distance {
 
 /// An access as the race check sees it.
 struct Party<'a> {
-    access: &'a Access,
+    access: &'a TracedAccess,
     intervals: Vec<(Interval, Term)>,
     /// The symbols of the loop in which the other party may be on another trip.
     loose: Range<u32>,
@@ -71,7 +71,7 @@ impl Apart {
 }
 
 struct Pair<'a> {
-    accesses: [&'a Access; 2],
+    accesses: [&'a TracedAccess; 2],
     apart: Apart,
     /// That they race.
     conflict: Term,
@@ -81,7 +81,7 @@ struct Pair<'a> {
 
 impl<'a> Prover<'a> {
     pub(super) fn races(&mut self) -> Result<(), Stop> {
-        let mut by_object: BTreeMap<usize, Vec<&Access>> = BTreeMap::new();
+        let mut by_object: BTreeMap<usize, Vec<&TracedAccess>> = BTreeMap::new();
         self.trace.accesses.iter().for_each(|it| by_object.entry(it.object).or_default().push(it));
         by_object.retain(|_, accesses| accesses.iter().any(|it| it.action.writes()));
         for distance in self.distances() {
@@ -93,7 +93,7 @@ impl<'a> Prover<'a> {
                 let (mut parties, mut seen) = (Vec::new(), FxHashSet::default());
                 for access in accesses {
                     parties.extend(self.party(access, distance)?.filter(|party| {
-                        let Access { action, offset, size, guard, .. } = *party.access;
+                        let TracedAccess { action, offset, size, guard, .. } = *party.access;
                         seen.insert((
                             action,
                             offset,
@@ -118,7 +118,8 @@ impl<'a> Prover<'a> {
         let Ids { local, group, sub_group } = self.ids;
         let [same_item, same_sub_group, same_group] =
             [&local[..], &[sub_group], &group].map(|ids| self.terms.same_ids(ids, PARTNER));
-        let is_narrow = |it: &Access| matches!(it.action, Action::Atomic { scope: SubGroup, .. });
+        let is_narrow =
+            |it: &TracedAccess| matches!(it.action, Action::Atomic { scope: SubGroup, .. });
         let mut fences = self.trace.barriers.iter().flat_map(|barrier| &barrier.scopes);
         let has_sub_groups =
             self.trace.accesses.iter().any(is_narrow) || fences.any(|it| it.1 == SubGroup);
@@ -133,7 +134,7 @@ impl<'a> Prover<'a> {
     }
 
     /// Whether two accesses of one object race if they overlap and nothing orders them.
-    fn conflict(&self, a: &Access, b: &Access, distance: Distance) -> bool {
+    fn conflict(&self, a: &TracedAccess, b: &TracedAccess, distance: Distance) -> bool {
         let are_inclusive = self
             .atomic_scopes([a, b])
             .is_some_and(|scopes| MemoryScope::are_inclusive(scopes, distance.common));
@@ -141,8 +142,8 @@ impl<'a> Prover<'a> {
     }
 
     /// `None` unless both accesses are atomic.
-    fn atomic_scopes(&self, accesses: [&Access; 2]) -> Option<[MemoryScope; 2]> {
-        let scope_of = |access: &Access| {
+    fn atomic_scopes(&self, accesses: [&TracedAccess; 2]) -> Option<[MemoryScope; 2]> {
+        let scope_of = |access: &TracedAccess| {
             let Action::Atomic { scope, .. } = access.action else { return None };
             let is_local = self.trace.objects[access.object].space == Space::Local;
             Some(if is_local { scope.on_local_memory() } else { scope })
@@ -151,7 +152,7 @@ impl<'a> Prover<'a> {
     }
 
     /// Why two accesses race, if a scope is the cause.
-    fn scope_fault(&self, [a, b]: [&Access; 2], common: MemoryScope) -> Option<ScopeFault> {
+    fn scope_fault(&self, [a, b]: [&TracedAccess; 2], common: MemoryScope) -> Option<ScopeFault> {
         if let Some(scopes) = self.atomic_scopes([a, b]) {
             return Some(ScopeFault::of_atomics(scopes, common));
         }
@@ -184,7 +185,11 @@ impl<'a> Prover<'a> {
     }
 
     /// `None` for an access that another one stands for.
-    fn party(&mut self, access: &'a Access, distance: Distance) -> Result<Option<Party<'a>>, Stop> {
+    fn party(
+        &mut self,
+        access: &'a TracedAccess,
+        distance: Distance,
+    ) -> Result<Option<Party<'a>>, Stop> {
         let (shared, level) =
             (distance.shared(), usize::from(distance.common == MemoryScope::SubGroup));
         let fence = level * FLAGS + self.trace.objects[access.object].fence.expect("it is shared");

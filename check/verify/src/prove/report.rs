@@ -5,7 +5,7 @@ use heddle_report::{Argument, Event, Finding, Kind, Place, ScopeFault, WorkItem}
 
 use super::Prover;
 use crate::term::{Scope, Term, signed};
-use crate::trace::{Access, Action, Claim, Obligation};
+use crate::trace::{Action, Claim, Obligation, TracedAccess};
 use crate::{Stop, Verdict};
 
 /// A work-item takes this many values of a model: its local ids, then its group ids.
@@ -69,7 +69,7 @@ impl Prover<'_> {
     /// The model ends with the offset of the first access.
     pub(super) fn report_race(
         &self,
-        [a, b]: [&Access; 2],
+        [a, b]: [&TracedAccess; 2],
         cause: Option<ScopeFault>,
         model: &[u64],
     ) -> Stop {

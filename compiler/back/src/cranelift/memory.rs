@@ -3,11 +3,13 @@
 //! Assumes no alignment, but for atomics. Right because each access is one of Cranelift's with the
 //! same bytes, and Cranelift moves no load past a store, a call or a fence.
 
-use cranelift_codegen::ir::{self as clif, AtomicRmwOp, InstBuilder, MemFlagsData, types};
+use cranelift_codegen::ir::{
+    AtomicRmwOp, InstBuilder, MemFlagsData, types, {self as clif},
+};
 use heddle_ir::AtomicOp;
 
 use super::translate::{Translator, type_of};
-use crate::lir::{Access, Op, Ty, Value};
+use crate::lir::{MemoryOp, Op, Ty, Value};
 
 /// A fault is the runtime's business, so Cranelift need not record where one may happen.
 const FLAGS: MemFlagsData = MemFlagsData::new().with_notrap();
@@ -88,28 +90,28 @@ impl Translator<'_> {
         };
     }
 
-    pub fn access(&mut self, value: Value, access: Access) -> Option<clif::Value> {
+    pub fn access(&mut self, value: Value, access: MemoryOp) -> Option<clif::Value> {
         let (ty, operands) = (self.func.ty(value), &self.func.values[value].args[2..]);
         let place = self.place(value);
         Some(match access {
-            Access::Load => self.load(type_of(ty), place),
-            Access::Extend { bytes, signed } => self.load_extended(ty, bytes, signed, place),
-            Access::Broadcast => self.broadcast(ty, place),
-            Access::LoadLow(bytes) => self.load_low(bytes, place),
-            Access::LoadPiece { bytes, at } => {
+            MemoryOp::Load => self.load(type_of(ty), place),
+            MemoryOp::Extend { bytes, signed } => self.load_extended(ty, bytes, signed, place),
+            MemoryOp::Broadcast => self.broadcast(ty, place),
+            MemoryOp::LoadLow(bytes) => self.load_low(bytes, place),
+            MemoryOp::LoadPiece { bytes, at } => {
                 let rest = self.typed(operands[0], pieces(bytes));
                 let piece = self.load(pieces(bytes).lane_type(), place);
                 self.cursor.ins().insertlane(rest, piece, at)
             }
-            Access::Store => {
+            MemoryOp::Store => {
                 self.store(place, operands[0], type_of(self.func.ty(operands[0])).bytes() as u8, 0);
                 return None;
             }
-            Access::StorePiece { bytes, at } => {
+            MemoryOp::StorePiece { bytes, at } => {
                 self.store(place, operands[0], bytes, at);
                 return None;
             }
-            Access::Atomic(op) => self.atomic(op, type_of(ty), place, operands),
+            MemoryOp::Atomic(op) => self.atomic(op, type_of(ty), place, operands),
             _ => unreachable!("{access:?} is not legal without AVX2"),
         })
     }

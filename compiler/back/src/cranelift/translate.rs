@@ -8,14 +8,14 @@ use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::ir::condcodes::{CondCode, IntCC};
 use cranelift_codegen::ir::immediates::{Ieee32, Ieee64};
 use cranelift_codegen::ir::{
-    self as clif, AbiParam, Endianness, InstBuilder, MemFlagsData, Signature, types,
+    AbiParam, Endianness, InstBuilder, MemFlagsData, Signature, types, {self as clif},
 };
 use cranelift_codegen::isa::TargetIsa;
 use cranelift_entity::{EntityRef, SecondaryMap};
-use heddle_ir::{BinaryOp, Scalar};
+use heddle_ir::BinaryOp;
 
 use super::arithmetic::int_condition;
-use crate::lir::{Block, Function, Op, Stashes, Terminator, Ty, Value};
+use crate::lir::{Block, Function, Lane, Op, Stashes, Terminator, Ty, Value};
 use crate::program::Unit;
 
 /// The most that Cranelift aligns a stack slot to.
@@ -36,9 +36,9 @@ pub struct Translator<'a> {
 
 pub fn type_of(ty: Ty) -> clif::Type {
     let [scalar, vector] = match ty.lane {
-        Scalar::I32 => [types::I32, types::I32X4],
-        Scalar::F32 => [types::F32, types::F32X4],
-        Scalar::F64 => [types::F64, types::F64X2],
+        Lane::I32 => [types::I32, types::I32X4],
+        Lane::F32 => [types::F32, types::F32X4],
+        Lane::F64 => [types::F64, types::F64X2],
         _ => [types::I64, types::I64X2],
     };
     if ty.vector { vector } else { scalar }
@@ -52,7 +52,7 @@ fn signature(isa: &dyn TargetIsa, params: impl Iterator<Item = clif::Type>) -> S
 }
 
 /// That of each function but the entry.
-pub fn helper_signature(isa: &dyn TargetIsa) -> Signature {
+fn helper_signature(isa: &dyn TargetIsa) -> Signature {
     signature(isa, std::iter::once(types::I64))
 }
 

@@ -5,10 +5,12 @@
 //! crosses with 32-bit lanes. Right because the callee reads every argument before its first write,
 //! and the caller reads every result before its next use of the scratch memory.
 
-use heddle_ir::{self as ir, CastOp, Effect, FuncId, Type};
+use heddle_ir::{
+    CastOp, Effect, FuncId, Type, {self as ir},
+};
 
 use super::Legalizer;
-use crate::lir::{Access, Address, Op, Ty, Value, Values};
+use crate::lir::{Address, MemoryOp, Op, Ty, Value, Values};
 
 impl Legalizer<'_> {
     fn cell(&mut self, exchange: Value, index: usize) -> Address {
@@ -31,18 +33,18 @@ impl Legalizer<'_> {
             let cell = self.cell(exchange, index);
             let in_bits = self.b.ty(part) == Ty::MASK;
             let part = if in_bits { self.b.pure(Op::MaskBits(4), Ty::I32, &[part]) } else { part };
-            self.b.write(Access::Store, cell, &[part]);
+            self.b.write(MemoryOp::Store, cell, &[part]);
         }
     }
 
     fn read_cells(&mut self, exchange: Value, first: usize, ty: Type) -> Values {
         self.each(self.count(ty), |this, part| {
             let cell = this.cell(exchange, first + part);
-            if this.isa.avx512 && ty.is_bool() && ty.is_vector() {
-                let bits = this.b.read(Access::Load, Ty::I32, cell, &[]);
+            if this.target.has_avx512() && ty.is_bool() && ty.is_vector() {
+                let bits = this.b.read(MemoryOp::Load, Ty::I32, cell, &[]);
                 return this.b.pure(Op::ToMask, Ty::MASK, &[bits]);
             }
-            this.b.read(Access::Load, Ty::of(ty), cell, &[])
+            this.b.read(MemoryOp::Load, Ty::of(ty), cell, &[])
         })
     }
 

@@ -102,7 +102,7 @@ impl Legalizer<'_> {
             return self.compose_quad(quad);
         }
         let sources = sources(picks);
-        if self.isa.avx512 {
+        if self.target.has_avx512() {
             return match in_each_quad(picks) {
                 Some(quad) => self.compose_quad(quad),
                 None => self.permute_in_pairs(&sources, picks),
@@ -175,7 +175,7 @@ impl Legalizer<'_> {
             return source;
         }
         let quarters = Shuffle::Quarters([0, 2, 4, 6].map(|at| words[at] / 2));
-        if !self.isa.avx512 && gives(quarters, source, source, &own[..picks.len()]) {
+        if !self.target.has_avx512() && gives(quarters, source, source, &own[..picks.len()]) {
             return self.b.shuffle(quarters, &[source]);
         }
         let indices = self.b.vector(words.map(u32::from));
@@ -192,7 +192,7 @@ impl Legalizer<'_> {
                 (self.b.permute_bytes(part, squeeze), ((1 << bytes) - 1) << (index * bytes));
             packed = self.b.shuffle(Shuffle::Merge(own * 0x1111), &[packed, copies]);
         }
-        if !self.isa.avx2 {
+        if !self.target.has_avx2() {
             return packed;
         }
         let quads = self.register_lanes() / 4;

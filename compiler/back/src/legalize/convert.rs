@@ -6,11 +6,15 @@
 //! its low bits.
 
 use heddle_ir::BinaryOp::*;
-use heddle_ir::{self as ir, CastOp, CompareOp, Scalar, Type};
+use heddle_ir::{
+    CastOp, CompareOp, Scalar, Type, {self as ir},
+};
 
 use super::Legalizer;
 use super::compose::Pick;
-use crate::lir::Conversion::{self, *};
+use crate::lir::Conversion::{
+    *, {self},
+};
 use crate::lir::{Shuffle, Ty, Value, Values, WORDS};
 
 pub fn power(exponent: i32) -> f64 {
@@ -25,7 +29,7 @@ impl Legalizer<'_> {
         }
         if from.is_bool() {
             let parts = self.mask(value, to.bits() == 64);
-            return if self.isa.avx512 {
+            return if self.target.has_avx512() {
                 let [yes, no] =
                     [if signed { -1 } else { 1 }, 0].map(|it| self.b.int(Ty::of(to), it));
                 self.over(&parts, |this, mask| this.b.select(Ty::of(to), mask, yes, no))
@@ -104,7 +108,7 @@ impl Legalizer<'_> {
                 let long = self.b.cast(CastOp::ZExt, Ty::I64, a);
                 self.unsigned_to_float(target, long)
             }
-            CastOp::FToU if !target.is_wide() => self.scalar_to_unsigned_word(a),
+            CastOp::FToU if !target.is_64_bit() => self.scalar_to_unsigned_word(a),
             CastOp::FToU => self.truncate(false, source, target, a),
             CastOp::FromHalf | CastOp::ToHalf => {
                 let splat = self.b.splat(a);
@@ -156,8 +160,11 @@ impl Legalizer<'_> {
 
     /// The low halves of two registers.
     pub(super) fn join(&mut self, low: Value, high: Value) -> Value {
-        let shuffle =
-            if self.isa.avx2 { Shuffle::Halves(0, 0) } else { Shuffle::Pairs([0, 1, 0, 1]) };
+        let shuffle = if self.target.has_avx2() {
+            Shuffle::Halves(0, 0)
+        } else {
+            Shuffle::Pairs([0, 1, 0, 1])
+        };
         self.b.shuffle(shuffle, &[low, high])
     }
 
@@ -184,7 +191,7 @@ impl Legalizer<'_> {
         if signed || self.b.zero_bits(Ty::I32S, a) > 0 {
             return self.b.convert(IntToSingle, a);
         }
-        if self.isa.avx512 {
+        if self.target.has_avx512() {
             return self.b.convert(UnsignedToSingle, a);
         }
         let halves = [self.b.imm(LShr, Ty::I32S, a, 16), self.b.imm(And, Ty::I32S, a, 0xffff)];
@@ -233,7 +240,7 @@ impl Legalizer<'_> {
     /// Without F16C: moves the exponent and fraction into place and corrects the bias. No step
     /// takes a subnormal float, so flushing them changes nothing.
     fn halves_to_singles(&mut self, a: Value) -> Value {
-        if self.isa.avx2 {
+        if self.target.has_avx2() {
             let packed = self.pack(&[a], 2);
             return self.b.convert(FromHalves, packed);
         }
@@ -258,7 +265,7 @@ impl Legalizer<'_> {
     /// Without F16C: rounds a normal result by integer addition, and a subnormal one by adding
     /// 0.5, whose last place is that of a subnormal half.
     fn singles_to_halves(&mut self, a: Value) -> Value {
-        if self.isa.avx2 {
+        if self.target.has_avx2() {
             return self.b.convert(ToHalves, a);
         }
         let (ints, floats) = (Ty::I32S, Ty::F32S);

@@ -8,7 +8,7 @@
 use heddle_ir::cfg::{Cfg, Dominators};
 use heddle_ir::{Args, Block, Edge, Function, SecondaryMap, Terminator};
 
-pub enum Step {
+pub enum Visit {
     /// A loop starts with the next block, which this preheader jumps to.
     Enter(Block),
     Block(Block),
@@ -16,7 +16,7 @@ pub enum Step {
 }
 
 pub struct Flow {
-    pub steps: Vec<Step>,
+    pub visits: Vec<Visit>,
     pub dominators: Dominators,
 }
 
@@ -28,12 +28,12 @@ impl Flow {
             let mut entries = entries(&cfg, block);
             func.blocks[block].cold |= entries.all(|pred| func.blocks[pred].cold);
         }
-        Self { steps: steps(&cfg), dominators: Dominators::new(&cfg) }
+        Self { visits: visits(&cfg), dominators: Dominators::new(&cfg) }
     }
 
     pub fn blocks(&self) -> impl Iterator<Item = Block> + '_ {
-        self.steps.iter().filter_map(|step| match step {
-            Step::Block(block) => Some(*block),
+        self.visits.iter().filter_map(|step| match step {
+            Visit::Block(block) => Some(*block),
             _ => None,
         })
     }
@@ -104,21 +104,21 @@ fn members(cfg: &Cfg) -> SecondaryMap<Block, Vec<Block>> {
     members
 }
 
-fn steps(cfg: &Cfg) -> Vec<Step> {
+fn visits(cfg: &Cfg) -> Vec<Visit> {
     let mut members = members(cfg);
-    let mut steps = vec![Step::Block(cfg.order[0])];
+    let mut visits = vec![Visit::Block(cfg.order[0])];
     let mut open = vec![cfg.order[0]];
     while let Some(&header) = open.last() {
         let Some(block) = members[header].pop() else {
             open.pop();
-            steps.push(Step::Leave);
+            visits.push(Visit::Leave);
             continue;
         };
         if !members[block].is_empty() || cfg.preds[block].contains(&block) {
-            steps.extend(entries(cfg, block).next().map(Step::Enter));
+            visits.extend(entries(cfg, block).next().map(Visit::Enter));
             open.push(block);
         }
-        steps.push(Step::Block(block));
+        visits.push(Visit::Block(block));
     }
-    steps
+    visits
 }

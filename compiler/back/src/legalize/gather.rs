@@ -12,20 +12,24 @@
 
 use std::ops::Range;
 
-use heddle_ir::{self as ir, BinaryOp, Type};
+use heddle_ir::{
+    BinaryOp, Type, {self as ir},
+};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::Legalizer;
 use super::compose::Pick;
 use super::sites::{Addresses, Indices, Sites, pieces};
-use crate::lir::{Access, Address, Op, Shuffle, Ty, Value, Values, WORDS};
+use crate::lir::{Address, MemoryOp, Op, Shuffle, Ty, Value, Values, WORDS};
 
 /// Memory between two bytes that are closer than this can be read if they can.
 const PAGE: i64 = 4096;
 /// A load for each lane takes a fifth less time than a hardware gather on Zen 3, but seven times the
 /// code. So only this many lanes of a function are gathered that way where there is a choice.
 const LANE_BUDGET: usize = 512;
+/// Loading more whole registers than this for each of the result is slower than loading pieces.
+const REGISTERS_PER_PART: i64 = 4;
 
 /// One for each quad of a register.
 type Quads<T> = SmallVec<[T; WORDS / 4]>;
@@ -165,11 +169,12 @@ impl Legalizer<'_> {
     /// Whole words at constant offsets, if they lie within a register for each four lanes.
     fn gather_registers(&mut self, sites: &Sites) -> Option<Values> {
         let (record, size) = (sites.record_bytes(), i64::from(self.b.register_bytes()));
-        let offsets = sites.word_offsets().filter(|_| self.isa.avx512 && record % 4 == 0)?;
+        let offsets =
+            sites.word_offsets().filter(|_| self.target.has_avx512() && record % 4 == 0)?;
         let starts = window_starts(sites, record, size)?;
         let ty = Ty::of(sites.ty);
         let (per_part, per_lane) = (self.lanes_per_part(ty), ty.bits() as usize / 32);
-        if starts.end - starts.start > 4 * size * self.count(sites.ty) as i64 {
+        if starts.end - starts.start > REGISTERS_PER_PART * size * self.count(sites.ty) as i64 {
             return None;
         }
         let (base, mut loaded) = (self.b.address(sites.base), FxHashMap::default());
@@ -181,7 +186,7 @@ impl Legalizer<'_> {
                     let start = (at - (at - starts.start) % size).min(starts.end - 1);
                     let source = loaded.entry(start).or_insert_with(|| {
                         let address = this.b.displace(base, start);
-                        this.b.read(Access::Load, ty, address, &[])
+                        this.b.read(MemoryOp::Load, ty, address, &[])
                     });
                     Some((*source, (at - start) as u8 / 4))
                 });
@@ -221,14 +226,14 @@ impl Legalizer<'_> {
     fn load_quads(&mut self, ty: Ty, addresses: &[Address]) -> Value {
         let first = addresses[0];
         if addresses.windows(2).all(|pair| self.b.displace(pair[0], 16) == pair[1]) {
-            return self.b.read(Access::Load, ty, first, &[]);
+            return self.b.read(MemoryOp::Load, ty, first, &[]);
         }
         if addresses.iter().all(|&address| address == first) {
-            return self.b.read(Access::BroadcastQuad, ty, first, &[]);
+            return self.b.read(MemoryOp::BroadcastQuad, ty, first, &[]);
         }
-        let low = self.b.read(Access::LoadLow(16), ty, first, &[]);
+        let low = self.b.read(MemoryOp::LoadLow(16), ty, first, &[]);
         (1..).zip(&addresses[1..]).fold(low, |rest, (at, &address)| {
-            self.b.read(Access::LoadPiece { bytes: 16, at }, ty, address, &[rest])
+            self.b.read(MemoryOp::LoadPiece { bytes: 16, at }, ty, address, &[rest])
         })
     }
 
@@ -241,10 +246,10 @@ impl Legalizer<'_> {
         for index in 0..16 / room {
             let address = self.lane_address(addresses, first + index, start);
             loaded = if index == 0 && size == room {
-                self.b.read(Access::LoadLow(bytes), ty, address, &[])
+                self.b.read(MemoryOp::LoadLow(bytes), ty, address, &[])
             } else {
                 self.b.read(
-                    Access::LoadPiece { bytes, at: (index * room / size) as u8 },
+                    MemoryOp::LoadPiece { bytes, at: (index * room / size) as u8 },
                     ty,
                     address,
                     &[loaded],
@@ -289,7 +294,7 @@ impl Legalizer<'_> {
     /// With one instruction for each part of each of at most this many columns.
     fn gather_in_hardware(&mut self, sites: &Sites, columns: usize) -> Option<Values> {
         let (ty, record) = (Ty::of(sites.ty), sites.record_bytes());
-        if !self.isa.avx2 || record % 4 != 0 || record * 8 > columns * ty.bits() as usize {
+        if !self.target.has_avx2() || record % 4 != 0 || record * 8 > columns * ty.bits() as usize {
             return None;
         }
         let (indices, wide_index, scale) = match sites.indices {
@@ -305,7 +310,7 @@ impl Legalizer<'_> {
             }
             _ => return None,
         };
-        let masks = self.mask(sites.mask, ty.is_wide());
+        let masks = self.mask(sites.mask, ty.is_64_bit());
         let count = indices.len().max(masks.len());
         Some(self.fields(sites, |this, start| {
             let parts = this.each(count, |this, part| {
@@ -318,7 +323,7 @@ impl Legalizer<'_> {
                 });
                 let address = this.b.indexed(sites.base, index, scale);
                 let address = this.b.displace(address, start as i64);
-                this.b.read(Access::Gather { wide_index }, ty, address, &[mask])
+                this.b.read(MemoryOp::Gather { wide_index }, ty, address, &[mask])
             });
             if masks.len() == count {
                 return parts;

@@ -5,12 +5,14 @@
 //! drop those bits. No division can trap, in any lane and wherever it is hoisted to: its divisor is
 //! replaced first, or it is one of floats, whose exceptions are masked.
 
-use heddle_ir::BinaryOp::{self, *};
+use heddle_ir::BinaryOp::{
+    *, {self},
+};
 use heddle_ir::{CastOp, CompareOp, Type, UnaryOp};
 
 use super::Legalizer;
 use super::compose::Pick;
-use crate::lir::{Access, Conversion, Op, Shuffle, Ty, Value, Values};
+use crate::lir::{Conversion, MemoryOp, Op, Shuffle, Ty, Value, Values};
 
 pub fn divides(op: BinaryOp) -> bool {
     matches!(op, SDiv | UDiv | SRem | URem)
@@ -36,7 +38,9 @@ impl Legalizer<'_> {
 
     fn unary(&mut self, op: UnaryOp, ty: Ty, a: Value) -> Value {
         match op {
-            UnaryOp::Abs | UnaryOp::Clz if ty.vector && self.isa.avx512 => self.b.unary(op, ty, a),
+            UnaryOp::Abs | UnaryOp::Clz if ty.vector && self.target.has_avx512() => {
+                self.b.unary(op, ty, a)
+            }
             UnaryOp::Abs if ty != Ty::I32S => {
                 let negative = self.compare_imm(CompareOp::SLt, ty, a, 0);
                 let negated = self.b.negate(ty, a);
@@ -67,7 +71,7 @@ impl Legalizer<'_> {
         let count = self.b.binary(Sub, words, bias, exponent);
         let count = self.b.imm(SMax, words, count, 0);
         let count = self.b.imm(SMin, words, count, 32);
-        if !ty.is_wide() {
+        if !ty.is_64_bit() {
             return count;
         }
         let high = self.b.imm(LShr, ty, count, 32);
@@ -88,7 +92,7 @@ impl Legalizer<'_> {
             self.b.pure(Op::PermuteBytes, words, &[table, nibbles])
         });
         let mut bytes = self.b.binary(Add, words, low, high);
-        if ty.is_wide() {
+        if ty.is_64_bit() {
             let upper = self.b.imm(Shl, ty, bytes, 32);
             bytes = self.b.binary(Add, words, bytes, upper);
         }
@@ -121,13 +125,15 @@ impl Legalizer<'_> {
     /// Any operation but a shift.
     pub(super) fn binary(&mut self, op: BinaryOp, ty: Ty, a: Value, b: Value) -> Value {
         match op {
-            Mul if ty == Ty::I64S && self.isa.avx2 => self.multiply_wide(a, b),
+            Mul if ty == Ty::I64S && self.target.has_avx2() => self.multiply_wide(a, b),
             SMulHi | UMulHi | SDiv | UDiv | SRem | URem if ty == Ty::I64S => {
                 self.lane_by_lane(op, a, b)
             }
-            SMulHi | UMulHi if !ty.is_wide() => self.multiply_high(op == SMulHi, ty, a, b),
+            SMulHi | UMulHi if !ty.is_64_bit() => self.multiply_high(op == SMulHi, ty, a, b),
             SDiv | UDiv | SRem | URem => self.divide_scalar(op, ty, a, b),
-            SMin | SMax | UMin | UMax if ty != Ty::I32S && !(ty.vector && self.isa.avx512) => {
+            SMin | SMax | UMin | UMax
+                if ty != Ty::I32S && !(ty.vector && self.target.has_avx512()) =>
+            {
                 let less = if matches!(op, SMin | SMax) { CompareOp::SLt } else { CompareOp::ULt };
                 let (x, y) = if matches!(op, SMin | UMin) { (a, b) } else { (b, a) };
                 let takes_a = self.compare(less, ty, x, y);
@@ -156,7 +162,7 @@ impl Legalizer<'_> {
         if self.b.sign_bits(ty, a) > 32 && self.b.sign_bits(ty, b) > 32 {
             return self.b.mul_even(true, a, b);
         }
-        if self.isa.avx512 && [a, b].iter().all(|&x| self.b.zero_bits(ty, x) < 32) {
+        if self.target.has_avx512() && [a, b].iter().all(|&x| self.b.zero_bits(ty, x) < 32) {
             return self.b.binary(Mul, ty, a, b);
         }
         let low = self.b.mul_even(false, a, b);
@@ -240,7 +246,7 @@ impl Legalizer<'_> {
 
     fn is_splat(&self, ty: Ty, value: Value) -> bool {
         let op = self.b.op(value);
-        let repeats = op == Op::Splat || op.access() == Some(Access::Broadcast);
+        let repeats = op == Op::Splat || op.access() == Some(MemoryOp::Broadcast);
         repeats && self.b.ty(value).bits() == ty.bits() || self.b.constant(ty, value).is_some()
     }
 
@@ -251,12 +257,12 @@ impl Legalizer<'_> {
         }
         let mut count_ty = ty;
         let is_constant = self.b.constant(ty, count).is_some();
-        if ty.vector && (is_constant || !self.isa.avx2 && self.is_splat(ty, count)) {
+        if ty.vector && (is_constant || !self.target.has_avx2() && self.is_splat(ty, count)) {
             count_ty = ty.element();
             count = self.b.extract(count_ty, count, 0);
         }
         let count = self.b.imm(And, count_ty, count, i64::from(bits) - 1);
-        if op != Rotl || bits == ty.bits() && (!ty.vector || self.isa.avx512) {
+        if op != Rotl || bits == ty.bits() && (!ty.vector || self.target.has_avx512()) {
             return self.shift_in_range(op, ty, a, count);
         }
         let known = self.b.signed(count).filter(|_| ty.vector && bits == ty.bits());
@@ -278,7 +284,7 @@ impl Legalizer<'_> {
     }
 
     fn shift_in_range(&mut self, op: BinaryOp, ty: Ty, a: Value, count: Value) -> Value {
-        if op == AShr && ty == Ty::I64S && self.isa.avx2 && !self.isa.avx512 {
+        if op == AShr && ty == Ty::I64S && self.target.has_avx2() && !self.target.has_avx512() {
             let sign = self.b.int(ty, i64::MIN);
             let [shifted, sign] = [a, sign].map(|x| self.b.binary(LShr, ty, x, count));
             let flipped = self.b.binary(Xor, ty, shifted, sign);
@@ -287,7 +293,7 @@ impl Legalizer<'_> {
         if op == Shl && ty.vector && self.b.signed(count) == Some(1) {
             return self.b.binary(Add, ty, a, a);
         }
-        if self.isa.avx2 || !self.b.ty(count).vector {
+        if self.target.has_avx2() || !self.b.ty(count).vector {
             return self.b.binary(op, ty, a, count);
         }
         if let (Shl, Ty::I32S, Some(counts)) = (op, ty, self.b.words(count)) {

@@ -6,12 +6,14 @@
 //! nothing is hoisted from those. It touches only set lanes, one element at a time.
 
 use heddle_ir::BinaryOp::{Add, And, Mul};
-use heddle_ir::{self as ir, CompareOp, Effect, Type, UnaryOp};
+use heddle_ir::{
+    CompareOp, Effect, Type, UnaryOp, {self as ir},
+};
 
 use super::Legalizer;
 use super::memory::{load_access, store_access};
 use super::sites::Sites;
-use crate::lir::{Access, Address, Terminator, Ty, Value, Values};
+use crate::lir::{Address, MemoryOp, Terminator, Ty, Value, Values};
 
 impl Legalizer<'_> {
     /// The results of `full` if every lane is set, else those of `partial`, which is out of line.
@@ -81,7 +83,7 @@ impl Legalizer<'_> {
             }
             _ => {
                 let cell = self.b.indexed(rows[sites.fields], lane, 8);
-                (self.b.read(Access::Load, ty, cell, &[]), 0)
+                (self.b.read(MemoryOp::Load, ty, cell, &[]), 0)
             }
         };
         let record = self.b.binary(Add, ty, sites.base, offset);
@@ -104,12 +106,12 @@ impl Legalizer<'_> {
         self.for_set_lanes(sites, &rows, |this, in_memory, in_row| {
             let element =
                 this.b.read(load_access(sites.ty, false), Ty::of(carrier.lane()), in_memory, &[]);
-            this.b.write(Access::Store, in_row, &[element]);
+            this.b.write(MemoryOp::Store, in_row, &[element]);
         });
         let ty = Ty::of(sites.ty).ir().with_lanes(sites.ty.lanes);
         rows[..sites.fields]
             .iter()
-            .flat_map(|&row| self.load_parts(row, ty, Access::Load, Effect::Reads))
+            .flat_map(|&row| self.load_parts(row, ty, MemoryOp::Load, Effect::Reads))
             .collect()
     }
 
@@ -119,7 +121,7 @@ impl Legalizer<'_> {
             self.store_parts(row, carrier, parts);
         }
         self.for_set_lanes(sites, &rows, |this, in_memory, in_row| {
-            let element = this.b.read(Access::Load, Ty::of(carrier.lane()), in_row, &[]);
+            let element = this.b.read(MemoryOp::Load, Ty::of(carrier.lane()), in_row, &[]);
             this.b.write(store_access(sites.ty), in_memory, &[element]);
         });
         Values::new()

@@ -5,9 +5,15 @@
 //! is brought to the width of the lanes that it selects. With AVX-512, whatever reads a mask for
 //! 64-bit lanes ignores its high eight bits.
 
-use heddle_ir::BinaryOp::{self, *};
-use heddle_ir::CompareOp::{self, *};
-use heddle_ir::{self as ir, CastOp, Type};
+use heddle_ir::BinaryOp::{
+    *, {self},
+};
+use heddle_ir::CompareOp::{
+    *, {self},
+};
+use heddle_ir::{
+    CastOp, Type, {self as ir},
+};
 
 use super::Legalizer;
 use crate::lir::{Conversion, Op, Ty, Value, Values};
@@ -15,14 +21,14 @@ use crate::lir::{Conversion, Op, Ty, Value, Values};
 impl Legalizer<'_> {
     /// The type of a mask's parts.
     pub(super) fn mask_type(&self, wide: bool) -> Ty {
-        match (self.isa.avx512, wide) {
+        match (self.target.has_avx512(), wide) {
             (true, _) => Ty::MASK,
             (_, true) => Ty::I64S,
             (_, false) => Ty::I32S,
         }
     }
 
-    pub(super) fn is_wide_mask(&self, mask: ir::Value) -> bool {
+    pub(super) fn has_64_bit_lanes(&self, mask: ir::Value) -> bool {
         self.ranges[mask].1 as usize > self.count(self.source.ty(mask))
     }
 
@@ -38,14 +44,14 @@ impl Legalizer<'_> {
             return self.floating(mask, Type::I64.with_lanes(ty.lanes));
         }
         let mut parts = self.parts(mask);
-        if wide == self.is_wide_mask(mask) {
+        if wide == self.has_64_bit_lanes(mask) {
             return parts;
         }
         if self.source.op(mask) == ir::Op::Splat {
             return Values::from_elem(parts[0], 2 * parts.len());
         }
         let inverted = self.strip_inversion(&mut parts);
-        let parts = match (self.isa.avx512, wide) {
+        let parts = match (self.target.has_avx512(), wide) {
             (false, true) => self.widen(Conversion::SignExtend, &parts),
             (false, false) => self.low_words(&parts),
             (true, true) => {
@@ -76,10 +82,10 @@ impl Legalizer<'_> {
             let op = self.source.op(arg);
             !op.is_floating() && op != ir::Op::Splat && self.source.ty(arg).is_vector()
         };
-        let mut widths = operands.iter().filter(has_width).map(|&arg| self.is_wide_mask(arg));
+        let mut widths = operands.iter().filter(has_width).map(|&arg| self.has_64_bit_lanes(arg));
         match widths.next() {
             Some(wide) if widths.all(|other| other == wide) => wide,
-            _ => self.survey.prefers_wide(result),
+            _ => self.usage.prefers_64_bit_lanes(result),
         }
     }
 
@@ -93,7 +99,7 @@ impl Legalizer<'_> {
     /// A mask with a truth value in every lane.
     pub(super) fn spread(&mut self, truth: Value) -> Value {
         let lane = self.b.negate(Ty::I32, truth);
-        if self.isa.avx512 {
+        if self.target.has_avx512() {
             self.b.pure(Op::ToMask, Ty::MASK, &[lane])
         } else {
             self.b.splat(lane)
@@ -130,7 +136,7 @@ impl Legalizer<'_> {
     /// Whether some lane is set, or all are.
     pub(super) fn test(&mut self, mask: ir::Value, all: bool) -> Value {
         let mut parts = self.parts(mask);
-        let wide = self.is_wide_mask(mask);
+        let wide = self.has_64_bit_lanes(mask);
         let ty = self.mask_type(wide);
         let inverted = self.strip_inversion(&mut parts);
         let needs_all = all != inverted;
@@ -140,7 +146,7 @@ impl Legalizer<'_> {
                 this.b.binary(op, ty, parts[2 * pair], parts[2 * pair + 1])
             });
         }
-        let bytes = if wide && self.isa.avx512 { 8 } else { 4 };
+        let bytes = if wide && self.target.has_avx512() { 8 } else { 4 };
         let bits = self.b.pure(Op::MaskBits(bytes), Ty::I32, &[parts[0]]);
         let lanes = self.b.register_bytes() / bytes;
         let bound = self.b.int(Ty::I32, if needs_all { (1 << lanes) - 1 } else { 0 });
@@ -149,7 +155,7 @@ impl Legalizer<'_> {
 
     pub(super) fn mask_bits(&mut self, mask: ir::Value) -> Value {
         let parts = self.parts(mask);
-        let ty = if self.is_wide_mask(mask) { Ty::I64S } else { Ty::I32S };
+        let ty = if self.has_64_bit_lanes(mask) { Ty::I64S } else { Ty::I32S };
         let mut all = self.b.int(Ty::I64, 0);
         for (index, &part) in parts.iter().enumerate() {
             let bits = self.b.pure(Op::MaskBits(ty.bits() as u8 / 8), Ty::I32, &[part]);
@@ -162,7 +168,7 @@ impl Legalizer<'_> {
 
     /// One lane of a mask, as a truth value.
     pub(super) fn mask_lane(&mut self, mask: ir::Value, lane: u8) -> Value {
-        let (parts, bytes) = (self.parts(mask), if self.is_wide_mask(mask) { 8 } else { 4 });
+        let (parts, bytes) = (self.parts(mask), if self.has_64_bit_lanes(mask) { 8 } else { 4 });
         let per_part = self.b.register_bytes() / bytes;
         let part = parts[usize::from(lane / per_part)];
         let bits = self.b.pure(Op::MaskBits(bytes), Ty::I32, &[part]);
@@ -172,7 +178,7 @@ impl Legalizer<'_> {
 
     /// A mask with a truth value in one lane.
     pub(super) fn with_mask_lane(&mut self, mask: ir::Value, lane: u8, truth: Value) -> Values {
-        let (mut parts, wide) = (self.parts(mask), self.is_wide_mask(mask));
+        let (mut parts, wide) = (self.parts(mask), self.has_64_bit_lanes(mask));
         let ty = if wide { Ty::I64S } else { Ty::I32S };
         let (lane, per_part) = (usize::from(lane), self.lanes_per_part(ty));
         let (only, spread) = (self.b.mask(ty, |at| at == lane % per_part), self.spread(truth));
@@ -189,7 +195,7 @@ impl Legalizer<'_> {
     }
 
     pub(super) fn compare(&mut self, op: CompareOp, ty: Ty, a: Value, b: Value) -> Value {
-        if !ty.vector || self.isa.avx512 {
+        if !ty.vector || self.target.has_avx512() {
             return self.b.compare(op, ty, a, b);
         }
         let is_natural = |this: &Self| this.b.zero_bits(ty, a) > 0 && this.b.zero_bits(ty, b) > 0;
@@ -198,11 +204,11 @@ impl Legalizer<'_> {
             SLe => self.b.compare(SLt, ty, b, a),
             ULt if is_natural(self) => return self.b.compare(SLt, ty, a, b),
             ULe if is_natural(self) => self.b.compare(SLt, ty, b, a),
-            ULe if !ty.is_wide() => {
+            ULe if !ty.is_64_bit() => {
                 let least = self.b.binary(UMin, ty, a, b);
                 return self.b.compare(Eq, ty, least, a);
             }
-            ULt if !ty.is_wide() => {
+            ULt if !ty.is_64_bit() => {
                 let greatest = self.b.binary(UMax, ty, a, b);
                 self.b.compare(Eq, ty, greatest, a)
             }

@@ -4,23 +4,29 @@
 //! no others, and a mask goes either to an instruction that neither touches nor faults on the other
 //! lanes, or to `lane_loop`. Volatile loads and atomics count as writes, so they keep their order.
 
-use heddle_ir::{self as ir, AtomicOp, Effect, Type};
+use heddle_ir::{
+    AtomicOp, Effect, Type, {self as ir},
+};
 
 use super::Legalizer;
 use super::sites::Sites;
-use crate::lir::{Access, Address, Ty, Value, Values};
+use crate::lir::{Address, MemoryOp, Ty, Value, Values};
 
 /// How to load lanes of this type.
-pub fn load_access(ty: Type, signed: bool) -> Access {
-    if ty.bits() < 32 { Access::Extend { bytes: ty.bytes() as u8, signed } } else { Access::Load }
+pub fn load_access(ty: Type, signed: bool) -> MemoryOp {
+    if ty.bits() < 32 {
+        MemoryOp::Extend { bytes: ty.bytes() as u8, signed }
+    } else {
+        MemoryOp::Load
+    }
 }
 
 /// How to store one scalar of this type.
-pub fn store_access(ty: Type) -> Access {
+pub fn store_access(ty: Type) -> MemoryOp {
     if ty.bits() < 32 {
-        Access::StorePiece { bytes: ty.bytes() as u8, at: 0 }
+        MemoryOp::StorePiece { bytes: ty.bytes() as u8, at: 0 }
     } else {
-        Access::Store
+        MemoryOp::Store
     }
 }
 
@@ -49,18 +55,20 @@ impl Legalizer<'_> {
     pub(super) fn load(&mut self, value: ir::Value, volatile: bool) -> Values {
         let (ty, pointer) = (self.source.ty(value), self.scalar(self.source.args(value)[0]));
         let effect = if volatile { Effect::Writes } else { Effect::Reads };
-        if ty.bits() >= 32 && self.survey.is_only_splat(value) {
+        if ty.bits() >= 32 && self.usage.is_only_splat(value) {
             let address = self.b.address(pointer);
-            return [self.b.access(Access::Broadcast, Ty::of(ty).vector(), address, &[], effect)][..].into();
+            return [self.b.access(MemoryOp::Broadcast, Ty::of(ty).vector(), address, &[], effect)]
+                [..]
+                .into();
         }
-        self.load_parts(pointer, ty, load_access(ty, self.survey.is_signed(value)), effect)
+        self.load_parts(pointer, ty, load_access(ty, self.usage.is_signed(value)), effect)
     }
 
     pub(super) fn load_parts(
         &mut self,
         pointer: Value,
         ty: Type,
-        access: Access,
+        access: MemoryOp,
         effect: Effect,
     ) -> Values {
         self.each(self.count(ty), |this, part| {
@@ -96,7 +104,7 @@ impl Legalizer<'_> {
 
     /// Whether there are masked loads and stores of this type.
     fn can_mask(&self, ty: Type) -> bool {
-        self.isa.avx512 || self.isa.avx2 && ty.bits() >= 32
+        self.target.has_avx512() || self.target.has_avx2() && ty.bits() >= 32
     }
 
     pub(super) fn masked_load(&mut self, value: ir::Value) -> Values {
@@ -107,14 +115,14 @@ impl Legalizer<'_> {
             return self.each(masks.len(), |this, part| {
                 let address = this.part_address(pointer, ty, part);
                 this.b.read(
-                    Access::MaskedLoad(ty.bytes() as u8),
+                    MemoryOp::MaskedLoad(ty.bytes() as u8),
                     Ty::of(ty),
                     address,
                     &[masks[part]],
                 )
             });
         }
-        let access = load_access(ty, self.survey.is_signed(value));
+        let access = load_access(ty, self.usage.is_signed(value));
         let sites = Sites::consecutive(pointer, ty, mask);
         self.if_full(
             mask,
@@ -131,7 +139,7 @@ impl Legalizer<'_> {
             self.each(masks.len(), |this, part| {
                 let address = this.part_address(pointer, ty, part);
                 this.b.write(
-                    Access::MaskedStore(ty.bytes() as u8),
+                    MemoryOp::MaskedStore(ty.bytes() as u8),
                     address,
                     &[parts[part], masks[part]],
                 );
@@ -150,10 +158,10 @@ impl Legalizer<'_> {
     }
 
     pub(super) fn prefetch(&mut self, pointer: ir::Value) -> Values {
-        if self.isa.avx2 {
+        if self.target.has_avx2() {
             let pointer = self.scalar(pointer);
             let address = self.b.address(pointer);
-            self.b.write(Access::Prefetch, address, &[]);
+            self.b.write(MemoryOp::Prefetch, address, &[]);
         }
         Values::new()
     }
@@ -161,6 +169,6 @@ impl Legalizer<'_> {
     pub(super) fn atomic(&mut self, op: AtomicOp, ty: Ty, args: &[ir::Value]) -> Values {
         let args: Values = args.iter().map(|&arg| self.scalar(arg)).collect();
         let address = self.b.address(args[0]);
-        [self.b.access(Access::Atomic(op), ty, address, &args[1..], Effect::Writes)][..].into()
+        [self.b.access(MemoryOp::Atomic(op), ty, address, &args[1..], Effect::Writes)][..].into()
     }
 }

@@ -22,48 +22,25 @@ mod memory;
 mod scatter;
 mod shuffle;
 mod sites;
-mod survey;
 mod truncate;
+mod usage;
 
-use flow::{Flow, Step};
-use heddle_ir::{self as ir, BinaryOp, Effect, SecondaryMap, Type};
-use survey::Survey;
+use flow::{Flow, Visit};
+use heddle_ir::{
+    BinaryOp, Effect, SecondaryMap, Type, {self as ir},
+};
+use heddle_target::Target;
+use usage::Usage;
 
-use crate::Target;
-use crate::lir::{self, Builder, Op, Terminator, Ty, Value, Values};
-use crate::schedule::Core;
-
-/// What the legal code may use.
-#[derive(Clone, Copy, Debug)]
-pub struct Isa {
-    /// The operations marked as AVX2's, and as AVX-512's.
-    pub avx2: bool,
-    pub avx512: bool,
-    /// A fused multiply-add is one instruction.
-    pub fuses: bool,
-    pub register_lanes: u8,
-    pub vector_registers: usize,
-    pub core: Core,
-}
-
-impl Isa {
-    pub fn new(target: Target, fuses: bool, core: Core) -> Self {
-        Self {
-            avx2: target != Target::Cranelift,
-            avx512: target == Target::Avx512,
-            fuses,
-            register_lanes: target.register_lanes(),
-            vector_registers: target.vector_registers() as usize,
-            core,
-        }
-    }
-}
+use crate::lir::{
+    Builder, Op, Terminator, Ty, Value, Values, {self},
+};
 
 struct Legalizer<'a> {
     source: &'a ir::Function,
-    isa: Isa,
+    target: Target,
     b: Builder,
-    survey: Survey,
+    usage: Usage,
     /// Where each value's parts lie in `pool`. A `Call` or `Gather` has those of all its results.
     ranges: SecondaryMap<ir::Value, (u32, u32)>,
     pool: Vec<Value>,
@@ -82,15 +59,15 @@ pub fn run(
     mut source: ir::Function,
     is_entry: bool,
     results: &SecondaryMap<ir::FuncId, Vec<Type>>,
-    isa: Isa,
+    target: Target,
 ) -> lir::Function {
     let flow = Flow::new(&mut source);
     let size: usize = flow.blocks().map(|block| source.blocks[block].insts.len()).sum();
     let mut legalizer = Legalizer {
         source: &source,
-        isa,
-        b: Builder::new(isa.register_lanes, 2 * size),
-        survey: Survey::new(&source, &flow),
+        target,
+        b: Builder::new(target, 2 * size),
+        usage: Usage::new(&source, &flow),
         ranges: SecondaryMap::with_capacity(source.values.len()),
         pool: Vec::with_capacity(2 * size),
         blocks: SecondaryMap::new(),
@@ -117,7 +94,7 @@ impl Legalizer<'_> {
                 let ty = self.source.ty(param);
                 let (mut count, mut part) = (self.count(ty), Ty::of(ty));
                 if ty.is_bool() && ty.is_vector() {
-                    let wide = self.survey.prefers_wide(param);
+                    let wide = self.usage.prefers_64_bit_lanes(param);
                     (count, part) = (count << u8::from(wide), self.mask_type(wide));
                 }
                 let parts = self.each(count, |this, _| this.b.add_param(legal, part));
@@ -128,14 +105,14 @@ impl Legalizer<'_> {
 
     fn function(&mut self, flow: &Flow) {
         let mut tails: SecondaryMap<ir::Block, lir::Block> = SecondaryMap::new();
-        for step in &flow.steps {
-            match *step {
-                Step::Enter(preheader) => {
+        for visit in &flow.visits {
+            match *visit {
+                Visit::Enter(preheader) => {
                     let header = self.source.blocks[preheader].term.edges()[0].block;
                     self.b.enter_loop(tails[preheader], self.source.blocks[header].cold);
                 }
-                Step::Leave => self.b.leave_loop(),
-                Step::Block(block) => {
+                Visit::Leave => self.b.leave_loop(),
+                Visit::Block(block) => {
                     let first = flow.dominators.rank(block) as u32;
                     let last = first + flow.dominators.subtree(block).len() as u32 - 1;
                     self.b.start(self.blocks[block], (first, last));
@@ -162,7 +139,7 @@ impl Legalizer<'_> {
                 for (&arg, &param) in edge.args.iter().zip(&self.source.blocks[edge.block].params) {
                     let ty = self.source.ty(param);
                     args.extend(if ty.is_bool() && ty.is_vector() {
-                        self.mask(arg, self.is_wide_mask(param))
+                        self.mask(arg, self.has_64_bit_lanes(param))
                     } else {
                         self.parts_or_undef(arg)
                     });
@@ -326,7 +303,8 @@ impl Legalizer<'_> {
     }
 
     fn mad(&mut self, ty: Ty, [a, b, c]: [Value; 3]) -> Value {
-        if self.isa.fuses {
+        // Constant folding asks the same, so both round alike.
+        if ir::eval::host_fuses() {
             return self.b.fma(ty, [a, b, c]);
         }
         let product = self.b.binary(BinaryOp::FMul, ty, a, b);

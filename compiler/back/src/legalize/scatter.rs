@@ -5,12 +5,14 @@
 //! store covers only bytes of records, never a gap, and a lane that is not set writes scratch
 //! memory or nothing.
 
-use heddle_ir::{self as ir, BinaryOp};
+use heddle_ir::{
+    BinaryOp, {self as ir},
+};
 
 use super::Legalizer;
 use super::compose::{Pick, within_quad};
 use super::sites::{Addresses, Indices, Sites, pieces};
-use crate::lir::{Access, Address, Shuffle, Ty, Value, Values, WORDS};
+use crate::lir::{Address, MemoryOp, Shuffle, Ty, Value, Values, WORDS};
 
 /// One field, or as many narrow ones as a word or the rest of a record holds.
 struct Column {
@@ -133,10 +135,10 @@ impl Legalizer<'_> {
     /// Stores the bytes of a register that start at a word.
     pub(super) fn store_piece(&mut self, address: Address, source: Value, word: u8, bytes: u8) {
         if bytes == self.b.register_bytes() {
-            return self.b.write(Access::Store, address, &[source]);
+            return self.b.write(MemoryOp::Store, address, &[source]);
         }
         let (source, word) =
             if bytes < 16 { (self.b.quad(source, word / 4), word % 4) } else { (source, word) };
-        self.b.write(Access::StorePiece { bytes, at: word * 4 / bytes }, address, &[source]);
+        self.b.write(MemoryOp::StorePiece { bytes, at: word * 4 / bytes }, address, &[source]);
     }
 }

@@ -3,7 +3,9 @@
 //! Assumes lane numbers in range, and eight lanes for `Permute`, which the verifier checks. Right
 //! because narrow lanes fill a word each, so that moving words moves lanes.
 
-use heddle_ir::{self as ir, BinaryOp};
+use heddle_ir::{
+    BinaryOp, {self as ir},
+};
 
 use super::Legalizer;
 use super::compose::Pick;
@@ -91,7 +93,7 @@ impl Legalizer<'_> {
             return b;
         }
         self.b.shuffle(
-            Shuffle::Merge(if ty.is_wide() { 3 << (2 * lane) } else { 1 << lane }),
+            Shuffle::Merge(if ty.is_64_bit() { 3 << (2 * lane) } else { 1 << lane }),
             &[a, b],
         )
     }

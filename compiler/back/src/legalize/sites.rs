@@ -5,7 +5,9 @@
 //! apart only if it has 64 bits: one of 32 bits may wrap before it is extended.
 
 use heddle_ir::BinaryOp::{AShr, Add, Mul, Shl};
-use heddle_ir::{self as ir, CastOp, Type};
+use heddle_ir::{
+    CastOp, Type, {self as ir},
+};
 
 use super::Legalizer;
 use crate::lir::{Address, Conversion, Ty, Value, Values};
@@ -211,7 +213,7 @@ impl Legalizer<'_> {
         let per_part = self.lanes_per_part(ty);
         let long = lane % per_part * ty.bits() as usize / 64;
         let long = self.b.extract(Ty::I64, parts[lane / per_part], long as u8);
-        if ty.is_wide() {
+        if ty.is_64_bit() {
             long
         } else if lane % 2 == 1 {
             self.b.imm(AShr, Ty::I64, long, 32)

@@ -74,7 +74,7 @@ impl Legalizer<'_> {
     /// Without AVX-512, splits each integer into its two words while it is still a double.
     pub(super) fn doubles_to_longs(&mut self, signed: bool, a: Value) -> Value {
         let ty = Ty::F64S;
-        if self.isa.avx512 {
+        if self.target.has_avx512() {
             return self.truncate(signed, ty, Ty::I64S, a);
         }
         let clamped = self.clamp_for_wrapping(signed, 64, a);

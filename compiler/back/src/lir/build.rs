@@ -9,10 +9,11 @@
 use std::collections::hash_map::Entry;
 
 use heddle_ir::{BinaryOp, Effect};
+use heddle_target::Target;
 use rustc_hash::FxHashMap;
 
 use super::{
-    Access, Block, BlockData, Function, Inst, Loop, LoopData, Op, Terminator, Ty, Value, WORDS,
+    Block, BlockData, Function, Inst, Loop, LoopData, MemoryOp, Op, Terminator, Ty, Value, WORDS,
     Words,
 };
 
@@ -59,8 +60,10 @@ impl std::ops::Deref for Builder {
 
 impl Builder {
     /// The first block added must be the entry.
-    pub fn new(register_lanes: u8, expected_values: usize) -> Self {
+    pub fn new(target: Target, expected_values: usize) -> Self {
+        let register_lanes = target.register_lanes();
         let mut func = Function {
+            has_mask_registers: target.has_avx512(),
             register_lanes,
             frame_align: 4 * u32::from(register_lanes),
             ..Function::default()
@@ -189,7 +192,7 @@ impl Builder {
 
     /// A constant mask for lanes of `ty`.
     pub fn mask(&mut self, ty: Ty, is_set: impl Fn(usize) -> bool) -> Value {
-        if !self.has_mask_registers() {
+        if !self.has_mask_registers {
             return self.lanes(ty, |lane| u64::from(is_set(lane)).wrapping_neg());
         }
         let lanes = WORDS * 32 / ty.bits() as usize;
@@ -260,7 +263,7 @@ impl Builder {
 
     pub fn access(
         &mut self,
-        access: Access,
+        access: MemoryOp,
         ty: Ty,
         address: Address,
         operands: &[Value],
@@ -272,11 +275,17 @@ impl Builder {
         self.pinned(op, ty, &args[..2 + operands.len()], effect)
     }
 
-    pub fn read(&mut self, access: Access, ty: Ty, address: Address, operands: &[Value]) -> Value {
+    pub fn read(
+        &mut self,
+        access: MemoryOp,
+        ty: Ty,
+        address: Address,
+        operands: &[Value],
+    ) -> Value {
         self.access(access, ty, address, operands, Effect::Reads)
     }
 
-    pub fn write(&mut self, access: Access, address: Address, operands: &[Value]) {
+    pub fn write(&mut self, access: MemoryOp, address: Address, operands: &[Value]) {
         self.access(access, Ty::VOID, address, operands, Effect::Writes);
     }
 

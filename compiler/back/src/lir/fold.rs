@@ -7,7 +7,9 @@
 //! float rules change no rounding: `x * 2` is `x + x`, and a negation is exact. Absorbing a
 //! negation or swapping operands may change which NaN results, which the IR leaves open.
 
-use heddle_ir::BinaryOp::{self, *};
+use heddle_ir::BinaryOp::{
+    *, {self},
+};
 use heddle_ir::{CastOp, CompareOp, UnaryOp, eval};
 
 use super::{Builder, Conversion, Op, Shuffle, Ty, Value, lane};
@@ -157,7 +159,7 @@ impl Builder {
     /// A comparison that the target has.
     pub fn compare(&mut self, op: CompareOp, ty: Ty, a: Value, b: Value) -> Value {
         let holds = |a, b| u64::from(eval::compare(op, ty.ir(), a, b));
-        if ty.vector && self.has_mask_registers() {
+        if ty.vector && self.has_mask_registers {
             let Some((x, y)) = self.words(a).zip(self.words(b)) else {
                 return self.pure(Op::CompareLanes(op, ty.lane), Ty::MASK, &[a, b]);
             };

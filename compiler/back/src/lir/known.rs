@@ -6,7 +6,7 @@
 
 use heddle_ir::{BinaryOp, CastOp};
 
-use super::{Access, Conversion, Function, Op, Ty, Value, lane};
+use super::{Conversion, Function, MemoryOp, Op, Ty, Value, lane};
 
 const DEPTH: u32 = 4;
 
@@ -63,7 +63,7 @@ impl Function {
             Op::Cast(CastOp::SExt) | Op::Convert(Conversion::SignExtend) => extended(32, true),
             Op::Convert(Conversion::ToHalves) => 16,
             Op::SignExtend(from) => extended(from.into(), true),
-            Op::Memory { access: Access::Extend { bytes, signed }, .. } => {
+            Op::Memory { access: MemoryOp::Extend { bytes, signed }, .. } => {
                 extended(u32::from(bytes) * 8, signed)
             }
             _ => 0,

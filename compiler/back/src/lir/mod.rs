@@ -13,7 +13,7 @@ pub use build::{Address, Builder};
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 pub use frame::{MAX_FRAME_BYTES, Stashes};
 use heddle_ir::Effect;
-pub use op::{Access, Conversion, Op, Shuffle, Ty, WORDS, Words};
+pub use op::{Conversion, Lane, MemoryOp, Op, Shuffle, Ty, WORDS, Words};
 use smallvec::SmallVec;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -100,6 +100,7 @@ pub struct LoopData {
 
 #[derive(Clone, Debug, Default)]
 pub struct Function {
+    pub has_mask_registers: bool,
     /// The 32-bit lanes in a register.
     pub register_lanes: u8,
     /// The entry comes first, loops have no gaps, and only back edges lead backward.
@@ -128,10 +129,6 @@ impl Function {
 
     pub fn register_bytes(&self) -> u8 {
         self.register_lanes * 4
-    }
-
-    pub fn has_mask_registers(&self) -> bool {
-        usize::from(self.register_lanes) == WORDS
     }
 
     /// The innermost loop that holds a value's definition.
@@ -217,7 +214,7 @@ pub fn repeat(ty: Ty, bits: u64) -> Words {
 }
 
 pub fn lane(ty: Ty, words: &Words, lane: usize) -> u64 {
-    if ty.is_wide() {
+    if ty.is_64_bit() {
         u64::from(words[2 * lane]) | u64::from(words[2 * lane + 1]) << 32
     } else {
         words[lane].into()

@@ -2,39 +2,52 @@
 
 use heddle_ir::{AtomicOp, BinaryOp, CastOp, CompareOp, FuncId, Scalar, Type, UnaryOp};
 
+/// What a scalar register, or each lane of a vector register, holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Lane {
+    Void,
+    I32,
+    I64,
+    F32,
+    F64,
+    /// The whole of a [mask register](Ty::MASK).
+    Mask,
+}
+
 /// A scalar, or a register full of them. A vector's type only tells how its instruction reads the
 /// register: any vector may be an operand of any vector instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Ty {
-    /// `Void`, `I32`, `I64`, `F32` or `F64`, but for [`Self::MASK`].
-    pub lane: Scalar,
+    pub lane: Lane,
     pub vector: bool,
 }
 
 impl Ty {
-    pub const VOID: Self = Self::scalar(Scalar::Void);
-    pub const I32: Self = Self::scalar(Scalar::I32);
-    pub const I64: Self = Self::scalar(Scalar::I64);
-    pub const F32: Self = Self::scalar(Scalar::F32);
-    pub const F64: Self = Self::scalar(Scalar::F64);
+    pub const VOID: Self = Self::scalar(Lane::Void);
+    pub const I32: Self = Self::scalar(Lane::I32);
+    pub const I64: Self = Self::scalar(Lane::I64);
+    pub const F32: Self = Self::scalar(Lane::F32);
+    pub const F64: Self = Self::scalar(Lane::F64);
     pub const I32S: Self = Self::I32.vector();
     pub const I64S: Self = Self::I64.vector();
     pub const F32S: Self = Self::F32.vector();
     pub const F64S: Self = Self::F64.vector();
     /// AVX-512 only: a mask register, with one bit for each lane. For 64-bit lanes its high eight
     /// bits are unspecified. It takes bitwise logic, and `LShr` by a constant.
-    pub const MASK: Self = Self::scalar(Scalar::I16);
+    pub const MASK: Self = Self::scalar(Lane::Mask);
 
-    const fn scalar(lane: Scalar) -> Self {
+    const fn scalar(lane: Lane) -> Self {
         Self { lane, vector: false }
     }
 
     /// What carries a value of the IR.
     pub fn of(ty: Type) -> Self {
         let lane = match ty.scalar {
-            Scalar::I1 | Scalar::I8 | Scalar::I16 => Scalar::I32,
-            Scalar::Ptr(_) => Scalar::I64,
-            other => other,
+            Scalar::Void => Lane::Void,
+            Scalar::I1 | Scalar::I8 | Scalar::I16 | Scalar::I32 => Lane::I32,
+            Scalar::I64 | Scalar::Ptr(_) => Lane::I64,
+            Scalar::F32 => Lane::F32,
+            Scalar::F64 => Lane::F64,
         };
         Self { lane, vector: ty.is_vector() }
     }
@@ -49,19 +62,26 @@ impl Ty {
 
     /// Integers of the same width.
     pub fn int(self) -> Self {
-        Self { lane: if self.is_wide() { Scalar::I64 } else { Scalar::I32 }, ..self }
+        Self { lane: if self.is_64_bit() { Lane::I64 } else { Lane::I32 }, ..self }
     }
 
-    /// One lane as a type of the IR.
+    /// The type of the IR in which constants of one lane are folded. A mask folds as its bits.
     pub const fn ir(self) -> Type {
-        Type::of(self.lane)
+        match self.lane {
+            Lane::Void => Type::VOID,
+            Lane::I32 => Type::I32,
+            Lane::I64 => Type::I64,
+            Lane::F32 => Type::F32,
+            Lane::F64 => Type::F64,
+            Lane::Mask => Type::I16,
+        }
     }
 
     pub const fn bits(self) -> u32 {
         self.ir().bits()
     }
 
-    pub const fn is_wide(self) -> bool {
+    pub const fn is_64_bit(self) -> bool {
         self.bits() == 64
     }
 
@@ -155,7 +175,7 @@ impl Shuffle {
 
 /// What an access does. Its further operands follow the base and the index.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Access {
+pub enum MemoryOp {
     Load,
     /// Extends each lane from this many bytes.
     Extend {
@@ -224,7 +244,7 @@ pub enum Op {
     /// A vector comparison has the type of its operands. On integers it is `Eq` or `SLt`.
     Compare(CompareOp),
     /// AVX-512 only: any comparison of vectors with these lanes, as a [`Ty::MASK`].
-    CompareLanes(CompareOp, Scalar),
+    CompareLanes(CompareOp, Lane),
     /// AVX-512 only. (integer): its low bits as a [`Ty::MASK`].
     ToMask,
     /// AVX-512 only. (a, b): the low eight bits of each [`Ty::MASK`].
@@ -264,7 +284,7 @@ pub enum Op {
 
     /// (base, index, ...): an access at `base + index * scale + offset`.
     Memory {
-        access: Access,
+        access: MemoryOp,
         scale: u8,
         offset: i32,
     },
@@ -279,7 +299,7 @@ impl Op {
         matches!(self, Op::Const(_) | Op::Vector(_) | Op::Undef | Op::Frame(_))
     }
 
-    pub fn access(self) -> Option<Access> {
+    pub fn access(self) -> Option<MemoryOp> {
         match self {
             Op::Memory { access, .. } => Some(access),
             _ => None,

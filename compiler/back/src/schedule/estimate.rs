@@ -5,20 +5,17 @@
 //!
 //! Only speed rests on it: it chooses among orders that are all right.
 
-use super::cpu::{Core, DIVISION_LATENCY};
+use heddle_target::Pipeline;
+
 use super::graph::{Graph, Id};
 
-/// Units of time in a cycle, and the units that each kind of instruction takes to enter.
-const PER_CYCLE: u32 = 6;
-const COST: u32 = 2;
-const DIVISION_COST: u32 = 16;
-const RELOAD_COST: u32 = 2;
-pub const WINDOW: usize = 96;
-const RELOAD_LATENCY: u32 = 9 * PER_CYCLE;
+/// What follows a block hides all but one in this many slots of the wait for its last results.
+const EXPOSED_WAIT: u32 = 4;
 const NEVER: u32 = u32::MAX;
 
 #[derive(Clone, Copy)]
 pub struct Estimate {
+    /// In slots.
     pub time: u32,
     /// The part of it that the instructions themselves take to enter.
     pub work: u32,
@@ -37,7 +34,7 @@ struct Registers {
     states: Vec<State>,
     held: Vec<Id>,
     capacity: usize,
-    store_cost: u32,
+    pipeline: &'static Pipeline,
     /// The time spent on entering instructions so far.
     clock: u32,
     spills: u32,
@@ -50,8 +47,9 @@ impl Registers {
                 (0..self.capacity).max_by_key(|&at| self.states[self.held[at] as usize].next_use);
             let evicted = &mut self.states[self.held.swap_remove(furthest.unwrap_or(0)) as usize];
             if !evicted.in_memory {
-                self.clock += self.store_cost;
-                evicted.ready += RELOAD_LATENCY;
+                self.clock += self.pipeline.spill_slots;
+                evicted.ready +=
+                    u32::from(self.pipeline.reload_latency) * self.pipeline.slots_per_cycle;
             }
             (evicted.in_register, evicted.in_memory) = (false, true);
             self.spills += 1;
@@ -74,9 +72,9 @@ pub fn estimate(graph: &Graph, order: &[Id], capacity: usize) -> Estimate {
     }
     let mut inherited: Vec<Id> = (graph.insts as Id..graph.nodes.len() as Id).collect();
     inherited.sort_by_key(|&id| states[id as usize].next_use);
-    let store_cost = if graph.core == Core::Intel { 1 } else { PER_CYCLE };
+    let pipeline = graph.pipeline;
     let mut registers =
-        Registers { states, held: Vec::new(), capacity, store_cost, clock: 0, spills: 0 };
+        Registers { states, held: Vec::new(), capacity, pipeline, clock: 0, spills: 0 };
     for (rank, id) in inherited.into_iter().enumerate() {
         registers.states[id as usize].in_memory =
             rank >= capacity || graph.nodes[id as usize].escapes;
@@ -84,17 +82,18 @@ pub fn estimate(graph: &Graph, order: &[Id], capacity: usize) -> Estimate {
             registers.take(id);
         }
     }
-    let (mut retired, mut last, mut work) = ([0; WINDOW], 0, 0);
+    let (mut retired, mut last, mut work) = (vec![0; pipeline.window], 0, 0);
     for (at, &id) in order.iter().enumerate() {
         let node = &graph.nodes[id as usize];
-        let cost = if node.latency == DIVISION_LATENCY { DIVISION_COST } else { COST };
+        let cost =
+            if node.uses_divider { pipeline.division_slots } else { pipeline.instruction_slots };
         work += cost;
-        registers.clock = (registers.clock + cost).max(retired[at % WINDOW]);
+        registers.clock = (registers.clock + cost).max(retired[at % pipeline.window]);
         let mut start = registers.clock;
         for &operand in &node.operands {
             let is_vector = graph.nodes[operand as usize].is_vector;
             if is_vector && !registers.states[operand as usize].in_register {
-                registers.clock += RELOAD_COST;
+                registers.clock += pipeline.reload_slots;
                 registers.take(operand);
             }
             let state = &mut registers.states[operand as usize];
@@ -104,17 +103,16 @@ pub fn estimate(graph: &Graph, order: &[Id], capacity: usize) -> Estimate {
                 registers.held.retain(|&held| held != operand);
             }
         }
-        let ready = start + u32::from(node.latency) * PER_CYCLE;
+        let ready = start + u32::from(node.latency) * pipeline.slots_per_cycle;
         registers.states[id as usize].ready = ready;
         if node.is_vector {
             registers.take(id);
         }
         last = ready.max(last);
-        retired[at % WINDOW] = last;
+        retired[at % pipeline.window] = last;
     }
-    // What follows the block overlaps with most of the wait for its last results.
     Estimate {
-        time: registers.clock + last.saturating_sub(registers.clock) / 4,
+        time: registers.clock + last.saturating_sub(registers.clock) / EXPOSED_WAIT,
         work,
         spills: registers.spills,
     }

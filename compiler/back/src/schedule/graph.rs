@@ -9,10 +9,11 @@ use std::collections::BinaryHeap;
 
 use cranelift_entity::SecondaryMap;
 use heddle_ir::{BinaryOp, Effect};
+use heddle_target::Pipeline;
 use smallvec::SmallVec;
 
-use super::cpu::Core;
-use crate::lir::{Access, Block, Function, Op, Ty, Value};
+use super::latency;
+use crate::lir::{Block, Function, MemoryOp, Op, Ty, Value};
 
 /// An index into [`Graph::nodes`].
 pub type Id = u32;
@@ -25,6 +26,7 @@ pub struct Node {
     pub part: u8,
     /// In cycles.
     pub latency: u8,
+    pub uses_divider: bool,
     /// It takes a vector register.
     pub is_vector: bool,
     /// It has one value in all its lanes.
@@ -38,7 +40,7 @@ pub struct Node {
 }
 
 pub struct Graph {
-    pub core: Core,
+    pub pipeline: &'static Pipeline,
     /// The instructions in their given order, then the vector registers that they inherit.
     pub nodes: Vec<Node>,
     pub insts: usize,
@@ -67,8 +69,8 @@ fn is_lazy(func: &Function, uses: &SecondaryMap<Value, u32>, value: Value) -> bo
 }
 
 impl Graph {
-    pub fn new(core: Core) -> Self {
-        Self { core, nodes: Vec::new(), insts: 0 }
+    pub fn new(pipeline: &'static Pipeline) -> Self {
+        Self { pipeline, nodes: Vec::new(), insts: 0 }
     }
 
     /// `ids` is scratch space that is kept from block to block.
@@ -80,7 +82,7 @@ impl Graph {
         ids: &mut SecondaryMap<Value, Id>,
     ) {
         let has_vectors = func.blocks[block].insts.iter().any(|&value| func.ty(value).vector);
-        let core = self.core;
+        let pipeline = self.pipeline;
         let node = |value: Value| {
             let inst = &func.values[value];
             Node {
@@ -89,10 +91,11 @@ impl Graph {
                 effect: inst.effect,
                 phase: inst.phase,
                 part: inst.part,
-                latency: core.latency(func, value),
+                latency: latency::of(func.op(value), func.ty(value), pipeline),
+                uses_divider: latency::uses_divider(func.op(value)),
                 is_vector: inst.ty.in_vector_register(),
                 is_uniform: inst.op == Op::Splat
-                    || inst.op.access() == Some(Access::Broadcast)
+                    || inst.op.access() == Some(MemoryOp::Broadcast)
                     || !inst.ty.vector && inst.ty != Ty::MASK && has_vectors,
                 may_reduce: matches!(
                     inst.op,

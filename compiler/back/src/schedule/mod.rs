@@ -9,23 +9,25 @@
 //! no instruction leaves its block and no access its phase, so nothing rests on telling addresses
 //! apart. Debug builds check each order.
 
-mod cpu;
 mod estimate;
 mod graph;
+mod latency;
 mod strands;
 
-pub use cpu::Core;
 use cranelift_entity::SecondaryMap;
-use estimate::{Estimate, WINDOW, estimate};
+use estimate::{Estimate, estimate};
 use graph::{Graph, Id, Users};
 use heddle_ir::Effect;
+use heddle_target::Target;
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use crate::lir::{Block, Function, Loop, Terminator, Value};
 
-pub fn run(func: &mut Function, uses: &SecondaryMap<Value, u32>, registers: usize, core: Core) {
-    let (mut graph, mut ids) = (Graph::new(core), SecondaryMap::with_capacity(func.values.len()));
+pub fn run(func: &mut Function, uses: &SecondaryMap<Value, u32>, target: Target) {
+    let registers = usize::from(target.vector_registers());
+    let (mut graph, mut ids) =
+        (Graph::new(target.pipeline()), SecondaryMap::with_capacity(func.values.len()));
     for position in 0..func.order.len() {
         let block = func.order[position];
         if func.blocks[block].insts.len() < 2 {
@@ -95,13 +97,19 @@ fn follow_parameters(func: &Function, block: Block, insts: &mut [Value]) {
     }
 }
 
+/// An order is good enough if it waits for no more than one in this many slots.
+const TOLERATED_STALLS: u32 = 8;
+/// A later order must be faster by one in this many.
+const CLEAR_GAIN: u32 = 32;
+
 /// Outside the innermost loops only spills are worth the search.
 fn improve(graph: &Graph, given: Vec<Id>, registers: usize, is_inner: bool) -> Vec<Id> {
+    let window = graph.pipeline.window;
     let is_good = |guess: Estimate| {
         guess.spills == 0
             && (!is_inner
-                || graph.insts <= WINDOW
-                || guess.time <= guess.work * 9 / 8 + WINDOW as u32)
+                || graph.insts <= window
+                || guess.time <= guess.work + guess.work / TOLERATED_STALLS + window as u32)
     };
     let mut best = (estimate(graph, &given, registers), given);
     if is_good(best.0) {
@@ -109,11 +117,11 @@ fn improve(graph: &Graph, given: Vec<Id>, registers: usize, is_inner: bool) -> V
     }
     let (users, ranks) = (Users::new(graph), Ranks::new(graph));
     let mut tried = 0;
-    for plan in plans(&ranks, is_inner && graph.insts > WINDOW) {
-        let order = users.order(graph, |id| ranks.key(plan, id));
+    for strategy in strategies(&ranks, is_inner && graph.insts > window) {
+        let order = users.order(graph, |id| ranks.key(strategy, id));
         let guess = estimate(graph, &order, registers);
-        // The model is rough, so a later plan must be clearly better.
-        if guess.time + guess.time / 32 < best.0.time
+        // The model is rough, so a later strategy must be clearly better.
+        if guess.time + guess.time / CLEAR_GAIN < best.0.time
             || guess.time <= best.0.time && guess.spills < best.0.spills
         {
             best = (guess, order);
@@ -126,11 +134,11 @@ fn improve(graph: &Graph, given: Vec<Id>, registers: usize, is_inner: bool) -> V
     best.1
 }
 
-/// Roughly how many instructions may be ordered for one block, beyond the first plans.
+/// Roughly how many instructions may be ordered for one block, beyond the first strategies.
 const EFFORT: usize = 20_000;
 
 #[derive(Clone, Copy)]
-enum Plan {
+enum Strategy {
     /// Finishes the groups of strands whose numbers agree above this bit before the next ones.
     Strands(u8),
     /// The same, with the longest chains first.
@@ -141,7 +149,7 @@ enum Plan {
     Demand,
 }
 
-fn plans(ranks: &Ranks, overlaps_chains: bool) -> Vec<Plan> {
+fn strategies(ranks: &Ranks, overlaps_chains: bool) -> Vec<Strategy> {
     let present = ranks.groups.iter().fold(0_u8, |all, group| all | 1 << group);
     // A bit counts if it parts groups that the higher ones leave together.
     let distinct = |bit: u8| {
@@ -151,13 +159,15 @@ fn plans(ranks: &Ranks, overlaps_chains: bool) -> Vec<Plan> {
             .count_ones()
     };
     let bits = (0..3).rev().filter(|&bit| distinct(bit) > distinct(bit + 1));
-    let mut plans = vec![Plan::Demand];
-    plans.extend(bits.clone().map(Plan::Strands));
-    plans.extend([8, 4, 2].into_iter().filter(|&count| count < ranks.results).map(Plan::Results));
+    let mut strategies = vec![Strategy::Demand];
+    strategies.extend(bits.clone().map(Strategy::Strands));
+    strategies.extend(
+        [8, 4, 2].into_iter().filter(|&count| count < ranks.results).map(Strategy::Results),
+    );
     if overlaps_chains {
-        plans.extend([3].into_iter().chain(bits).map(Plan::Chains));
+        strategies.extend([3].into_iter().chain(bits).map(Strategy::Chains));
     }
-    plans
+    strategies
 }
 
 struct Ranks {
@@ -213,15 +223,15 @@ impl Ranks {
     }
 
     /// Instructions with equal keys keep their given order.
-    fn key(&self, plan: Plan, id: Id) -> u64 {
+    fn key(&self, strategy: Strategy, id: Id) -> u64 {
         let (group, (result, place)) = (self.groups[id as usize], self.demands[id as usize]);
-        match plan {
-            Plan::Strands(bit) => (group >> bit).into(),
-            Plan::Chains(bit) => {
+        match strategy {
+            Strategy::Strands(bit) => (group >> bit).into(),
+            Strategy::Chains(bit) => {
                 u64::from(group >> bit) << 32 | u64::from(!self.heights[id as usize])
             }
-            Plan::Results(count) => (result / count).into(),
-            Plan::Demand => place.into(),
+            Strategy::Results(count) => (result / count).into(),
+            Strategy::Demand => place.into(),
         }
     }
 }

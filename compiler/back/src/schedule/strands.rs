@@ -47,7 +47,8 @@ pub fn groups(graph: &Graph) -> Vec<u8> {
     let mut sizes = vec![0; insts.len()];
     roots.iter().filter(|&&root| binds[root as usize]).for_each(|&root| sizes[root as usize] += 1);
     let total: usize = sizes.iter().sum();
-    if total == 0 || sizes.iter().any(|&size| 3 * size > 2 * total) {
+    let is_dominant = |&size: &usize| 3 * size > 2 * total;
+    if total == 0 || sizes.iter().any(is_dominant) {
         return insts.iter().map(|node| node.part).collect();
     }
     // Each size becomes the group that holds the middle of its strand.

@@ -1,9 +1,9 @@
 //! Each lane-wise operation on each type, against `eval`.
 
 use heddle_ir::{BinaryOp, Builder, CastOp, CompareOp, Op, Type, UnaryOp, Value, eval};
+use heddle_target::Target;
 
 use super::{FLOATS, INTEGERS, POINTER, Random, Subject, function, targets, widths};
-use crate::Target;
 
 /// The bytes of one operand or result in memory.
 const ROW: usize = 512;

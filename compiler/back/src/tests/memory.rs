@@ -1,9 +1,9 @@
 //! Accesses, next to pages that fault, against the interpreter.
 
 use heddle_ir::{AtomicOp, BinaryOp, Builder, CompareOp, Op, Type, Value};
+use heddle_target::Target;
 
 use super::{FLOATS, INTEGERS, Random, Subject, function, targets, widths};
-use crate::Target;
 
 const PAGE: usize = 4096;
 const ROOM: usize = 4 * PAGE;

@@ -8,8 +8,11 @@ mod programs;
 mod quality;
 
 use heddle_ir::{Builder, Function, Module, PrimaryMap, Space, Type, Value, interp, verify};
+use heddle_os::CodePages;
+use heddle_target::InstructionSet::{Avx2, Avx512, Neon, Sse};
+use heddle_target::Target;
 
-use crate::{Code, Options, Target, compile};
+use crate::{Code, Options, compile};
 
 const POINTER: Type = Type::ptr(Space::Global);
 const INTEGERS: [Type; 4] = [Type::I8, Type::I16, Type::I32, Type::I64];
@@ -39,7 +42,7 @@ impl Random {
 }
 
 fn targets() -> impl Iterator<Item = Target> {
-    Target::ALL.into_iter().filter(|target| target.is_available())
+    [Sse, Neon, Avx2, Avx512].into_iter().filter_map(Target::host_with)
 }
 
 /// The lane counts from one register's worth up.
@@ -59,6 +62,7 @@ fn function<const N: usize>(body: impl FnOnce(&mut Builder, [Value; N])) -> Func
 struct Subject {
     module: Module,
     code: Code,
+    pages: CodePages,
     reference: interp::Program,
 }
 
@@ -70,11 +74,16 @@ impl Subject {
 
     fn of_module(module: Module, target: Target, options: Options) -> Self {
         verify::module(&module).unwrap_or_else(|error| panic!("{error}\n{module}"));
-        let (entry, func) = module.functions.iter().next_back().unwrap();
+        let entry = module.functions.keys().next_back().unwrap();
         let options = Options { disassemble: true, ..options };
         let code = compile(module.functions.clone(), entry, target, &options).unwrap();
+        Self::of_code(module, code)
+    }
+
+    fn of_code(module: Module, code: Code) -> Self {
+        let func = module.functions.values().next_back().unwrap();
         let reference = interp::Program::function(&module, func).unwrap();
-        Self { module, code, reference }
+        Self { pages: CodePages::new(&code.image).unwrap(), module, code, reference }
     }
 
     fn run(&self, args: &[u64]) {
@@ -82,7 +91,7 @@ impl Subject {
         // SAFETY: the entry takes up to six integers, and each test gives it the memory it needs.
         unsafe {
             let entry: extern "C" fn(u64, u64, u64, u64, u64, u64) =
-                std::mem::transmute(self.code.entry());
+                std::mem::transmute(self.pages.as_ptr().add(self.code.entry));
             entry(arg(0), arg(1), arg(2), arg(3), arg(4), arg(5));
         }
     }
@@ -104,6 +113,6 @@ impl Subject {
 
 impl std::fmt::Display for Subject {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{}\n{}", self.module, self.code.disassembly().unwrap())
+        write!(f, "{}\n{}", self.module, self.code.disassembly.as_ref().unwrap())
     }
 }

@@ -1,28 +1,36 @@
 //! Pins what the generated code looks like.
 
-use heddle_ir::{BinaryOp, Builder, Edge, Function, Module, Op, PrimaryMap, Type, Value, text};
+use heddle_ir::UnaryOp::{Ceil, FTrunc, Floor, Rint};
+use heddle_ir::{
+    BinaryOp, Builder, CastOp, Edge, Function, Module, Op, PrimaryMap, Type, Value, eval, text,
+};
+use heddle_target::{Core, InstructionSet, Target};
 
 use super::{Random, Subject, function, programs, targets};
-use crate::legalize::Isa;
 use crate::program::Program;
-use crate::schedule::Core;
-use crate::{Options, Target, avx2, cranelift};
+use crate::{Options, cranelift};
+
+const AVX2: Target = Target::new(InstructionSet::Avx2, Core::Zen);
+const AVX512: Target = Target::new(InstructionSet::Avx512, Core::Zen);
 
 /// The code for a module's last function, which needs no CPU that runs it.
 fn code_for(target: Target, module: Module) -> crate::Code {
     heddle_ir::verify::module(&module).unwrap();
     let entry = module.functions.keys().next_back().unwrap();
     let options = Options { disassemble: true, ..Options::default() };
-    let isa = Isa::new(target, true, Core::Zen);
-    let program = Program::new(module.functions, entry, isa, &options).unwrap();
-    avx2::compile(&program, &options).unwrap()
+    crate::compile(module.functions, entry, target, &options).unwrap()
 }
 
 /// The instructions of the first loop if there is one, else all before the return.
 fn mnemonics(target: Target, source: &str) -> String {
     let code = code_for(target, text::parse(source).unwrap());
-    let lines: Vec<Vec<&str>> =
-        code.disassembly().unwrap().lines().map(|line| line.split_whitespace().collect()).collect();
+    let lines: Vec<Vec<&str>> = code
+        .disassembly
+        .as_ref()
+        .unwrap()
+        .lines()
+        .map(|line| line.split_whitespace().collect())
+        .collect();
     let start_of = |end: usize| {
         lines[..end]
             .iter()
@@ -59,10 +67,7 @@ fn a_dot_product_folds_its_addresses_and_loads() {
           store f32x16 %a, %new
           return
         }";
-    assert_eq!(
-        mnemonics(Target::Avx2, source),
-        "vbroadcastss vfnmadd231ps vfnmadd231ps add cmp jl"
-    );
+    assert_eq!(mnemonics(AVX2, source), "vbroadcastss vfnmadd231ps vfnmadd231ps add cmp jl");
 }
 
 #[test]
@@ -87,8 +92,8 @@ fn a_divergent_loop_absorbs_inversions_and_counts_with_its_mask() {
         }";
     let twice = ["vpcmpeqq", "vpandn", "vpsubq", "vmulpd", "vcmpgtpd", "vpand"]
         .map(|name| format!("{name} {name} "));
-    assert_eq!(mnemonics(Target::Avx2, source), twice.concat() + "vpor vmovmskps test jne");
-    let wide = mnemonics(Target::Avx512, &source.replace("x8", "x16"));
+    assert_eq!(mnemonics(AVX2, source), twice.concat() + "vpor vmovmskps test jne");
+    let wide = mnemonics(AVX512, &source.replace("x8", "x16"));
     let twice = ["vpcmpneqq", "vpaddq", "vmulpd", "vcmpgtpd"].map(|name| format!("{name} {name} "));
     assert_eq!(wide, twice.concat() + "korw kmovb test jne");
 }
@@ -107,14 +112,14 @@ fn avx512_rotates_and_does_logic_on_three_values_in_one_step() {
           store i32x16 %p, %turned
           return
         }";
-    assert_eq!(mnemonics(Target::Avx512, source), "vmovups vmovups vpternlogd vprold vmovups");
+    assert_eq!(mnemonics(AVX512, source), "vmovups vmovups vpternlogd vprold vmovups");
 }
 
 #[test]
 fn random_functions_compile_for_avx512() {
     for seed in 0..20 {
-        let code = code_for(Target::Avx512, programs::module(seed, &[1, 16, 32]));
-        let text = code.disassembly().unwrap();
+        let code = code_for(AVX512, programs::module(seed, &[1, 16, 32]));
+        let text = code.disassembly.as_ref().unwrap();
         assert!(text.contains("zmm") && !text.contains("(bad)"));
     }
 }
@@ -130,7 +135,7 @@ fn four_fields_take_one_transpose_each_way() {
           scatter f32x8 %q, <0, 1, 2, 3, 4, 5, 6, 7>:i32x8, true:i1x8, %y, %z, %w, %x scale 16
           return
         }";
-    let found = mnemonics(Target::Avx2, source);
+    let found = mnemonics(AVX2, source);
     let counts = ["vmovups", "vshufps", " "].map(|name| found.matches(name).count());
     assert_eq!(counts, [8, 16, 31], "{found}");
 }
@@ -189,7 +194,7 @@ fn placement_spills_uniform_and_affine_vectors_as_scalars() {
             let options = Options { skip_placement, ..Options::default() };
             let subject = Subject::of_module(module(func.clone()), target, options);
             subject.check(&Random(4).bytes(4096));
-            subject.code.spilled_bytes()
+            subject.code.spilled_bytes
         });
         assert!(2 * with < without, "{target:?} spills {with} bytes with it and {without} without");
     }
@@ -207,8 +212,8 @@ fn wide_code_is_reordered_to_fit_the_registers() {
         let sum = values.into_iter().reduce(|x, y| b.binary(BinaryOp::FAdd, x, y)).unwrap();
         b.store(addresses[0], sum);
     });
-    let code = code_for(Target::Avx2, module(func));
-    assert_eq!(code.spilled_bytes(), 0, "{}", code.disassembly().unwrap());
+    let code = code_for(AVX2, module(func));
+    assert_eq!(code.spilled_bytes, 0, "{}", code.disassembly.as_ref().unwrap());
 }
 
 #[test]
@@ -227,25 +232,45 @@ fn a_large_frame_is_counted_and_aligned() {
         let mut address = 1_u64;
         subject.run(&[&raw mut address as u64]);
         assert_eq!(address % 256, 0);
-        assert!((100_000..101_000).contains(&subject.code.stack_bytes()), "{subject}");
-        assert!(subject.code.range().contains(&(subject.code.entry() as usize)));
+        assert!((100_000..101_000).contains(&subject.code.stack_bytes), "{subject}");
+        assert!((subject.code.text..subject.code.image.len()).contains(&subject.code.entry));
     }
 }
 
 #[test]
 fn random_functions_compile_for_aarch64() {
-    let arm = cranelift::configure(
-        cranelift_codegen::isa::lookup_by_name("aarch64-unknown-linux-gnu").unwrap(),
-    )
-    .unwrap();
-    let options = Options { disassemble: true, ..Options::default() };
+    let neon = Target::new(InstructionSet::Neon, Core::Zen);
     for seed in 0..20 {
-        let module = programs::module(seed, &[1, Target::Cranelift.register_lanes(), 8]);
+        let code = code_for(neon, programs::module(seed, &[1, neon.register_lanes(), 8]));
+        assert!(code.disassembly.unwrap().contains(".4s"));
+    }
+}
+
+/// The oldest x86-64 CPUs can neither fuse nor round.
+#[test]
+fn what_a_cpu_lacks_becomes_a_call() {
+    let target = Target::host_baseline();
+    let isa = cranelift::baseline_isa(target.instruction_set).unwrap();
+    for ty in [Type::F32, Type::F64] {
+        let module = module(function(|b, [memory]| {
+            let number = b.load(Type::I32, memory);
+            let (number, sevenths) =
+                (b.cast(CastOp::SToF, ty, number), eval::from_f64(ty, 1e-3 / 7.0));
+            let sevenths = b.func.constant(ty, sevenths);
+            let x = b.inst(Op::Fma, ty, &[number, sevenths, sevenths]);
+            let rounded = [Floor, Ceil, FTrunc, Rint].map(|op| b.unary(op, x));
+            for (offset, value) in (0..).step_by(8).zip(rounded.into_iter().chain([x])) {
+                let address = b.ptr_offset(memory, offset);
+                b.store(address, value);
+            }
+        }));
         let entry = module.functions.keys().next_back().unwrap();
-        let isa = Isa { vector_registers: 32, ..Isa::new(Target::Cranelift, true, Core::Zen) };
-        let program = Program::new(module.functions, entry, isa, &options).unwrap();
-        let compile =
-            |unit| cranelift::compile_unit(unit, &*arm, &options).unwrap().0.vcode.unwrap();
-        assert!(program.units.iter().map(compile).collect::<String>().contains(".4s"));
+        let options = Options { disassemble: true, ..Options::default() };
+        let program = Program::new(module.functions.clone(), entry, target, &options).unwrap();
+        let subject =
+            Subject::of_code(module, cranelift::compile(&program, &*isa, &options).unwrap());
+        for seed in 0..16 {
+            subject.check(&Random(seed).bytes(64));
+        }
     }
 }

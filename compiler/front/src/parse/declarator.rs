@@ -49,7 +49,7 @@ pub(super) struct Param {
     pub spelling: Spelling,
 }
 
-enum Step {
+enum Derivation {
     /// With the pointer's own qualifiers.
     Pointer(Qualified),
     Array(Option<u64>),
@@ -57,7 +57,7 @@ enum Step {
 }
 
 /// From the name outward.
-type Steps = SmallVec<[(Step, Pos); 2]>;
+type Steps = SmallVec<[(Derivation, Pos); 2]>;
 
 impl Parser<'_, '_> {
     pub(super) fn type_name(&mut self) -> Result<Qualified> {
@@ -84,7 +84,7 @@ impl Parser<'_, '_> {
         for (step, pos) in steps.into_iter().rev() {
             let inner = declarator.ty;
             match step {
-                Step::Pointer(_) if declarator.params.is_some() => {
+                Derivation::Pointer(_) if declarator.params.is_some() => {
                     return Err(self.check.error(pos, "OpenCL C has no pointers to functions"));
                 }
                 _ if declarator.params.is_some() => {
@@ -92,7 +92,7 @@ impl Parser<'_, '_> {
                         .check
                         .error(pos, "a function cannot be an element or a result"));
                 }
-                Step::Function(params) => declarator.params = Some(params),
+                Derivation::Function(params) => declarator.params = Some(params),
                 _ if matches!(inner.ty, Type::Image(..) | Type::Sampler) => {
                     return Err(self.check.type_error(
                         pos,
@@ -100,10 +100,10 @@ impl Parser<'_, '_> {
                         inner.ty,
                     ));
                 }
-                Step::Pointer(own) => {
+                Derivation::Pointer(own) => {
                     declarator.ty = Qualified { ty: self.check.pointer_to(inner), ..own }
                 }
-                Step::Array(length) => {
+                Derivation::Array(length) => {
                     self.check.require_complete(inner.ty, pos)?;
                     let array = self.check.unit.types.array(inner.ty, length);
                     declarator.ty.ty = self.limit_type(array, pos)?;
@@ -126,7 +126,7 @@ impl Parser<'_, '_> {
             while self.qualifier(&mut own)? || self.is(Kind::Keyword(Keyword::Attribute)) {
                 self.attributes(&mut declarator.attributes)?;
             }
-            pointers.push((Step::Pointer(own), pos));
+            pointers.push((Derivation::Pointer(own), pos));
         }
         if self.is(Kind::Name) && naming != Naming::Forbidden {
             let name = self.take();
@@ -142,10 +142,11 @@ impl Parser<'_, '_> {
             let pos = self.pos();
             if self.eat(Kind::OpenBracket) {
                 let decays = naming == Naming::Optional && steps.is_empty();
-                steps.push((Step::Array(self.nested(|this| this.array_length(decays))?), pos));
+                steps
+                    .push((Derivation::Array(self.nested(|this| this.array_length(decays))?), pos));
             } else if self.is(Kind::OpenParen) {
                 steps.push((
-                    Step::Function(self.parenthesized(|this| this.scoped(Self::params))?),
+                    Derivation::Function(self.parenthesized(|this| this.scoped(Self::params))?),
                     pos,
                 ));
             } else {

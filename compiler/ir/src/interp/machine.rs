@@ -5,7 +5,7 @@ use std::sync::atomic::{Ordering, fence};
 use cranelift_entity::EntityRef;
 
 use super::memory::{self, Arena};
-use super::translate::{Action, Register, Seed, Step};
+use super::translate::{Action, Instruction, Register, Seed};
 use super::{Error, Launch, Program};
 use crate::abi::SUB_GROUP_SIZE;
 use crate::{BinaryOp, Op, Query, Type, eval};
@@ -103,7 +103,7 @@ impl WorkItem {
         let (steps, registers) = (&program.steps[..], &mut self.registers[..]);
         let mut next = self.next;
         loop {
-            let Step { action, to, from } = &steps[next];
+            let Instruction { action, to, from } = &steps[next];
             next += 1;
             let (a, b) = (registers[from[0] as usize], registers[from[1] as usize]);
             let c = |registers: &[u64]| registers[from[2] as usize];

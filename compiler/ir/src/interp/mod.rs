@@ -20,7 +20,7 @@ use std::ops::Range;
 
 use self::machine::{Environment, Stop, WorkItem};
 use self::memory::{Arena, Layout};
-use self::translate::{Register, Seed, Step};
+use self::translate::{Instruction, Register, Seed};
 use crate::abi::{NdRange, SUB_GROUP_SIZE};
 use crate::{Function, Kernel, Module, ParamKind, Space, SubGroupUse};
 
@@ -46,7 +46,7 @@ pub struct Launch<'a> {
 #[derive(Default)]
 pub struct Program {
     /// The root function starts at step 0.
-    steps: Vec<Step>,
+    steps: Vec<Instruction>,
     /// Operands of the steps that have more than three.
     lists: Vec<Register>,
     registers: u32,

@@ -2,7 +2,7 @@
 
 use super::Program;
 use super::machine::{Environment, Stop, WorkItem};
-use super::translate::{Action, Step};
+use super::translate::{Action, Instruction};
 use crate::SubGroupOp;
 use crate::abi::SUB_GROUP_SIZE;
 
@@ -40,7 +40,7 @@ pub(super) unsafe fn run(
 }
 
 /// The earliest step at which some have stopped for the others, and which they are.
-fn earliest<'p>(program: &'p Program, set: &[Member]) -> Option<(&'p Step, Vec<usize>)> {
+fn earliest<'p>(program: &'p Program, set: &[Member]) -> Option<(&'p Instruction, Vec<usize>)> {
     let stopped = || (0..set.len()).filter(|&lane| set[lane].1 == Stop::SubGroup);
     let place = |lane: usize| set[lane].0.place();
     let first = stopped().min_by(|&a, &b| place(a).cmp(place(b)))?;
@@ -48,7 +48,7 @@ fn earliest<'p>(program: &'p Program, set: &[Member]) -> Option<(&'p Step, Vec<u
     Some((&program.steps[place(first).last()? - 1], active))
 }
 
-fn exchange(step: &Step, set: &mut [Member], active: &[usize]) {
+fn exchange(step: &Instruction, set: &mut [Member], active: &[usize]) {
     let mut operands = [[0; 3]; SUB_GROUP_SIZE as usize];
     active.iter().for_each(|&lane| operands[lane] = step.from.map(|it| set[lane].0.read(it)));
     for &lane in active {

@@ -52,7 +52,7 @@ pub(super) enum Action {
     Printf,
     /// (address, unused, index of six operands in [`Program::lists`]).
     CallHost,
-    /// For this and `Call`, [`Step::to`] is the index of a step.
+    /// For this and `Call`, [`Instruction::to`] is the index of a step.
     JumpUnless,
     Call,
     Return,
@@ -61,7 +61,7 @@ pub(super) enum Action {
     TripEnd,
 }
 
-pub(super) struct Step {
+pub(super) struct Instruction {
     pub action: Action,
     pub to: Register,
     pub from: [Register; 3],
@@ -224,7 +224,7 @@ impl Translator<'_, '_> {
 
     fn emit(&mut self, action: Action, to: Register, operands: &[Register]) {
         let from = std::array::from_fn(|index| operands.get(index).copied().unwrap_or(ZERO));
-        self.linker.program.steps.push(Step { action, to, from });
+        self.linker.program.steps.push(Instruction { action, to, from });
     }
 
     /// Computes into a register of its own.

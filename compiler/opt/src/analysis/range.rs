@@ -20,80 +20,12 @@ use super::guards::{
 };
 use super::linear::Linear;
 use crate::env::Env;
-
-/// An inclusive interval of signed numbers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Range {
-    pub lo: i64,
-    pub hi: i64,
-}
-
-impl Range {
-    pub const ANY: Self = Self { lo: i64::MIN, hi: i64::MAX };
-
-    pub fn new(lo: i64, hi: i64) -> Self {
-        Self { lo, hi }
-    }
-
-    /// The numbers from zero up to but not including `end`.
-    pub fn below(end: u64) -> Self {
-        i64::try_from(end.saturating_sub(1)).map_or(Self::ANY, |hi| Self::new(0, hi))
-    }
-
-    pub fn of_type(ty: Type) -> Self {
-        if !ty.is_int() {
-            return Self::ANY;
-        }
-        let hi = (ty.ones() >> 1) as i64;
-        Self::new(-hi - 1, hi)
-    }
-
-    /// The given bounds, or all of `ty` if a number between them would wrap.
-    fn fitted(ty: Type, lo: i128, hi: i128) -> Self {
-        let all = Self::of_type(ty);
-        if lo >= all.lo.into() && hi <= all.hi.into() {
-            Self::new(lo as i64, hi as i64)
-        } else {
-            all
-        }
-    }
-
-    pub fn within(self, outer: Self) -> bool {
-        outer.lo <= self.lo && self.hi <= outer.hi
-    }
-
-    pub fn is_natural(self) -> bool {
-        self.lo >= 0
-    }
-
-    fn union(self, other: Self) -> Self {
-        Self::new(self.lo.min(other.lo), self.hi.max(other.hi))
-    }
-
-    fn wide(self) -> (i128, i128) {
-        (self.lo.into(), self.hi.into())
-    }
-
-    /// The outcome of a comparison, if it is the same for all numbers in the ranges.
-    pub fn decide(op: CompareOp, a: Self, b: Self) -> Option<bool> {
-        let natural = a.is_natural() && b.is_natural();
-        let (holds, fails) = match op {
-            CompareOp::Eq => (a.lo == a.hi && a == b, a.hi < b.lo || b.hi < a.lo),
-            CompareOp::Ne => return Self::decide(CompareOp::Eq, a, b).map(|equal| !equal),
-            CompareOp::SLt => (a.hi < b.lo, a.lo >= b.hi),
-            CompareOp::SLe => (a.hi <= b.lo, a.lo > b.hi),
-            CompareOp::ULt if natural => return Self::decide(CompareOp::SLt, a, b),
-            CompareOp::ULe if natural => return Self::decide(CompareOp::SLe, a, b),
-            _ => return None,
-        };
-        (holds || fails).then_some(holds)
-    }
-}
+use crate::interval::Interval;
 
 pub struct Ranges {
-    known: SecondaryMap<Value, Option<Range>>,
+    known: SecondaryMap<Value, Option<Interval>>,
     /// Bounds to restore on leaving the blocks that a branch guards.
-    undo: Vec<(Block, Value, Range)>,
+    undo: Vec<(Block, Value, Interval)>,
 }
 
 impl Ranges {
@@ -112,15 +44,15 @@ impl Ranges {
     pub fn at_entry(func: &Function, env: &Env) -> Self {
         let mut known = SecondaryMap::with_capacity(func.values.len());
         for (&param, &range) in func.params().iter().zip(&env.ranges) {
-            known[param] = range.within(Range::of_type(func.ty(param))).then_some(range);
+            known[param] = range.within(Interval::of_type(func.ty(param))).then_some(range);
         }
         Self { known, undo: Vec::new() }
     }
 
-    pub fn get(&self, func: &Function, value: Value) -> Range {
+    pub fn get(&self, func: &Function, value: Value) -> Interval {
         match func.as_const(value) {
-            Some(bits) => Range::new(func.ty(value).signed(bits), func.ty(value).signed(bits)),
-            None => self.known[value].unwrap_or_else(|| Range::of_type(func.ty(value))),
+            Some(bits) => Interval::new(func.ty(value).signed(bits), func.ty(value).signed(bits)),
+            None => self.known[value].unwrap_or_else(|| Interval::of_type(func.ty(value))),
         }
     }
 
@@ -128,7 +60,7 @@ impl Ranges {
     pub fn of_form(&self, func: &Function, form: &Linear) -> (i128, i128) {
         let start = (i128::from(form.constant), i128::from(form.constant));
         form.terms.iter().fold(start, |(lo, hi), &(term, factor)| {
-            let (a, b) = self.get(func, term).wide();
+            let (a, b) = self.get(func, term).ends();
             let (a, b) = (a * i128::from(factor), b * i128::from(factor));
             (lo.saturating_add(a.min(b)), hi.saturating_add(a.max(b)))
         })
@@ -170,33 +102,39 @@ impl Ranges {
                     self.narrow(func, scope, a, right);
                 } else if op != CompareOp::Ne && (signed || right.is_natural()) {
                     let floor = if signed { left.lo } else { left.lo.max(0) };
-                    self.narrow(func, scope, a, Range::new(floor, right.hi.saturating_sub(gap)));
-                    self.narrow(func, scope, b, Range::new(floor.saturating_add(gap), right.hi));
+                    self.narrow(func, scope, a, Interval::new(floor, right.hi.saturating_sub(gap)));
+                    self.narrow(func, scope, b, Interval::new(floor.saturating_add(gap), right.hi));
                 }
             }
             _ => {}
         }
     }
 
-    fn narrow(&mut self, func: &Function, scope: Block, value: Value, to: Range) {
+    fn narrow(&mut self, func: &Function, scope: Block, value: Value, to: Interval) {
         let old = self.get(func, value);
-        let new = Range::new(old.lo.max(to.lo), old.hi.min(to.hi));
+        let new = Interval::new(old.lo.max(to.lo), old.hi.min(to.hi));
         if new != old && new.lo <= new.hi {
             self.undo.push((scope, value, old));
             self.known[value] = Some(new);
         }
     }
 
-    fn of_param(&self, func: &Function, flow: &Flow, block: Block, index: usize) -> Option<Range> {
+    fn of_param(
+        &self,
+        func: &Function,
+        flow: &Flow,
+        block: Block,
+        index: usize,
+    ) -> Option<Interval> {
         let incoming = |pred: Block| {
             let edges = func.blocks[pred].term.edges().iter().filter(|edge| edge.block == block);
             edges.map(|edge| self.get(func, edge.args[index]))
         };
         if !flow.is_header(block) {
-            return flow.cfg.preds[block].iter().flat_map(|&p| incoming(p)).reduce(Range::union);
+            return flow.cfg.preds[block].iter().flat_map(|&p| incoming(p)).reduce(Interval::union);
         }
         let id = flow.loop_of(block)?;
-        let start = flow.entries(id).flat_map(incoming).reduce(Range::union)?;
+        let start = flow.entries(id).flat_map(incoming).reduce(Interval::union)?;
         let &[latch] = flow.loops[id].latches.as_slice() else { return None };
         if func.successors(latch).filter(|&to| to == block).count() != 1 {
             return None;
@@ -208,7 +146,7 @@ impl Ranges {
             BinaryOp::LShr | BinaryOp::AShr | BinaryOp::UDiv
                 if a == param && start.is_natural() =>
             {
-                Some(Range::new(0, start.hi))
+                Some(Interval::new(0, start.hi))
             }
             BinaryOp::Add if a == param || b == param => {
                 let step = self.get(func, if a == param { b } else { a });
@@ -225,9 +163,9 @@ impl Ranges {
         latch: &Terminator,
         header: Block,
         next: Value,
-        start: Range,
-        step: Range,
-    ) -> Option<Range> {
+        start: Interval,
+        step: Interval,
+    ) -> Option<Interval> {
         let Terminator::Branch(condition, edges) = latch else { return None };
         let (Op::Compare(op), &[a, b]) = (func.op(*condition), func.args(*condition)) else {
             return None;
@@ -237,13 +175,13 @@ impl Ranges {
         let (left, right) = (self.get(func, a), self.get(func, b));
         let signed = matches!(op, CompareOp::SLt | CompareOp::SLe);
         let unsigned = matches!(op, CompareOp::ULt | CompareOp::ULe);
-        let all = Range::of_type(func.ty(next));
+        let all = Interval::of_type(func.ty(next));
         if a == next && step.is_natural() && (signed || unsigned && right.is_natural()) {
             let hi = start.hi.max(right.hi.saturating_sub(gap));
-            (hi.checked_add(step.hi)? <= all.hi).then_some(Range::new(start.lo, hi))
+            (hi.checked_add(step.hi)? <= all.hi).then_some(Interval::new(start.lo, hi))
         } else if b == next && step.hi <= 0 && signed {
             let lo = start.lo.min(left.lo.saturating_add(gap));
-            (lo.checked_add(step.lo)? >= all.lo).then_some(Range::new(lo, start.hi))
+            (lo.checked_add(step.lo)? >= all.lo).then_some(Interval::new(lo, start.hi))
         } else {
             None
         }
@@ -259,26 +197,26 @@ impl Ranges {
             Op::Binary(op) => binary(op, ty, arg(0), arg(1)),
             Op::Select => Some(arg(1).union(arg(2))),
             Op::Unary(UnaryOp::Clz | UnaryOp::Ctz | UnaryOp::Popcount) => {
-                Some(Range::new(0, ty.bits().into()))
+                Some(Interval::new(0, ty.bits().into()))
             }
             Op::Unary(UnaryOp::Abs) => {
-                let (lo, hi) = arg(0).wide();
-                Some(Range::fitted(ty, 0, hi.max(-lo)))
+                let (lo, hi) = arg(0).ends();
+                Some(Interval::fitted(ty, 0, hi.max(-lo)))
             }
             Op::Cast(CastOp::ZExt) if !arg(0).is_natural() => {
-                Some(Range::new(0, func.ty(func.args(value)[0]).ones() as i64))
+                Some(Interval::new(0, func.ty(func.args(value)[0]).ones() as i64))
             }
             Op::Cast(CastOp::ZExt | CastOp::SExt | CastOp::Index | CastOp::Trunc) => {
-                Some(Range::fitted(ty, arg(0).lo.into(), arg(0).hi.into()))
+                Some(Interval::fitted(ty, arg(0).lo.into(), arg(0).hi.into()))
             }
             _ => None,
         };
     }
 }
 
-fn binary(op: BinaryOp, ty: Type, a: Range, b: Range) -> Option<Range> {
+fn binary(op: BinaryOp, ty: Type, a: Interval, b: Interval) -> Option<Interval> {
     use BinaryOp::*;
-    let ((a_lo, a_hi), (b_lo, b_hi)) = (a.wide(), b.wide());
+    let ((a_lo, a_hi), (b_lo, b_hi)) = (a.ends(), b.ends());
     let natural = a.is_natural() && b.is_natural();
     let count = (b.lo == b.hi).then(|| b.lo as u32 % ty.bits());
     let (lo, hi) = match op {
@@ -312,5 +250,5 @@ fn binary(op: BinaryOp, ty: Type, a: Range, b: Range) -> Option<Range> {
         SMax | UMax if op == SMax || natural => (a_lo.max(b_lo), a_hi.max(b_hi)),
         _ => return None,
     };
-    Some(Range::fitted(ty, lo, hi))
+    Some(Interval::fitted(ty, lo, hi))
 }

@@ -19,8 +19,9 @@ use heddle_ir::{BinaryOp, Builder, CastOp, Function, Op, SecondaryMap, Space, Ty
 
 use crate::analysis::alias::{Aliases, Origin};
 use crate::analysis::linear::Linear;
-use crate::analysis::range::{Range, Ranges};
+use crate::analysis::range::Ranges;
 use crate::env::{Env, INDEX_LIMIT};
+use crate::interval::Interval;
 
 /// An address with a larger factor or constant is left as it is, so that a wild one stays wild.
 const MAX_FACTOR: u64 = 1 << 24;
@@ -136,7 +137,7 @@ impl Pass<'_> {
         };
         let small = |term: Value| {
             func.op(term) != Op::Param
-                && self.ranges.get(func, term).within(Range::of_type(Type::I32))
+                && self.ranges.get(func, term).within(Interval::of_type(Type::I32))
         };
         let tame = constant.unsigned_abs() <= MAX_CONSTANT
             && offset.terms.iter().all(|(_, factor)| factor.unsigned_abs() <= MAX_FACTOR);

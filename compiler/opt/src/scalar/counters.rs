@@ -20,8 +20,9 @@ use crate::analysis::guards::{
     oriented, {self},
 };
 use crate::analysis::linear::Linear;
-use crate::analysis::range::{Range, Ranges};
+use crate::analysis::range::Ranges;
 use crate::env::Env;
+use crate::interval::Interval;
 
 /// Counts from zero where the start and the bound move together. All work-items then make the same
 /// trips, and with a constant `r` the loop can be unrolled. Tells whether it changed any loop.
@@ -163,8 +164,8 @@ impl Counter {
     /// Whether a value may be the greatest of its type, in the order that the test uses.
     fn may_be_the_top(&self, func: &Function, ranges: &Ranges, value: Value) -> bool {
         let is_signed = matches!(self.test, CompareOp::SLt | CompareOp::SLe);
-        let top = if is_signed { Range::of_type(func.ty(value)).hi } else { -1 };
-        Range::new(top, top).within(ranges.get(func, value))
+        let top = if is_signed { Interval::of_type(func.ty(value)).hi } else { -1 };
+        Interval::new(top, top).within(ranges.get(func, value))
     }
 
     fn builder<'f>(&self, func: &'f mut Function) -> Builder<'f> {

@@ -24,6 +24,10 @@ use crate::env::Env;
 
 /// The most work that may be made unconditional on each side of a branch.
 const SPECULATION: usize = 8;
+/// A vector operation counts as one for each so many lanes.
+const LANES_PER_OPERATION: usize = 8;
+/// Blocks with more parameters are left alone, to bound the time.
+const MAX_PARAMS: usize = 32;
 
 /// Tells whether anything changed.
 pub fn run(func: &mut Function, env: &Env) -> bool {
@@ -137,7 +141,7 @@ impl Pass<'_> {
         };
         let here = |param: Value| data.term.uses().filter(|&value| value == param).count() as u32;
         let contained =
-            data.params.len() <= 32 && data.params.iter().all(|&p| self.uses[p] == here(p));
+            data.params.len() <= MAX_PARAMS && data.params.iter().all(|&p| self.uses[p] == here(p));
         contained.then(|| Edge {
             block: next.block,
             args: next.args.iter().map(|&v| passed(v)).collect(),
@@ -153,7 +157,7 @@ impl Pass<'_> {
             Op::Binary(BinaryOp::SDiv | BinaryOp::UDiv | BinaryOp::SRem | BinaryOp::URem) => {
                 SPECULATION
             }
-            _ => usize::from(self.func.ty(value).lanes).div_ceil(8),
+            _ => usize::from(self.func.ty(value).lanes).div_ceil(LANES_PER_OPERATION),
         };
         self.edges_in[edge.block] == 1
             && !data.cold

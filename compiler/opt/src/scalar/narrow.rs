@@ -24,10 +24,13 @@ use crate::analysis::float_range::{FloatRange, FloatRanges};
 use crate::analysis::linear::{
     Linear, {self},
 };
-use crate::analysis::range::{Range, Ranges};
+use crate::analysis::range::Ranges;
 use crate::env::{Env, INDEX_LIMIT};
+use crate::interval::Interval;
 
-const INDEX: Range = Range { lo: -(INDEX_LIMIT as i64), hi: INDEX_LIMIT as i64 };
+/// A sum with more terms than this is not rebuilt when some cancel.
+const MAX_TERMS: usize = 4;
+const INDEX: Interval = Interval { lo: -(INDEX_LIMIT as i64), hi: INDEX_LIMIT as i64 };
 
 pub fn run(func: &mut Function, env: &Env) {
     let flow = Flow::new(func);
@@ -64,7 +67,7 @@ fn improve(b: &mut Builder, ranges: &Ranges, value: Value) -> Option<Value> {
     let [x, y] = [0, args.len() - 1].map(|index| ranges.get(b.func, args[index]));
     let own = ranges.get(b.func, value);
     let natural = x.is_natural() && y.is_natural();
-    let fits = from == Type::I64 && [x, y].iter().all(|r| r.within(Range::of_type(Type::I32)));
+    let fits = from == Type::I64 && [x, y].iter().all(|r| r.within(Interval::of_type(Type::I32)));
     let short = |b: &mut Builder, index: usize| b.cast(CastOp::Trunc, Type::I32, args[index]);
     if own.lo == own.hi && ty.is_int() {
         return Some(b.int(ty, own.lo));
@@ -72,7 +75,7 @@ fn improve(b: &mut Builder, ranges: &Ranges, value: Value) -> Option<Value> {
     match op {
         Op::Compare(op) => {
             if let Some(outcome) =
-                Range::decide(op, x, y).or_else(|| by_difference(b.func, ranges, op, &args))
+                Interval::decide(op, x, y).or_else(|| by_difference(b.func, ranges, op, &args))
             {
                 return Some(b.int(Type::I1, outcome.into()));
             }
@@ -100,7 +103,7 @@ fn improve(b: &mut Builder, ranges: &Ranges, value: Value) -> Option<Value> {
             let sums =
                 args.iter().any(|&arg| linear::parts(b.func, arg).is_some_and(|p| p.len() > 1));
             let form = sums.then(|| Linear::of(b.func, value))?;
-            (form.cancelled && form.terms.len() <= 4).then(|| form.emit(b, ty))
+            (form.cancelled && form.terms.len() <= MAX_TERMS).then(|| form.emit(b, ty))
         }
         Op::Binary(op) => {
             use BinaryOp::*;
@@ -158,7 +161,7 @@ fn improve_float(b: &mut Builder, floats: &FloatRanges, value: Value) -> Option<
 /// Decides a comparison of two sums that differ by a constant, and of which neither wraps.
 fn by_difference(func: &Function, ranges: &Ranges, op: CompareOp, args: &[Value]) -> Option<bool> {
     let [a, b] = [0, 1].map(|index| Linear::of(func, args[index]));
-    let all = Range::of_type(func.ty(args[0]));
+    let all = Interval::of_type(func.ty(args[0]));
     let floor = if matches!(op, CompareOp::ULt | CompareOp::ULe) { 0 } else { all.lo };
     let exact = |form: &Linear| {
         let (lo, hi) = ranges.of_form(func, form);
@@ -168,11 +171,11 @@ fn by_difference(func: &Function, ranges: &Ranges, op: CompareOp, args: &[Value]
         .constant
         .checked_sub(b.constant)
         .filter(|_| a.terms == b.terms && exact(&a) && exact(&b))?;
-    Range::decide(op, Range::new(gap.signum() + 1, gap.signum() + 1), Range::new(1, 1))
+    Interval::decide(op, Interval::new(gap.signum() + 1, gap.signum() + 1), Interval::new(1, 1))
 }
 
 /// Whether `shifted` is a left shift that leaves room for any number in `low`.
-fn are_disjoint(func: &Function, shifted: Value, low: Range) -> bool {
+fn are_disjoint(func: &Function, shifted: Value, low: Interval) -> bool {
     let is_shift = func.op(shifted) == Op::Binary(BinaryOp::Shl);
     let count = is_shift.then(|| func.as_const(func.args(shifted)[1])).flatten();
     let bits = u64::from(func.ty(shifted).bits());

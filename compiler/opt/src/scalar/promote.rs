@@ -26,7 +26,7 @@ const MAX_ACCESSES: usize = 256;
 /// More locations than this would only be spilled.
 const MAX_PROMOTED: usize = 24;
 
-struct Access {
+struct LoopAccess {
     value: Value,
     block: Block,
     place: Place,
@@ -70,14 +70,14 @@ fn accesses(
     blocks: &[Block],
     env: &Env,
     aliases: &Aliases,
-) -> Option<Vec<Access>> {
+) -> Option<Vec<LoopAccess>> {
     let mut found = Vec::new();
     for &block in blocks {
         for &value in &func.blocks[block].insts {
             let (op, writes) = (func.op(value), env.writes(func.op(value)));
             match aliases.place(func, env, value) {
                 Some(place) if !orders_memory(op) => {
-                    found.push(Access { value, block, place, writes })
+                    found.push(LoopAccess { value, block, place, writes })
                 }
                 _ if writes => return None,
                 _ => {}
@@ -104,8 +104,9 @@ fn promote(
     };
     let mut exits = flow.exits(func, id);
     let ends: Vec<Block> = exits.iter().map(|&(from, _)| from).chain([data.latches[0]]).collect();
-    let always = |access: &&Access| ends.iter().all(|&end| flow.dom.dominates(access.block, end));
-    let accessed_type = |func: &Function, access: &Access| match func.op(access.value) {
+    let always =
+        |access: &&LoopAccess| ends.iter().all(|&end| flow.dom.dominates(access.block, end));
+    let accessed_type = |func: &Function, access: &LoopAccess| match func.op(access.value) {
         Op::Load(how) if !how.volatile => Some(func.ty(access.value)),
         Op::Store(how) if !how.volatile => Some(func.ty(func.args(access.value)[1])),
         _ => None,
@@ -119,10 +120,10 @@ fn promote(
             continue;
         }
         let Some(ty) = accessed_type(func, first) else { continue };
-        let (same, others): (Vec<&Access>, Vec<&Access>) =
+        let (same, others): (Vec<&LoopAccess>, Vec<&LoopAccess>) =
             all.iter().partition(|a| a.place == place);
         let stores = same.iter().any(|access| access.writes);
-        let conflicts = |other: &&Access| {
+        let conflicts = |other: &&LoopAccess| {
             (stores || other.writes) && place.may_depend(&other.place, func, ranges)
         };
         // A store must not appear on a path that had none: another work-item may own the bytes.

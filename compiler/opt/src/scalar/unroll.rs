@@ -20,6 +20,8 @@ const PRIVATE_ARRAY: usize = 1024;
 const REQUESTED: usize = 4096;
 /// A function that is this large grows no more.
 const FUNCTION_SIZE: usize = 30_000;
+/// How many operations deep a counter is evaluated.
+const DEPTH: u32 = 6;
 
 /// Unrolls the loops that qualify and hold no other that does. Tells whether there were any.
 pub fn fully(func: &mut Function) -> bool {
@@ -93,11 +95,13 @@ fn trip_count(func: &Function, flow: &Flow, id: usize, limit: usize) -> Option<u
     }
     let step = |known: &FxHashMap<Value, u64>, from: Block| -> FxHashMap<Value, u64> {
         let pairs = func.blocks[header].params.iter().zip(edge_args(func, from, header));
-        pairs.filter_map(|(&param, &arg)| Some((param, evaluate(func, known, arg, 6)?))).collect()
+        pairs
+            .filter_map(|(&param, &arg)| Some((param, evaluate(func, known, arg, DEPTH)?)))
+            .collect()
     };
     let mut known = step(&FxHashMap::default(), flow.preheader(func, id)?);
     for trips in 1..=limit {
-        if (evaluate(func, &known, *condition, 6)? != 0) != (edges[0].block == header) {
+        if (evaluate(func, &known, *condition, DEPTH)? != 0) != (edges[0].block == header) {
             return Some(trips);
         }
         known = step(&known, latch);

@@ -10,7 +10,7 @@ use heddle_ir::{Args, BinaryOp, Builder, Edge, Function, Op, SecondaryMap, Type,
 use rustc_hash::FxHashMap;
 
 use super::interleave::Records;
-use super::{Callees, Tile};
+use super::{CallTargets, Tile};
 use crate::analysis::alias::Aliases;
 use crate::analysis::divergence::Divergence;
 use crate::analysis::shape::Shape;
@@ -26,7 +26,7 @@ pub struct Emitter<'a> {
     pub aliases: Aliases,
     pub records: Records,
     pub tile: Tile,
-    pub callees: &'a mut dyn Callees,
+    pub callees: &'a mut dyn CallTargets,
     pub b: Builder<'a>,
     pub importer: Importer<'a>,
     pub forms: SecondaryMap<Value, Rows>,

@@ -11,7 +11,7 @@ use heddle_ir::loops::Flow;
 use heddle_ir::{Args, BinaryOp, Builder, Function, Op, Value, edit};
 
 use super::per_lane::identity;
-use super::{Callees, Tile, widen};
+use super::{CallTargets, Tile, widen};
 use crate::analysis::alias::{Aliases, Place};
 use crate::analysis::divergence::Divergence;
 use crate::analysis::range::Ranges;
@@ -19,6 +19,11 @@ use crate::analysis::shape::Shape;
 use crate::env::Env;
 use crate::scalar::canonical;
 use crate::scalar::counted::Counted;
+
+/// With a stride of more elements than this, the lanes are accessed one by one.
+const MAX_STRIDE: u64 = 4;
+/// The operations that a body needs for each such access, if vectors are to pay.
+const WORK_PER_GATHER: usize = 8;
 
 pub struct VectorLoop {
     pub counted: Counted,
@@ -62,9 +67,10 @@ pub fn find(func: &Function, flow: &Flow, env: &Env, lanes: u8) -> Vec<VectorLoo
             }
         }
         let spread = |(place, _, stride): &&(Place, bool, Option<i64>)| {
-            stride.is_none_or(|stride| stride.unsigned_abs() > 4 * u64::from(place.size))
+            stride.is_none_or(|stride| stride.unsigned_abs() > MAX_STRIDE * u64::from(place.size))
         };
-        let pays = 8 * accesses.iter().filter(spread).count() < edit::function_size(&counted.body);
+        let pays = WORK_PER_GATHER * accesses.iter().filter(spread).count()
+            < edit::function_size(&counted.body);
         (pays && are_independent(func, &ranges, &accesses, lanes)).then_some(VectorLoop {
             counted,
             lanes,
@@ -125,7 +131,7 @@ fn are_independent(
 }
 
 impl VectorLoop {
-    pub fn apply(&self, func: &mut Function, env: &Env, callees: &mut dyn Callees) {
+    pub fn apply(&self, func: &mut Function, env: &Env, callees: &mut dyn CallTargets) {
         let (Counted { body, invariants, steps, .. }, lanes) = (&self.counted, self.lanes);
         let wide =
             widen(body, &self.flow, &self.divergence, env, Tile { lanes, rows: 1 }, false, callees);

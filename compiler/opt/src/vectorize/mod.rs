@@ -21,7 +21,7 @@ pub use access::rows_are_fields;
 pub use call::{in_memory, load, store};
 pub use emit::form_count;
 pub use per_lane::unlock_local_atomics;
-pub use widen::{Callees, widen};
+pub use widen::{CallTargets, widen};
 
 /// The free bytes on each side of an object in the arena: those of the longest run of records, and a
 /// few lines more, so that objects do not start in the same cache set.

@@ -17,7 +17,7 @@ use smallvec::SmallVec;
 
 use super::emit::{Emitter, Rows};
 use super::linearize::{
-    Mask, Step, {self},
+    Linearized, Mask, {self},
 };
 use super::{Tile, interleave};
 use crate::analysis::alias::Aliases;
@@ -25,7 +25,7 @@ use crate::analysis::divergence::{Divergence, has_one_source, is_latch};
 use crate::env::Env;
 
 /// Supplies the functions that widened code calls.
-pub trait Callees {
+pub trait CallTargets {
     /// `callee` with `lanes` lanes in each parameter and result, and a mask as its last parameter.
     /// With one lane it has no mask.
     fn variant(&mut self, callee: FuncId, lanes: u8) -> FuncId;
@@ -45,7 +45,7 @@ pub fn widen(
     env: &Env,
     tile: Tile,
     masked: bool,
-    callees: &mut dyn Callees,
+    callees: &mut dyn CallTargets,
 ) -> Function {
     let results: Vec<Type> = source.results.iter().map(|ty| ty.with_lanes(tile.lanes)).collect();
     let mut func = Function::new(source.name.clone(), &[], &results);
@@ -78,7 +78,7 @@ pub fn widen(
     let mut pass = Widener {
         out,
         flow,
-        steps: linearize::run(source, flow, divergence),
+        linearized: linearize::run(source, flow, divergence),
         blocks,
         masks: SecondaryMap::new(),
         unions: SecondaryMap::new(),
@@ -98,7 +98,7 @@ type Vars = SmallVec<[Var; 4]>;
 struct Widener<'a> {
     out: Emitter<'a>,
     flow: &'a Flow,
-    steps: SecondaryMap<Block, Step>,
+    linearized: SecondaryMap<Block, Linearized>,
     /// Where each block of the source begins.
     blocks: SecondaryMap<Block, Block>,
     masks: SecondaryMap<Block, Rows>,
@@ -118,13 +118,13 @@ impl Widener<'_> {
         }
         self.out.masks = self.mask(block);
         self.masks[block] = self.out.masks.clone();
-        if let Some(skip) = self.steps[block].skip {
+        if let Some(skip) = self.linearized[block].skip {
             let (any, body) = (self.out.any(&self.masks[block]), self.out.b.func.add_block());
             self.out.b.branch(any, body, self.blocks[skip]);
             self.out.b.block = body;
         }
         self.out.b.func.blocks[self.out.b.block].cold =
-            source.blocks[block].cold && self.steps[block].occupied;
+            source.blocks[block].cold && self.linearized[block].occupied;
         for &value in &source.blocks[block].insts {
             self.out.b.loc = source.values[value].loc;
             self.out.inst(value, source.blocks[block].cold);
@@ -151,7 +151,7 @@ impl Widener<'_> {
 
     fn mask(&mut self, block: Block) -> Rows {
         let out = &mut self.out;
-        match self.steps[block].mask {
+        match self.linearized[block].mask {
             Mask::Entry => out.masks.clone(),
             Mask::SameAs(other) => self.masks[other].clone(),
             Mask::Loop => {
@@ -199,7 +199,7 @@ impl Widener<'_> {
             b.set(var, initial);
             var
         };
-        if self.steps[block].mask == Mask::Union {
+        if self.linearized[block].mask == Mask::Union {
             let none = out.b.int(Type::I1.with_lanes(out.tile.lanes), 0);
             self.unions[block] = (0..out.rows()).map(|_| fresh(&mut out.b, none)).collect();
         }
@@ -230,7 +230,8 @@ impl Widener<'_> {
                 let chooser = if late || contested && out.divergence.is_join(edge.block) {
                     Some(self.masks[from][row])
                 } else {
-                    (contested && !self.steps[from].occupied).then(|| out.any(&self.masks[from]))
+                    (contested && !self.linearized[from].occupied)
+                        .then(|| out.any(&self.masks[from]))
                 };
                 if let Some(chooser) = chooser {
                     let before = out.b.get(var);
@@ -247,7 +248,7 @@ impl Widener<'_> {
             let shape = self.out.shape(param);
             args.extend((0..self.out.form_count(shape)).map(|row| self.out.form(arg, shape, row)));
         }
-        if self.steps[edge.block].mask == Mask::Loop {
+        if self.linearized[edge.block].mask == Mask::Loop {
             args.extend_from_slice(masks);
         }
         Edge { block: self.blocks[edge.block], args }
@@ -255,7 +256,7 @@ impl Widener<'_> {
 
     fn terminate(&mut self, block: Block) {
         let next: SmallVec<[Block; 2]> =
-            self.steps[block].next.iter().map(|&to| self.blocks[to]).collect();
+            self.linearized[block].next.iter().map(|&to| self.blocks[to]).collect();
         match &self.out.source.blocks[block].term {
             Terminator::Return(values) => {
                 let values: Args = values.iter().map(|&value| self.out.vector(value, 0)).collect();

@@ -5,22 +5,23 @@ use heddle_ir::edit::{
     Rewrite, reducible, sroa, ssa, {self},
 };
 use heddle_ir::interp::Program;
-use heddle_ir::{
-    BinaryOp, Builder, FuncId, Function, Global, Loc, Module, Op, SlotData, Space, Type,
-};
+use heddle_ir::{FuncId, Function, Global, Loc, Module, Op, Space, Type};
 use heddle_opt::analysis::alias::has_foreign_pointers;
 use heddle_opt::analysis::divergence::Divergence;
-use heddle_opt::analysis::range::Range;
+use heddle_opt::assemble::{bounds, prefetch};
 use heddle_opt::env::{Contents, Env, Home, INDEX_LIMIT};
-use heddle_opt::kernel::item::{LANE, ROW, VARYING};
-use heddle_opt::kernel::{bounds, prefetch, prepare, private, waits};
+use heddle_opt::interval::Interval;
+use heddle_opt::item::{Arena, LANE, ROW, VARYING};
+use heddle_opt::plan::tile;
+use heddle_opt::private;
+use heddle_opt::regions::waits;
 use heddle_opt::scalar::counted::Counted;
 use heddle_opt::scalar::{
     addresses, canonical, counters, dce, divide, flow, licm, narrow, promote, reciprocal, rotate,
     simplify, sink, unroll, {self},
 };
 use heddle_opt::vectorize::{
-    Callees, Tile, speculate, {self},
+    CallTargets, Tile, {self},
 };
 
 use crate::memory::Memory;
@@ -58,8 +59,8 @@ fn environment<'m>(test: &'m Test, func: &Function) -> Result<Env<'m>> {
     }
     for word in test.words("RANGES:") {
         env.ranges.push(match word.split_once("..") {
-            Some((start, end)) => Range::new(start.parse()?, end.parse::<i64>()? - 1),
-            None if word == "any" => Range::ANY,
+            Some((start, end)) => Interval::new(start.parse()?, end.parse::<i64>()? - 1),
+            None if word == "any" => Interval::ANY,
             None => return Err(format!("`{word}` is no range").into()),
         });
     }
@@ -149,25 +150,20 @@ impl Subject {
 
     fn apply_to_tile(&mut self, name: &str, env: &mut Env) -> Result<()> {
         let tile = self.tile.ok_or(format!("`{name}` is no pass, or needs a `; TILE:` line"))?;
-        let (func, shapes) = (&mut self.func, prepare::shapes(tile));
-        let at = speculate::Position { lane: func.params()[LANE], row: func.params()[ROW] };
+        let (func, shapes) = (&mut self.func, tile::shapes(tile));
         match name {
             "bounds" => self.bounds = bounds::find(func, env),
             "align" | "speculate" => {
-                let outcome = speculate::run(func, env, &shapes, at, tile, name == "speculate");
-                self.guard = prepare::guard(func, &outcome.conditions, env);
+                let outcome = tile::speculate(func, env, tile, name == "speculate");
+                self.guard = tile::guard(func, &outcome.conditions, env);
             }
             "private" => {
-                let item = |b: &mut Builder| {
-                    let above = b.binary_imm(BinaryOp::Mul, at.row, tile.lanes.into());
-                    b.binary(BinaryOp::Add, above, at.lane)
-                };
-                let allocate = |func: &mut Function, data: SlotData| {
-                    self.module.globals.push(variable(&data));
-                    let object = env.add_object(Space::Private, Home::Arena(0));
-                    env.address(func, object)
-                };
-                private::lay_out(func, |_| true, tile.items(), item, allocate);
+                let mut arena = Arena::default();
+                let objects = private::lay_out_for_tile(func, tile, env, &mut arena);
+                // The interpreter has no arena, so each object becomes a variable as large as it.
+                for _ in objects {
+                    self.module.globals.push(variable(arena.used));
+                }
             }
             "widen" => {
                 let flow = canonical::run(func);
@@ -197,12 +193,12 @@ impl Subject {
     }
 }
 
-fn variable(slot: &SlotData) -> Global {
+fn variable(size: u64) -> Global {
     Global {
-        name: slot.name.clone(),
+        name: String::new(),
         space: Space::Global,
-        size: slot.size,
-        align: slot.align,
+        size,
+        align: 64,
         init: Vec::new(),
         relocations: Vec::new(),
         defined: true,
@@ -276,7 +272,7 @@ impl Runner<'_> {
 /// Calls are widened only in tests of whole kernels.
 struct NoCallees;
 
-impl Callees for NoCallees {
+impl CallTargets for NoCallees {
     fn variant(&mut self, _: FuncId, _: u8) -> FuncId {
         panic!("a function that is widened alone may have no calls")
     }

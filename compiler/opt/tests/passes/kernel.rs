@@ -7,15 +7,17 @@ use heddle_ir::abi::NdRange;
 use heddle_ir::interp::{Launch, Program};
 use heddle_ir::{Kernel, Module, ParamKind, edit};
 use heddle_opt::env::INDEX_LIMIT;
-use heddle_opt::kernel::{
-    ArgumentFact, BlockLayout, Compiled, Facts, Geometry, Machine, Request, bind, regions, {self},
-};
+use heddle_opt::facts::{ArgumentFact, BlockLayout, Facts, Input};
+use heddle_opt::pipeline::{self, Geometry, Output};
+use heddle_opt::plan::Request;
+use heddle_opt::regions;
 use heddle_opt::vectorize::MARGIN;
+use heddle_target::{Core, InstructionSet, Target};
 
 use crate::memory::Memory;
 use crate::test::{Argument, Result, Test};
 
-const MACHINE: Machine = Machine { register_lanes: 8, registers: 16, threads: 1 };
+const TARGET: Target = Target::new(InstructionSet::Avx2, Core::Zen);
 /// How many plans are drawn at random.
 const DRAWS: u64 = 6;
 
@@ -42,11 +44,10 @@ pub fn run(test: &Test) -> Result<(String, Result<()>)> {
 }
 
 fn request(lanes: Option<u8>, seed: Option<u64>) -> Request {
-    let (items, choices) = (f64::INFINITY, Vec::new());
-    Request { machine: MACHINE, wider: None, prefers_wider: false, lanes, items, choices, seed }
+    Request { lanes, seed, ..Request::new(TARGET) }
 }
 
-fn plans(compiled: &Compiled) -> String {
+fn plans(compiled: &Output) -> String {
     compiled.summary.decisions.iter().map(|it| format!("; {}\n", it.chosen.plan)).collect()
 }
 
@@ -86,14 +87,14 @@ impl Case<'_> {
     fn text(&self, passes: &[(&str, Option<u8>)]) -> Result<String> {
         let (memory, facts) = (Memory::new(self.module), self.facts());
         let bind =
-            || bind::run(self.module, self.kernel, &memory.addresses, &facts, &request(None, None));
+            || pipeline::run(self.input(&memory, &facts), &request(None, None)).map(|it| it.kernel);
         Ok(match passes {
-            [("bind", None)] => bind()?.0.func.to_string(),
+            [("bind", None)] => bind()?.func.to_string(),
             [("bind", None), ("split", None)] => {
-                let split = regions::split(&mut bind()?.0);
-                let kept = split.keeper.ok_or("there is no barrier")?.kept;
+                let split = regions::split(&mut bind()?);
+                let barriers = split.barriers.ok_or("there is no barrier")?;
                 let regions: String = split.regions.iter().map(ToString::to_string).collect();
-                format!("; {kept:?}, uneven: {}\n{regions}", split.uneven)
+                format!("; {:?}, uneven: {}\n{regions}", barriers.keeper.kept, barriers.uneven)
             }
             &[("bind", None), ("split", None), ("assemble", lanes)] => {
                 let compiled = self.compile(&memory, &request(lanes, None))?;
@@ -105,8 +106,12 @@ impl Case<'_> {
         })
     }
 
-    fn compile(&self, memory: &Memory, request: &Request) -> Result<Compiled> {
-        Ok(kernel::compile(self.module, self.kernel, &memory.addresses, &self.facts(), request)?)
+    fn compile(&self, memory: &Memory, request: &Request) -> Result<Output> {
+        Ok(pipeline::run(self.input(memory, &self.facts()), request)?.output)
+    }
+
+    fn input<'a>(&'a self, memory: &'a Memory, facts: &'a Facts) -> Input<'a> {
+        Input { module: self.module, kernel: self.kernel, addresses: &memory.addresses, facts }
     }
 
     fn arguments(&self, memory: &Memory) -> Vec<u64> {
@@ -129,7 +134,7 @@ impl Case<'_> {
         Ok(compared.map_err(|error| format!("after {:?}, {error}, with\n{plans}", self.run))?)
     }
 
-    fn run_compiled(&self, compiled: Compiled, memory: &Memory) -> Result<()> {
+    fn run_compiled(&self, compiled: Output, memory: &Memory) -> Result<()> {
         // The facts hold all sizes, so only the arguments are read from the block.
         let layout = BlockLayout::new(self.kernel);
         let mut block = vec![0_u64; layout.size.div_ceil(8) as usize];

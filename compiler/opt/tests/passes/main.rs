@@ -1,5 +1,5 @@
 //! Tests of single passes: IR in, the named passes, checks on the IR that comes out, and the
-//! interpreter's results equal before and after. `docs/testing.md` describes the files.
+//! interpreter's results equal before and after. `docs/internals/testing.md` describes the files.
 #![allow(unsafe_code)]
 
 mod function;

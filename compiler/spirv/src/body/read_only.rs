@@ -27,7 +27,7 @@ pub struct Findings {
     pub needless: FxHashSet<u32>,
 }
 
-struct Survey<'u, 'a> {
+struct WriteFinder<'u, 'a> {
     unit: &'u Unit<'a>,
     /// The size of each candidate that is a variable.
     sizes: FxHashMap<Id, u64>,
@@ -43,7 +43,7 @@ pub fn find(unit: &Unit, function: &Function, convention: Convention) -> Finding
     let by_value = |id: &Id| convention == Convention::Launch && unit.notes.of(*id).by_value;
     let mut params: FxHashSet<Id> =
         function.params.iter().map(|it| it.0).filter(by_value).collect();
-    let mut survey = Survey {
+    let mut finder = WriteFinder {
         unit,
         sizes: FxHashMap::default(),
         roots: params.iter().map(|&id| (id, id)).collect(),
@@ -51,11 +51,11 @@ pub fn find(unit: &Unit, function: &Function, convention: Convention) -> Finding
         written: FxHashSet::default(),
         copies: FxHashMap::default(),
     };
-    function.body.iter().for_each(|inst| survey.follow(inst));
-    if !survey.roots.is_empty() {
-        function.body.iter().for_each(|inst| survey.classify(inst));
+    function.body.iter().for_each(|inst| finder.follow(inst));
+    if !finder.roots.is_empty() {
+        function.body.iter().for_each(|inst| finder.classify(inst));
     }
-    let Survey { sizes, written, mut copies, .. } = survey;
+    let WriteFinder { sizes, written, mut copies, .. } = finder;
     params.retain(|id| !written.contains(id));
     copies.retain(|id, _| !written.contains(id));
     let is_unwritten = |id: &Id| !written.contains(id) && !copies.contains_key(id);
@@ -72,7 +72,7 @@ fn derives(op: Op) -> bool {
         || matches!(op, Op::PtrAccessChain | Op::InBoundsPtrAccessChain)
 }
 
-impl Survey<'_, '_> {
+impl WriteFinder<'_, '_> {
     fn follow(&mut self, inst: &Instruction) {
         let &[ty, id, base, ..] = inst.operands.0 else { return };
         let Some(ty) = self.unit.types.get(&ty) else { return };

@@ -1,0 +1,196 @@
+//! The time of each access, and what orders two of them.
+
+use std::mem::offset_of;
+
+use heddle_ir::MemoryScope;
+use heddle_ir::abi::{SUB_GROUP_SIZE, fence};
+
+use super::{Kind, Record};
+use crate::layout::record::{
+    TIME_SHIFT, {self},
+};
+use crate::layout::{SCOPE_SHIFT, Times};
+
+/// How far a barrier orders local memory, and global memory. `None` if it lacks that flag.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Fences(pub [Option<MemoryScope>; 2]);
+
+impl Fences {
+    /// From the operand of a hook. A local fence ignores the barrier's scope.
+    pub fn new(operand: u64) -> Self {
+        let has = |flag: u32| operand & u64::from(flag) != 0;
+        let scope = MemoryScope::of((operand >> SCOPE_SHIFT) as u32).min(MemoryScope::WorkGroup);
+        let local = has(fence::LOCAL).then_some(MemoryScope::WorkGroup);
+        Self([local, has(fence::GLOBAL).then_some(scope)])
+    }
+
+    /// What holds if work-items bring different ones to a barrier.
+    pub fn weaker(self, other: Self) -> Self {
+        Self([0, 1].map(|space| self.0[space].min(other.0[space])))
+    }
+}
+
+/// Counts phases: the stretches of each group between its barriers. Each pair of times is for local
+/// and for global memory.
+pub struct Clock {
+    item_bits: u32,
+    item_mask: u64,
+    phase: u64,
+    now: Record,
+    phase_start: Record,
+    pub(super) group_start: Record,
+    /// When the last barriers ended that ordered the whole group.
+    pub(super) fences: [Record; 2],
+    /// By sub-group, when the last ended that ordered only that.
+    meetings: Vec<[Record; 2]>,
+    /// When the last ended whose global fence had the scope of a work-item, and so ordered nothing.
+    empty_fence: Record,
+    /// The launch's local size, by which work-items are numbered, and that of this group.
+    local_size: [u64; 3],
+    own_size: [u64; 3],
+}
+
+impl Clock {
+    pub fn new(local_size: [u64; 3]) -> Self {
+        let items: u64 = local_size.iter().product();
+        let (item_bits, none) = (items.next_power_of_two().ilog2(), Record::default());
+        Self {
+            item_bits,
+            item_mask: ((1 << item_bits) - 1) << TIME_SHIFT,
+            phase: 0,
+            now: none,
+            phase_start: none,
+            group_start: none,
+            fences: [none; 2],
+            meetings: vec![[none; 2]; items.div_ceil(SUB_GROUP_SIZE.into()) as usize],
+            empty_fence: none,
+            local_size,
+            own_size: local_size,
+        }
+    }
+
+    /// For a clock that lies this far into the state.
+    pub const fn times(at: usize) -> Times {
+        let fences = at + offset_of!(Self, fences);
+        Times {
+            now: at + offset_of!(Self, now),
+            phase: at + offset_of!(Self, phase_start),
+            group_start: at + offset_of!(Self, group_start),
+            fences: [fences, fences + size_of::<Record>()],
+        }
+    }
+
+    pub fn phase(&self) -> u64 {
+        self.phase
+    }
+
+    /// Whether records can no longer hold the time.
+    pub fn has_run_out(&self) -> bool {
+        self.now.0 > record::MASK
+    }
+
+    pub fn start_group(&mut self, size: [u64; 3]) {
+        self.start_phase();
+        (self.group_start, self.fences, self.own_size) = (self.now, [self.now; 2], size);
+    }
+
+    fn start_phase(&mut self) {
+        self.phase += 1;
+        self.phase_start = Record(self.phase << (self.item_bits + TIME_SHIFT));
+        self.now = self.phase_start;
+    }
+
+    pub fn pass_barrier(&mut self, fences: Fences) {
+        self.start_phase();
+        for (space, scope) in fences.0.into_iter().enumerate() {
+            match scope {
+                None => {}
+                Some(MemoryScope::WorkItem) => self.empty_fence = self.now,
+                Some(MemoryScope::SubGroup) => {
+                    self.meetings.iter_mut().for_each(|times| times[space] = self.now);
+                }
+                Some(_) => self.fences[space] = self.now,
+            }
+        }
+    }
+
+    /// It orders only its own work-items, however wide its scope.
+    pub fn pass_sub_group_barrier(&mut self, sub_group: usize, fences: Fences) {
+        self.start_phase();
+        for (space, scope) in fences.0.into_iter().enumerate() {
+            match scope {
+                None => {}
+                Some(MemoryScope::WorkItem) => self.empty_fence = self.now,
+                Some(_) => self.meetings[sub_group][space] = self.now,
+            }
+        }
+    }
+
+    pub fn turn_to(&mut self, item: u64) {
+        self.now.0 = self.phase_start.0 | item << TIME_SHIFT;
+    }
+
+    pub fn record(&self, site: usize, kind: Kind) -> Record {
+        Record(self.now.0 | record::stamp(site, kind as u64))
+    }
+
+    pub fn phase_and_item(&self, record: Record) -> (u64, u64) {
+        (record.0 >> (self.item_bits + TIME_SHIFT), (record.0 & self.item_mask) >> TIME_SHIFT)
+    }
+
+    pub(super) fn same_item(&self, a: Record, b: Record) -> bool {
+        (a.0 ^ b.0) & self.item_mask == 0
+    }
+
+    /// For a record of this group. Sub-groups count by the group's own size.
+    pub(super) fn sub_group(&self, record: Record) -> usize {
+        let mut item = self.phase_and_item(record).1;
+        if self.own_size != self.local_size {
+            let ([width, height, _], [own_width, own_height, _]) = (self.local_size, self.own_size);
+            let (x, y, z) = (item % width, item / width % height, item / width / height);
+            item = (z * own_height + y) * own_width + x;
+        }
+        (item / u64::from(SUB_GROUP_SIZE)) as usize
+    }
+
+    /// The narrowest scope that holds both the work-item of an access and the one that runs.
+    pub fn common_scope(&self, record: Record) -> MemoryScope {
+        if record < self.group_start {
+            MemoryScope::Device
+        } else if self.same_item(record, self.now) {
+            MemoryScope::WorkItem
+        } else if self.sub_group(record) == self.sub_group(self.now) {
+            MemoryScope::SubGroup
+        } else {
+            MemoryScope::WorkGroup
+        }
+    }
+
+    /// Whether an access happens before the present. Each group has its own local memory.
+    pub(super) fn precedes(&self, record: Record, global: bool) -> bool {
+        let space = usize::from(global);
+        match self.common_scope(record) {
+            MemoryScope::WorkItem => true,
+            MemoryScope::SubGroup => {
+                record < self.fences[space].max(self.meetings[self.sub_group(record)][space])
+            }
+            MemoryScope::WorkGroup => record < self.fences[space],
+            _ => !global,
+        }
+    }
+
+    /// For an access that races with the present, the scope of a barrier that lies between them.
+    pub fn barrier_since(&self, record: Record, global: bool) -> Option<MemoryScope> {
+        let (space, common) = (usize::from(global), self.common_scope(record));
+        // Sub-groups run one after the other, so their times do not compare.
+        let has_met = |access: Record| {
+            let meeting = self.meetings[self.sub_group(access)][space];
+            self.fences[space] < meeting && meeting <= access
+        };
+        if common == MemoryScope::WorkGroup && has_met(record) != has_met(self.now) {
+            return Some(MemoryScope::SubGroup);
+        }
+        let is_between = global && common != MemoryScope::Device && record < self.empty_fence;
+        is_between.then_some(MemoryScope::WorkItem)
+    }
+}

@@ -1,0 +1,107 @@
+//! The state that an instrumented kernel works on: the shadow memory, and the hooks that keep it.
+//!
+//! One thread runs a checked launch: group after group, and between two barriers one work-item
+//! after the other. So the [`State`] needs no lock, and a run finds the same faults every time.
+#![allow(unsafe_code)]
+
+mod access;
+mod allocate;
+mod definedness;
+mod describe;
+mod group;
+mod history;
+pub mod hooks;
+mod objects;
+mod report;
+
+use std::cell::UnsafeCell;
+use std::ops::Range;
+use std::sync::Arc;
+
+pub use allocate::Advise;
+pub use definedness::Definedness;
+use heddle_ir::abi::NdRange;
+
+use crate::layout::Window;
+use crate::{Checked, Host, Pointee};
+
+/// What the hooks work on.
+struct State {
+    /// The undefined bits of the last read.
+    undefined: u64,
+    /// Stands in for the memory of a bad access.
+    scratch: u64,
+    checked: Arc<Checked>,
+    objects: objects::Objects,
+    windows: Box<[Window]>,
+    group: group::Group,
+    /// Whether the open annotation needs something that this run cannot tell.
+    unknowable: bool,
+    reporter: report::Reporter,
+}
+
+/// The checks of one launch.
+pub struct CheckedLaunch {
+    state: Box<UnsafeCell<State>>,
+    pointees: Vec<Pointee>,
+    advise: Advise,
+}
+
+// SAFETY: one thread at a time uses the state, as the callers of its functions promise.
+unsafe impl Sync for CheckedLaunch {}
+// SAFETY: the state's pointers lead to memory that this owns or keeps alive.
+unsafe impl Send for CheckedLaunch {}
+
+impl CheckedLaunch {
+    /// `pointees` has one element for each argument of the original kernel.
+    pub fn new(checked: Arc<Checked>, range: NdRange, pointees: Vec<Pointee>, host: Host) -> Self {
+        let windows = vec![Window::default(); checked.objects.len()].into();
+        let state = State {
+            undefined: 0,
+            scratch: 0,
+            checked,
+            objects: objects::Objects::default(),
+            windows,
+            group: group::Group::new(range),
+            unknowable: false,
+            reporter: report::Reporter::new(host.same_values, host.sink),
+        };
+        Self { state: Box::new(UnsafeCell::new(state)), pointees, advise: host.advise }
+    }
+
+    /// The memory for the first two arguments that the instrumented kernel adds, which lives as long
+    /// as this does. The third takes any amount of local memory.
+    pub fn own_memory(&mut self) -> [Range<u64>; 2] {
+        let bytes = |start: usize, size: usize| start as u64..(start + size) as u64;
+        let windows = &mut *self.state.get_mut().windows;
+        let windows = bytes(windows.as_mut_ptr().expose_provenance(), size_of_val(windows));
+        [bytes(self.state.get().expose_provenance(), size_of::<State>()), windows]
+    }
+
+    /// Takes the shadow memory. `None` if there is not enough.
+    ///
+    /// # Safety
+    /// No other thread uses this. The module's variables lie at `addresses`, and they and the
+    /// pointees stay alive until [`Self::finish`].
+    pub unsafe fn start(&self, addresses: &[u64]) -> Option<()> {
+        // SAFETY: the caller's promise.
+        let state = unsafe { &mut *self.state.get() };
+        state.objects =
+            objects::Objects::new(&state.checked, &self.pointees, addresses, self.advise)?;
+        for (index, object) in state.checked.objects.iter().enumerate() {
+            state.windows[index] = state.objects.window(index, object).unwrap_or_default();
+        }
+        Some(())
+    }
+
+    /// Frees the shadow memory, and reports how often each finding came.
+    ///
+    /// # Safety
+    /// No other thread uses this.
+    pub unsafe fn finish(&self) {
+        // SAFETY: the caller's promise.
+        let state = unsafe { &mut *self.state.get() };
+        state.objects = objects::Objects::default();
+        state.reporter.finish();
+    }
+}

@@ -1,0 +1,94 @@
+//! The opcodes of the fused multiply-adds.
+
+use iced_x86::Code::{
+    *, {self},
+};
+
+/// By whether the product is negated, whether the addend is, the order of the operands (132, 213,
+/// 231), and the type as in [`super::vector::by_float`].
+pub const FMA: [[[[Code; 4]; 3]; 2]; 2] = [
+    [
+        [
+            [
+                VEX_Vfmadd132ps_ymm_ymm_ymmm256,
+                VEX_Vfmadd132pd_ymm_ymm_ymmm256,
+                VEX_Vfmadd132ss_xmm_xmm_xmmm32,
+                VEX_Vfmadd132sd_xmm_xmm_xmmm64,
+            ],
+            [
+                VEX_Vfmadd213ps_ymm_ymm_ymmm256,
+                VEX_Vfmadd213pd_ymm_ymm_ymmm256,
+                VEX_Vfmadd213ss_xmm_xmm_xmmm32,
+                VEX_Vfmadd213sd_xmm_xmm_xmmm64,
+            ],
+            [
+                VEX_Vfmadd231ps_ymm_ymm_ymmm256,
+                VEX_Vfmadd231pd_ymm_ymm_ymmm256,
+                VEX_Vfmadd231ss_xmm_xmm_xmmm32,
+                VEX_Vfmadd231sd_xmm_xmm_xmmm64,
+            ],
+        ],
+        [
+            [
+                VEX_Vfmsub132ps_ymm_ymm_ymmm256,
+                VEX_Vfmsub132pd_ymm_ymm_ymmm256,
+                VEX_Vfmsub132ss_xmm_xmm_xmmm32,
+                VEX_Vfmsub132sd_xmm_xmm_xmmm64,
+            ],
+            [
+                VEX_Vfmsub213ps_ymm_ymm_ymmm256,
+                VEX_Vfmsub213pd_ymm_ymm_ymmm256,
+                VEX_Vfmsub213ss_xmm_xmm_xmmm32,
+                VEX_Vfmsub213sd_xmm_xmm_xmmm64,
+            ],
+            [
+                VEX_Vfmsub231ps_ymm_ymm_ymmm256,
+                VEX_Vfmsub231pd_ymm_ymm_ymmm256,
+                VEX_Vfmsub231ss_xmm_xmm_xmmm32,
+                VEX_Vfmsub231sd_xmm_xmm_xmmm64,
+            ],
+        ],
+    ],
+    [
+        [
+            [
+                VEX_Vfnmadd132ps_ymm_ymm_ymmm256,
+                VEX_Vfnmadd132pd_ymm_ymm_ymmm256,
+                VEX_Vfnmadd132ss_xmm_xmm_xmmm32,
+                VEX_Vfnmadd132sd_xmm_xmm_xmmm64,
+            ],
+            [
+                VEX_Vfnmadd213ps_ymm_ymm_ymmm256,
+                VEX_Vfnmadd213pd_ymm_ymm_ymmm256,
+                VEX_Vfnmadd213ss_xmm_xmm_xmmm32,
+                VEX_Vfnmadd213sd_xmm_xmm_xmmm64,
+            ],
+            [
+                VEX_Vfnmadd231ps_ymm_ymm_ymmm256,
+                VEX_Vfnmadd231pd_ymm_ymm_ymmm256,
+                VEX_Vfnmadd231ss_xmm_xmm_xmmm32,
+                VEX_Vfnmadd231sd_xmm_xmm_xmmm64,
+            ],
+        ],
+        [
+            [
+                VEX_Vfnmsub132ps_ymm_ymm_ymmm256,
+                VEX_Vfnmsub132pd_ymm_ymm_ymmm256,
+                VEX_Vfnmsub132ss_xmm_xmm_xmmm32,
+                VEX_Vfnmsub132sd_xmm_xmm_xmmm64,
+            ],
+            [
+                VEX_Vfnmsub213ps_ymm_ymm_ymmm256,
+                VEX_Vfnmsub213pd_ymm_ymm_ymmm256,
+                VEX_Vfnmsub213ss_xmm_xmm_xmmm32,
+                VEX_Vfnmsub213sd_xmm_xmm_xmmm64,
+            ],
+            [
+                VEX_Vfnmsub231ps_ymm_ymm_ymmm256,
+                VEX_Vfnmsub231pd_ymm_ymm_ymmm256,
+                VEX_Vfnmsub231ss_xmm_xmm_xmmm32,
+                VEX_Vfnmsub231sd_xmm_xmm_xmmm64,
+            ],
+        ],
+    ],
+];

@@ -1,0 +1,217 @@
+//! The order of all passes, from a kernel to the functions that a back end takes.
+//!
+//! [`run`] is the whole list. Three parts of it have a function below, since they run more than
+//! once: for each callee, for each form that the planner weighs, and for each finished function.
+
+use heddle_ir::edit::{self, reducible, sroa};
+use heddle_ir::{FuncId, Function, PrimaryMap};
+use heddle_target::Target;
+
+use crate::assemble::{self, Sweep, Sweeps, Variants, objects, prefetch};
+use crate::bind::{self, Bound, inline};
+use crate::env::Env;
+use crate::facts::Input;
+use crate::limits::{Error, MAX_ARENA};
+use crate::plan::{self, Decision, Loops, Lowered, Order, Plan, Request, tile, walks};
+use crate::private;
+use crate::regions::keep::Kept;
+use crate::regions::{self, ItemLoop};
+use crate::scalar::{
+    addresses, clean, counters, divide, licm, narrow, promote, promote_slots, rotate, unroll,
+};
+
+/// How many levels of a loop nest may be unrolled.
+const UNROLL_ROUNDS: usize = 4;
+
+pub fn run<'m>(input: Input<'m>, request: &Request) -> Result<Stages<'m>, Error> {
+    // Bind: the facts of the launch become constants, and most calls go.
+    let mut kernel = bind::arguments(input);
+    promote_slots(&mut kernel.func, &kernel.env);
+    let inliner = inline::run(&mut kernel, input.module)?;
+    bind::work_items(&mut kernel, input);
+    bind::launch_block(&mut kernel, input.facts);
+    clean(&mut kernel.func, &kernel.env);
+
+    // Optimize, as one work-item sees it.
+    optimize(&mut kernel.func, &kernel.env);
+    // Unrolling may have made more offsets constant.
+    if bind::launch_block(&mut kernel, input.facts) {
+        clean(&mut kernel.func, &kernel.env);
+    }
+    kernel.func = edit::compact(&kernel.func);
+    log::trace!("{}", kernel.func);
+    let mut callees = inliner.into_callees(&kernel);
+    for callee in callees.functions.values_mut() {
+        optimize(callee, &callees.env);
+    }
+
+    // Split into the bodies of loops over work-items.
+    let split = regions::split(&mut kernel);
+    let region_count = split.regions.len();
+    let (mut loops, flow) = regions::item_loops(&kernel, split);
+    for item_loop in &mut loops {
+        regions::add_yields(item_loop, &mut kernel);
+    }
+
+    // Plan each loop.
+    let target = plan::choose_target(&kernel, request);
+    let mut plans = Vec::new();
+    for item_loop in &loops {
+        plans.push(plan::choose(item_loop, &kernel.env, target, request, lower_for_tile));
+    }
+
+    // Vectorize each as planned.
+    let mut variants = Variants::new(callees, target.register_lanes());
+    let (mut decisions, mut sweeps) = (Vec::new(), Sweeps::new());
+    for (item_loop, (decision, planned)) in loops.iter().zip(plans) {
+        decisions.push(decision);
+        sweeps
+            .insert(item_loop.key, Sweep::new(item_loop, planned, &mut kernel.env, &mut variants));
+    }
+
+    // Assemble the loops into one function.
+    let mut functions = variants.functions;
+    let entry = functions.push(assemble::entry(&kernel, flow.as_ref(), &sweeps));
+    // Parameters and callees have new numbers by now.
+    let env = Env { ranges: Vec::new(), pure: Default::default(), ..kernel.env.clone() };
+    for func in functions.values_mut() {
+        finish(func, &env);
+    }
+    if kernel.grouped {
+        prefetch::run(&mut functions[entry]);
+    }
+
+    let summary = Summary {
+        target,
+        geometry: if kernel.grouped {
+            Geometry::Groups
+        } else {
+            Geometry::Items(decisions[0].chosen.plan)
+        },
+        arena_bytes: sweeps.values().map(|it| it.arena_bytes).fold(kernel.arena.used, u64::max),
+        uses_local_size: kernel.uses_local_size,
+        decisions,
+        regions: region_count,
+        kept: flow.map(|flow| flow.barriers.keeper.kept).unwrap_or_default(),
+    };
+    if summary.arena_bytes > MAX_ARENA {
+        return Err(Error::Memory);
+    }
+    Ok(Stages { kernel, loops, sweeps, output: Output { functions, entry, summary } })
+}
+
+/// For a scalar function whose calls are inlined.
+fn optimize(func: &mut Function, env: &Env) {
+    reducible::run(func);
+    if rotate::run(func) {
+        clean(func, env);
+    }
+    if counters::rebase(func, env) {
+        clean(func, env);
+        narrow::run(func, env);
+        clean(func, env);
+    }
+    for _ in 0..UNROLL_ROUNDS {
+        if !unroll::fully(func) {
+            break;
+        }
+        clean(func, env);
+        // The subscripts of a private array may now be constants.
+        if sroa::run(func) {
+            clean(func, env);
+        }
+    }
+    licm::run(func, env);
+    narrow::run(func, env);
+    clean(func, env);
+    if promote::run(func, env) {
+        clean(func, env);
+    }
+}
+
+/// Brings a loop's body into the form in which one work-item of the plan's tile runs it.
+pub fn lower_for_tile<'m>(item_loop: &ItemLoop, env: &Env<'m>, plan: Plan) -> Lowered<'m> {
+    let mut func = plan.order.reorder(item_loop);
+    let (mut env, mut arena) = (plan.order.environment(item_loop, env), item_loop.arena);
+    let own_objects = private::lay_out_for_tile(&mut func, plan.tile, &mut env, &mut arena);
+    // The ids are now quotients and remainders, most of which cancel.
+    if plan.order == Order::Linear {
+        clean(&mut func, &env);
+        narrow::run(&mut func, &env);
+    }
+    let speculation = tile::speculate(&mut func, &env, plan.tile, plan.split);
+    let guard = tile::guard(&func, &speculation.conditions, &env);
+    if speculation.restated {
+        clean(&mut func, &env);
+    }
+    let varying = tile::varying_params(&func);
+    addresses::run(&mut func, &env, &varying);
+    clean(&mut func, &env);
+    licm::run(&mut func, &env);
+    if plan.loops == Loops::Unrolled {
+        walks::unroll(&mut func, &env);
+        clean(&mut func, &env);
+        addresses::run(&mut func, &env, &varying);
+        clean(&mut func, &env);
+        licm::run(&mut func, &env);
+    }
+    tile::sink(&mut func, &item_loop.saved_arrays);
+    let (restated, depends_on_width) = (speculation.restated, speculation.depends_on_width);
+    Lowered { func, env, own_objects, guard, restated, depends_on_width, arena }
+}
+
+/// The last passes, after which the function is what a back end takes.
+fn finish(func: &mut Function, env: &Env) {
+    clean(func, env);
+    reducible::run(func);
+    divide::run(func);
+    objects::locate(func, env);
+    counters::extend(func);
+    licm::run(func, env);
+    clean(func, env);
+    *func = edit::compact(func);
+}
+
+/// The output, and what the stages before it left, for [`explain`](crate::explain) and for tests.
+pub struct Stages<'m> {
+    pub kernel: Bound<'m>,
+    /// In the order of the summary's decisions.
+    pub loops: Vec<ItemLoop>,
+    pub sweeps: Sweeps,
+    pub output: Output,
+}
+
+pub struct Output {
+    pub functions: PrimaryMap<FuncId, Function>,
+    /// Takes the addresses of the launch block, of the arena, and of a box that is not empty: its
+    /// start and end in each dimension, as six `u64`.
+    pub entry: FuncId,
+    pub summary: Summary,
+}
+
+#[derive(Clone, Debug)]
+pub struct Summary {
+    /// Which of the request's targets the code is for.
+    pub target: Target,
+    pub geometry: Geometry,
+    /// The start of the arena is taken. `local` arguments go after it, and each of them and the end
+    /// needs a [margin](crate::vectorize::MARGIN) before it.
+    pub arena_bytes: u64,
+    /// False if the code is right for any local size that divides the global size.
+    pub uses_local_size: bool,
+    /// One for each loop over work-items.
+    pub decisions: Vec<Decision>,
+    pub regions: usize,
+    pub kept: Kept,
+}
+
+/// What the three coordinates of a box count.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Geometry {
+    /// Work-groups.
+    Groups,
+    /// Work-items without the global offset, in the plan's order. A box starts on a tile's corner,
+    /// and ends on one or at the edge of the range. This serves kernels in which the work-items of
+    /// a group share nothing.
+    Items(Plan),
+}

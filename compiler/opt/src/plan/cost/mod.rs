@@ -1,0 +1,193 @@
+//! Estimates the cycles that one tile takes on a wide out-of-order core.
+//!
+//! A *scope* is a loop body without its inner loops, or the code outside loops. One run of a scope
+//! takes the longest of three times:
+//!
+//! - that of its busiest kind of execution unit ([`Work`]), with the loads and stores of spills;
+//! - its recurrence: the chain of operations that the next trip must wait for;
+//! - its critical path, as far as the core cannot overlap that with the next run.
+//!
+//! To that come its inner loops and its mispredicted branches.
+//!
+//! The target's [`Costs`] say what the CPU does. What the kernel does on real data is guessed in
+//! `control`. No result depends on an estimate: it only chooses among plans that are all right.
+
+mod arithmetic;
+mod chains;
+mod control;
+mod memory;
+mod work;
+
+use heddle_ir::loops::Flow;
+use heddle_ir::{Block, Function, Op, Terminator, Type, Value, edit};
+use heddle_target::{Costs, Target};
+use work::Work;
+
+use super::forms::{Analyses, Prepared};
+use crate::analysis::divergence::{Divergence, is_latch};
+use crate::env::Env;
+use crate::vectorize::{Tile, form_count};
+
+/// A vectorized loop needs this many trips for each lane that is to count, as its start and its
+/// end stay scalar.
+const TRIPS_PER_LANE: f64 = 16.0;
+
+#[derive(Clone, Copy)]
+pub struct Estimate {
+    pub cycles: f64,
+    /// The operations to compile, counted once for each register.
+    pub code: f64,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Scope {
+    work: Work,
+    /// The cycles of inner loops and of mispredicted branches.
+    extra: f64,
+    critical_path: f64,
+    /// The most registers that its own values take at once.
+    pressure: f64,
+}
+
+struct Model<'a> {
+    func: &'a Function,
+    flow: &'a Flow,
+    divergence: &'a Divergence,
+    env: &'a Env<'a>,
+    analyses: &'a Analyses,
+    tile: Tile,
+    target: Target,
+    costs: &'a Costs,
+}
+
+/// With one lane, it estimates the function as it would run without being widened, but for the
+/// `vectorized_loops`.
+pub fn estimate(
+    form: &Prepared,
+    tile: Tile,
+    masked: bool,
+    vectorized_loops: &[usize],
+    target: Target,
+) -> Estimate {
+    let Prepared { lowered, flow, divergence, .. } = form;
+    let (func, env, analyses, costs) =
+        (&lowered.func, &lowered.env, form.analyses(), target.costs());
+    let model = Model { func, flow, divergence, env, analyses, tile, target, costs };
+    let control = &costs.control;
+
+    // A loop's scope has the loop's number, and the last one is for the code outside loops.
+    let outside = flow.loops.len();
+    let mut scopes = vec![Scope::default(); outside + 1];
+    let frequencies = model.frequencies();
+    let mut code = 0.0;
+    for &block in &flow.dom.order {
+        let work = model.block_work(block, masked || divergence.is_controlled(block));
+        let scope = &mut scopes[model.scope_of(block)];
+        scope.work.add(work, frequencies[block]);
+        code += work.operations();
+        // Vector code has masks where scalar code has such branches.
+        if tile.lanes == 1 && model.branches_on_data(block) && !is_latch(flow, block) {
+            scope.extra += control.misprediction_rate * control.misprediction * frequencies[block];
+        }
+    }
+    model.add_paths_and_pressure(&mut scopes, &frequencies);
+
+    // Inner loops come first, so each is complete when it is added to the scope around it.
+    for (id, data) in flow.loops.iter().enumerate() {
+        let trips = model.trips(id);
+        let mut trip = model.cycles(scopes[id], model.recurrence(id));
+        if vectorized_loops.contains(&id) {
+            trip /= (trips / TRIPS_PER_LANE).clamp(1.0, target.register_lanes().into());
+        }
+        let entries: f64 = flow.entries(id).map(|entry| frequencies[entry]).sum();
+        let exit =
+            if model.branches_on_data(data.latches[0]) { control.misprediction } else { 0.0 };
+        scopes[data.parent.unwrap_or(outside)].extra += entries * (trip * trips + exit);
+    }
+
+    // The guard runs for each row, but the rows share much of it.
+    let guard = lowered.guard.as_ref().map_or(0, edit::function_size) as f64;
+    scopes[outside].work.integer +=
+        control.tile_loop + control.guard_share * guard * f64::from(tile.rows).sqrt();
+    Estimate { cycles: model.cycles(scopes[outside], 0.0), code }
+}
+
+impl Model<'_> {
+    /// The time for one run of a scope.
+    fn cycles(&self, mut scope: Scope, recurrence: f64) -> f64 {
+        let Costs { memory, throughput, .. } = self.costs;
+        // One register is left for constants and reloads.
+        let registers = f64::from(self.target.vector_registers() - 1);
+        let spilled_share = (1.0 - registers / scope.pressure.max(1.0)).max(0.0);
+        scope.work.loads += spilled_share * memory.spill_loads * scope.work.vector;
+        scope.work.stores += spilled_share * memory.spill_stores * scope.work.vector;
+
+        let runs_in_flight = (throughput.window / scope.work.operations().max(1.0)).max(1.0);
+        let waiting = recurrence.max(scope.critical_path / runs_in_flight);
+        scope.work.cycles(throughput).max(waiting) + scope.extra
+    }
+
+    /// The work of a block's instructions, its branch, and the blends on its edges.
+    fn block_work(&self, block: Block, masked: bool) -> Work {
+        let (data, control) = (&self.func.blocks[block], &self.costs.control);
+        let mut work = Work::default();
+        for &value in &data.insts {
+            match self.func.op(value) {
+                Op::Load(_) | Op::Store(_) => work.add(self.access(block, value, masked), 1.0),
+                Op::Atomic(_) | Op::CallHost => work.add(self.lane_by_lane(value), 1.0),
+                _ => work.add(self.arithmetic(value), 1.0),
+            }
+        }
+        if let Terminator::Branch(..) = data.term {
+            work.integer += 1.0;
+        }
+        if self.tile.lanes == 1 {
+            return work;
+        }
+        let diverges = self.divergence.is_divergent_branch(block);
+        if diverges {
+            // The masks of both sides, and one test for any lane.
+            work.vector += control.mask_split * f64::from(self.tile.rows) * self.parts(32) + 1.0;
+        }
+        for edge in data.term.edges() {
+            if self.divergence.is_join(edge.block) || diverges && !self.flow.is_header(edge.block) {
+                work.vector += control.blend * self.param_registers(edge.block);
+            }
+        }
+        work
+    }
+
+    fn scope_of(&self, block: Block) -> usize {
+        self.flow.loop_of(block).unwrap_or(self.flow.loops.len())
+    }
+
+    /// Uniform and affine values stay scalars.
+    fn is_vector(&self, value: Value) -> bool {
+        self.tile.lanes > 1 && self.divergence.shape(self.func, value).lane().is_none()
+    }
+
+    /// How many copies of a value the rows of the tile need.
+    fn copies(&self, value: Value) -> f64 {
+        form_count(self.divergence.shape(self.func, value), self.tile) as f64
+    }
+
+    /// The registers for one row of lanes of this many bits. No lane has fewer than 32.
+    fn parts(&self, bits: u32) -> f64 {
+        f64::from(self.tile.lanes) * f64::from(bits.max(32) / 32)
+            / f64::from(self.target.register_lanes())
+    }
+
+    /// The vector registers that a value takes. A scalar float takes one too.
+    fn registers(&self, value: Value) -> f64 {
+        match self.func.ty(value) {
+            Type::VOID => 0.0,
+            ty if self.is_vector(value) => self.parts(ty.bits()) * self.copies(value),
+            ty if ty.is_float() => self.copies(value),
+            _ => 0.0,
+        }
+    }
+
+    fn param_registers(&self, block: Block) -> f64 {
+        self.func.blocks[block].params.iter().map(|&param| self.registers(param)).sum()
+    }
+}

@@ -1,0 +1,165 @@
+//! A kernel bound to its range and arguments, cut into tasks that threads may run in any order.
+#![allow(unsafe_code)]
+
+use std::ops::Range;
+use std::time::Duration;
+
+use heddle_check::CheckedLaunch;
+use heddle_ir::abi::NdRange;
+use heddle_ir::interp;
+use heddle_os::{KernelFloatState, c_library};
+
+use super::checked::Substitute;
+use super::compiled::Compiled;
+use super::interpreted::Interpreted;
+use super::profile::{self, Record};
+use crate::{Argument, Backend, Error, Kernel, Settings};
+
+/// The stack for the interpreter, `printf` and the hooks of check mode.
+const HOST_CODE_STACK: usize = 64 << 10;
+
+enum Code {
+    Interpreted(Interpreted),
+    Compiled(Compiled),
+}
+
+pub struct Launch {
+    kernel: Kernel,
+    code: Code,
+    /// In check mode, where all the code's tasks make one.
+    checks: Option<Box<CheckedLaunch>>,
+}
+
+impl Launch {
+    /// May compile, which takes milliseconds, so call it outside locks. The range is one that
+    /// [`Grid::resolve`](crate::Grid::resolve) gives.
+    pub fn new(
+        kernel: &Kernel,
+        range: NdRange,
+        arguments: &[Argument],
+        settings: &Settings,
+    ) -> Result<Self, Error> {
+        Argument::check_all(arguments, kernel)?;
+        let _state = KernelFloatState::enter();
+        if !settings.check {
+            let code = Code::new(kernel, range, arguments, settings)?;
+            return Ok(Self { kernel: kernel.clone(), code, checks: None });
+        }
+        let Substitute { kernel, arguments, settings, checks } =
+            Substitute::new(kernel, range, arguments, settings)?;
+        let code = Code::new(&kernel, range, &arguments, &settings)?;
+        Ok(Self { kernel, code, checks: Some(checks) })
+    }
+
+    pub(crate) fn kernel(&self) -> &Kernel {
+        &self.kernel
+    }
+
+    /// The number of independent pieces.
+    pub(crate) fn tasks(&self) -> u64 {
+        if self.checks.is_some() { 1 } else { self.code.tasks() }
+    }
+
+    /// The scratch memory that each running thread needs.
+    pub(crate) fn arena_bytes(&self) -> usize {
+        match &self.code {
+            Code::Interpreted(_) => 0,
+            Code::Compiled(code) => code.arena_bytes(),
+        }
+    }
+
+    /// The stack that [`Self::run`] needs.
+    pub(crate) fn stack_bytes(&self) -> usize {
+        let calls_host = self.checks.is_some() || self.kernel.prints();
+        match &self.code {
+            Code::Interpreted(_) => HOST_CODE_STACK,
+            Code::Compiled(code) => {
+                code.stack_bytes() + if calls_host { HOST_CODE_STACK } else { 0 }
+            }
+        }
+    }
+
+    /// The estimated nanoseconds for all tasks together.
+    pub(crate) fn cost_hint(&self) -> Option<u64> {
+        match &self.code {
+            Code::Compiled(code) if self.checks.is_none() => Some(code.cost_hint()),
+            _ => None,
+        }
+    }
+
+    /// Whether a fault of the instruction at this address while the launch runs is the kernel's. The
+    /// run may then be abandoned without unwinding. A signal handler may ask this.
+    pub fn owns_instruction(&self, address: usize) -> bool {
+        // The interpreter and `printf` make the kernel's accesses for it.
+        interp::access::code_range().contains(&address)
+            || matches!(&self.code, Code::Compiled(code) if code.has_instruction(address))
+    }
+
+    /// Runs some of the tasks. The thread must be in the [`KernelFloatState`].
+    ///
+    /// # Safety
+    /// `arena` points to [`Self::arena_bytes`] that only this thread uses, aligned to 128 or more.
+    /// The memory of the arguments is alive, and the kernel's accesses are valid.
+    pub(crate) unsafe fn run(&self, arena: *mut u8, mut tasks: Range<u64>) -> Result<(), Error> {
+        if let Some(checks) = &self.checks {
+            // SAFETY: only one thread gets the one task, and the kernel keeps its variables alive.
+            let started = unsafe { checks.start(self.kernel.global_addresses()) };
+            started
+                .ok_or_else(|| Error::Resources("there is not enough memory to check it".into()))?;
+            tasks = 0..self.code.tasks();
+        }
+        // SAFETY: the caller's promise.
+        unsafe {
+            match &self.code {
+                Code::Compiled(code) => code.run(arena, tasks),
+                Code::Interpreted(code) => code.run(&self.kernel, tasks)?,
+            }
+        }
+        Ok(())
+    }
+
+    /// To be called once no task runs any more, with the wall time since the first began.
+    pub(crate) fn finished(&self, elapsed: Duration) {
+        if let Code::Compiled(code) = &self.code {
+            code.finished(elapsed);
+        }
+        profile::add(|| {
+            let lanes = if let Code::Compiled(code) = &self.code { code.lanes() } else { 1 };
+            Record::Launch {
+                kernel: &self.kernel.info().name,
+                nanos: elapsed.as_nanos() as u64,
+                lanes,
+            }
+        });
+        if let Some(checks) = &self.checks {
+            // SAFETY: no task runs any more.
+            unsafe { checks.finish() };
+        }
+        if self.kernel.prints() {
+            c_library::flush_stdout();
+        }
+    }
+}
+
+impl Code {
+    fn new(
+        kernel: &Kernel,
+        range: NdRange,
+        arguments: &[Argument],
+        settings: &Settings,
+    ) -> Result<Self, Error> {
+        Ok(match settings.backend {
+            Some(Backend::Interpreter) => {
+                Self::Interpreted(Interpreted::new(kernel, range, arguments)?)
+            }
+            _ => Self::Compiled(Compiled::new(kernel, range, arguments, settings)?),
+        })
+    }
+
+    fn tasks(&self) -> u64 {
+        match self {
+            Self::Interpreted(code) => code.tasks(),
+            Self::Compiled(code) => code.tasks(),
+        }
+    }
+}

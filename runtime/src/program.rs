@@ -1,0 +1,154 @@
+//! A program as it is loaded: what the compiler has built, with memory for its variables and code for
+//! its kernels.
+
+use std::ops::Deref;
+use std::sync::{Arc, OnceLock};
+use std::time::Instant;
+
+use heddle_check::Checked;
+use heddle_compiler::opt::facts::BlockLayout;
+use heddle_compiler::{self as compiler, Annotations, BinaryError, BuildError, UnitSource};
+use heddle_ir::interp;
+use heddle_os::KernelFloatState;
+
+use crate::Error;
+use crate::cache::Cache;
+use crate::launch::Globals;
+use crate::profile::{self, Record};
+
+/// Clones share the variables and the code. The constructors are those of [`compiler::Program`].
+#[derive(Clone)]
+pub struct Program {
+    built: compiler::Program,
+    /// Only an executable has any.
+    kernels: Vec<Kernel>,
+}
+
+impl Program {
+    pub fn build(
+        unit: UnitSource,
+        options: &str,
+        annotations: Annotations,
+    ) -> Result<Self, BuildError> {
+        Self::load(profiled(|| compiler::Program::build(unit, options, annotations))?)
+    }
+
+    pub fn compile(
+        unit: UnitSource,
+        options: &str,
+        annotations: Annotations,
+    ) -> Result<Self, BuildError> {
+        Self::load(profiled(|| compiler::Program::compile(unit, options, annotations))?)
+    }
+
+    pub fn from_binary(bytes: &[u8], annotations: Annotations) -> Result<Self, BinaryError> {
+        Ok(Self::load(profiled(|| compiler::Program::from_binary(bytes, annotations))?)?)
+    }
+
+    pub fn link(inputs: &[&Self], options: &str) -> Result<Self, BuildError> {
+        let _state = KernelFloatState::enter();
+        let inputs: Vec<&compiler::Program> = inputs.iter().map(|input| &input.built).collect();
+        Self::load(compiler::Program::link(&inputs, options)?)
+    }
+
+    /// It has variables of its own.
+    pub fn to_executable(&self) -> Result<Self, BuildError> {
+        let _state = KernelFloatState::enter();
+        Self::load(self.built.to_executable()?)
+    }
+
+    fn load(built: compiler::Program) -> Result<Self, BuildError> {
+        let mut kernels = Vec::new();
+        if let Some(module) = built.module() {
+            let globals = Arc::new(Globals::new(module).ok_or(BuildError::OutOfMemory)?);
+            kernels.extend(built.kernels().map(|kernel| Kernel::new(kernel, globals.clone())));
+        }
+        Ok(Self { built, kernels })
+    }
+
+    pub fn kernels(&self) -> impl Iterator<Item = Kernel> {
+        self.kernels.iter().cloned()
+    }
+
+    pub fn kernel(&self, name: &str) -> Option<Kernel> {
+        self.kernels.iter().find(|kernel| kernel.info().name == name).cloned()
+    }
+}
+
+impl Deref for Program {
+    type Target = compiler::Program;
+
+    fn deref(&self) -> &compiler::Program {
+        &self.built
+    }
+}
+
+/// Runs a front end, whatever floating-point state the host has set.
+fn profiled<T, E>(front_end: impl FnOnce() -> Result<T, E>) -> Result<T, E> {
+    let (_state, start) = (KernelFloatState::enter(), Instant::now());
+    let built = front_end()?;
+    profile::add(|| Record::Program { nanos: start.elapsed().as_nanos() as u64 });
+    Ok(built)
+}
+
+/// A kernel of a loaded program. It keeps the program's variables alive.
+#[derive(Clone)]
+pub struct Kernel(Arc<Loaded>);
+
+struct Loaded {
+    built: compiler::Kernel,
+    globals: Arc<Globals>,
+    layout: BlockLayout,
+    cache: Cache,
+    interpreted: OnceLock<Result<Arc<interp::Program>, interp::Error>>,
+    checked: OnceLock<Result<(Arc<Checked>, Kernel), Error>>,
+}
+
+impl Kernel {
+    fn new(built: compiler::Kernel, globals: Arc<Globals>) -> Self {
+        Self(Arc::new(Loaded {
+            layout: BlockLayout::new(built.info()),
+            built,
+            globals,
+            cache: Cache::default(),
+            interpreted: OnceLock::new(),
+            checked: OnceLock::new(),
+        }))
+    }
+
+    /// Where each variable outside local memory lies, by the index of its `GlobalId`.
+    pub(crate) fn global_addresses(&self) -> &[u64] {
+        &self.0.globals.addresses
+    }
+
+    pub(crate) fn layout(&self) -> &BlockLayout {
+        &self.0.layout
+    }
+
+    pub(crate) fn cache(&self) -> &Cache {
+        &self.0.cache
+    }
+
+    pub(crate) fn interpreted(&self) -> Result<Arc<interp::Program>, Error> {
+        let translate = || interp::Program::kernel(self.module(), self.info()).map(Arc::new);
+        Ok(self.0.interpreted.get_or_init(translate).clone()?)
+    }
+
+    /// Its instrumented form, and that as a kernel which shares this one's variables.
+    pub(crate) fn checked(&self) -> Result<(Arc<Checked>, Self), Error> {
+        let instrument = || {
+            let checked = heddle_os::stack::on_large_stack(|| Checked::new(self))?;
+            let kernel = Self::new(checked.kernel.clone(), self.0.globals.clone());
+            Ok((Arc::new(checked), kernel))
+        };
+        self.0.checked.get_or_init(instrument).clone()
+    }
+}
+
+impl Deref for Kernel {
+    type Target = compiler::Kernel;
+
+    fn deref(&self) -> &compiler::Kernel {
+        &self.0.built
+    }
+}

@@ -1,0 +1,266 @@
+//! The `HEDDLE_*` variables. Nothing else in the driver reads the environment.
+
+use std::io::Write;
+use std::path::PathBuf;
+use std::sync::LazyLock;
+
+use heddle_compiler::target::{InstructionSet, Target};
+use heddle_ir::Type;
+use log::LevelFilter;
+
+const MAX_THREADS: usize = 1024;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Backend {
+    /// Heddle's own for x86-64, with AVX-512 too.
+    Avx2,
+    Cranelift,
+    Interpreter,
+}
+
+impl Backend {
+    pub const ALL: [Self; 3] = [Self::Avx2, Self::Cranelift, Self::Interpreter];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Avx2 => "avx2",
+            Self::Cranelift => "cranelift",
+            Self::Interpreter => "interpreter",
+        }
+    }
+
+    pub fn from_name(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|backend| backend.name().eq_ignore_ascii_case(name))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Settings {
+    /// A power of two up to 64. `None` leaves the width to the cost model.
+    pub lanes: Option<u8>,
+    /// `None` is one for each core that the process may use.
+    pub threads: Option<usize>,
+    /// `None` is the best for this CPU.
+    pub backend: Option<Backend>,
+    /// Whether `avx2` uses AVX-512 on a CPU that has it. `None` is where that pays.
+    pub avx512: Option<bool>,
+    pub log: LevelFilter,
+    /// A wild access in a kernel fails its event instead of ending the process.
+    pub traps: bool,
+    /// Generated code is named in `/tmp/perf-PID.map`.
+    pub perf: bool,
+    /// A file to which [records](crate::profile) are appended. Only the environment's counts.
+    pub profile: Option<PathBuf>,
+    /// A file that tells `heddle run` that the program has loaded the driver.
+    pub loaded: Option<PathBuf>,
+    /// The copy of the driver that `heddle run` chose.
+    pub driver: Option<PathBuf>,
+    /// A kernel that runs for long is compiled again, for recurring values and with other plans.
+    pub tune: bool,
+    /// Kernels are checked for races and bad accesses.
+    pub check: bool,
+    /// Check mode also reports racing writes of one value.
+    pub check_same_values: bool,
+    /// Check mode appends its findings to this file.
+    pub check_report: Option<std::path::PathBuf>,
+    /// Draws plans at random, so that tests reach them all. No variable sets it.
+    pub plan_seed: Option<u64>,
+    /// Every launch counts as a long one, so that a few dozen short ones set off specializing and
+    /// trials, and always the same ones. No variable sets it.
+    pub always_hot: bool,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            lanes: None,
+            threads: None,
+            backend: None,
+            avx512: None,
+            log: LevelFilter::Off,
+            traps: true,
+            perf: false,
+            profile: None,
+            loaded: None,
+            driver: None,
+            tune: true,
+            check: false,
+            check_same_values: false,
+            check_report: None,
+            plan_seed: None,
+            always_hot: false,
+        }
+    }
+}
+
+/// A name, what it takes, and how to store a value, which gives `None` for a bad one.
+type Variable = (&'static str, &'static str, fn(&mut Settings, &str) -> Option<()>);
+
+const VARIABLES: &[Variable] = &[
+    ("HEDDLE_LANES", "a power of two up to 64", |settings, text| {
+        let valid = |lanes: &u8| lanes.is_power_of_two() && *lanes <= Type::MAX_LANES;
+        text.parse().ok().filter(valid).map(|lanes| settings.lanes = Some(lanes))
+    }),
+    ("HEDDLE_THREADS", "a number from 1 to 1024", |settings, text| {
+        let valid = |threads: &usize| (1..=MAX_THREADS).contains(threads);
+        text.parse().ok().filter(valid).map(|threads| settings.threads = Some(threads))
+    }),
+    ("HEDDLE_BACKEND", "avx2, cranelift or interpreter", |settings, text| {
+        Backend::from_name(text).map(|backend| settings.backend = Some(backend))
+    }),
+    ("HEDDLE_AVX512", "0 or 1", |settings, text| switch(text).map(|on| settings.avx512 = Some(on))),
+    ("HEDDLE_LOG", "off, error, warn, info, debug or trace", |settings, text| {
+        text.parse().ok().map(|level| settings.log = level)
+    }),
+    ("HEDDLE_TRAPS", "0 or 1", |settings, text| switch(text).map(|on| settings.traps = on)),
+    ("HEDDLE_TUNE", "0 or 1", |settings, text| switch(text).map(|on| settings.tune = on)),
+    ("HEDDLE_CHECK", "0 or 1", |settings, text| switch(text).map(|on| settings.check = on)),
+    ("HEDDLE_CHECK_SAME_VALUE", "0 or 1", |settings, text| {
+        switch(text).map(|on| settings.check_same_values = on)
+    }),
+    ("HEDDLE_CHECK_REPORT", "a file", |settings, text| {
+        std::path::absolute(text).ok().map(|path| settings.check_report = Some(path))
+    }),
+    ("HEDDLE_PERF", "0 or 1", |settings, text| switch(text).map(|on| settings.perf = on)),
+    ("HEDDLE_PROFILE", "a file", |settings, text| {
+        std::path::absolute(text).ok().map(|path| settings.profile = Some(path))
+    }),
+    ("HEDDLE_LOADED", "a file", |settings, text| {
+        std::path::absolute(text).ok().map(|path| settings.loaded = Some(path))
+    }),
+    ("HEDDLE_DRIVER", "a file", |settings, text| {
+        std::path::absolute(text).ok().map(|path| settings.driver = Some(path))
+    }),
+];
+
+fn switch(text: &str) -> Option<bool> {
+    match text {
+        "0" => Some(false),
+        "1" => Some(true),
+        _ => None,
+    }
+}
+
+impl Settings {
+    /// The one that was asked for if this CPU has it, or else the best.
+    pub fn backend_in_use(&self) -> Backend {
+        match self.backend {
+            Some(Backend::Interpreter) => Backend::Interpreter,
+            _ if self.target().has_avx2() => Backend::Avx2,
+            _ => Backend::Cranelift,
+        }
+    }
+
+    /// The target that serves every kernel.
+    pub(crate) fn target(&self) -> Target {
+        match (self.backend, Target::host_with(InstructionSet::Avx2)) {
+            (Some(Backend::Cranelift), _) | (_, None) => Target::host_baseline(),
+            (_, Some(avx2)) => avx2,
+        }
+    }
+
+    /// Whether the CPU has the parts of AVX-512 that the `avx2` back end can use.
+    pub fn has_avx512() -> bool {
+        Target::host_with(InstructionSet::Avx512).is_some()
+    }
+
+    /// The settings of this process. The first call reads them, reports bad values on stderr and
+    /// starts the log.
+    pub fn from_environment() -> &'static Self {
+        static SETTINGS: LazyLock<Settings> = LazyLock::new(|| {
+            let (settings, complaints) =
+                Settings::parse(|name| Some(std::env::var_os(name)?.to_string_lossy().into()));
+            for complaint in complaints {
+                write_line(format_args!("{complaint}"));
+            }
+            if settings.log != LevelFilter::Off && log::set_logger(&StderrLog).is_ok() {
+                log::set_max_level(settings.log);
+            }
+            settings
+        });
+        &SETTINGS
+    }
+
+    /// Also gives one line for each bad value. An empty variable counts as unset.
+    fn parse(variable: impl Fn(&str) -> Option<String>) -> (Self, Vec<String>) {
+        let mut settings = Self::default();
+        let mut complaints = Vec::new();
+        for (name, expected, store) in VARIABLES {
+            let text = variable(name).unwrap_or_default();
+            if !text.is_empty() && store(&mut settings, text.trim()).is_none() {
+                complaints.push(format!("ignoring {name}={text:?}: expected {expected}"));
+            }
+        }
+        (settings, complaints)
+    }
+}
+
+/// A closed stderr is no reason to fail, so errors are dropped.
+fn write_line(message: std::fmt::Arguments) {
+    let _ = std::io::stderr().write_all(format!("heddle: {message}\n").as_bytes());
+}
+
+struct StderrLog;
+
+impl log::Log for StderrLog {
+    fn enabled(&self, metadata: &log::Metadata) -> bool {
+        metadata.target().starts_with("heddle")
+    }
+
+    fn log(&self, record: &log::Record) {
+        if self.enabled(record.metadata()) {
+            let level = record.level().as_str().to_ascii_lowercase();
+            write_line(format_args!("{level}: {}", record.args()));
+        }
+    }
+
+    fn flush(&self) {}
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(pairs: &[(&str, &str)]) -> (Settings, Vec<String>) {
+        Settings::parse(|name| pairs.iter().find(|pair| pair.0 == name).map(|pair| pair.1.into()))
+    }
+
+    #[test]
+    fn good_values_are_taken() {
+        let (settings, complaints) = parse(&[
+            ("HEDDLE_LANES", "16"),
+            ("HEDDLE_THREADS", "3"),
+            ("HEDDLE_BACKEND", "cranelift"),
+            ("HEDDLE_LOG", "debug"),
+            ("HEDDLE_TRAPS", "0"),
+            ("HEDDLE_PERF", "1"),
+            ("HEDDLE_AVX512", "0"),
+        ]);
+        assert!(complaints.is_empty());
+        assert_eq!((settings.lanes, settings.threads), (Some(16), Some(3)));
+        assert_eq!((settings.backend, settings.avx512), (Some(Backend::Cranelift), Some(false)));
+        assert_eq!(
+            (settings.log, settings.traps, settings.perf),
+            (LevelFilter::Debug, false, true)
+        );
+    }
+
+    #[test]
+    fn a_bad_value_gets_one_line_and_the_default() {
+        for pair in [
+            ("HEDDLE_LANES", "3"),
+            ("HEDDLE_LANES", "128"),
+            ("HEDDLE_THREADS", "0"),
+            ("HEDDLE_THREADS", "-1"),
+            ("HEDDLE_BACKEND", "two\nlines"),
+            ("HEDDLE_LOG", "loud"),
+            ("HEDDLE_TRAPS", "maybe"),
+        ] {
+            let (settings, complaints) = parse(&[pair]);
+            assert_eq!(settings, Settings::default());
+            assert!(
+                matches!(&complaints[..], [one] if one.contains(pair.0) && !one.contains('\n'))
+            );
+        }
+    }
+}
