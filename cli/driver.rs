@@ -1,12 +1,8 @@
 //! The driver's shared library: the copy inside this command, and those on disk.
 
 use std::borrow::Cow;
-use std::fs::{
-    Permissions, {self},
-};
-use std::io::{
-    Write, {self},
-};
+use std::fs::{self, Permissions};
+use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 

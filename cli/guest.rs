@@ -1,9 +1,7 @@
 //! Runs another program with Heddle as its only driver.
 
 use std::ffi::{OsStr, OsString};
-use std::io::{
-    BufRead, BufReader, Write, {self},
-};
+use std::io::{self, BufRead, BufReader, Write};
 use std::path::Path;
 use std::process::{Command, ExitStatus};
 
@@ -11,9 +9,7 @@ use heddle_runtime::os::child;
 use heddle_runtime::profile;
 use tempfile::NamedTempFile;
 
-use crate::loader::{
-    Vendors, {self},
-};
+use crate::loader::{self, Vendors};
 use crate::output::cannot;
 use crate::settings::CodeFlags;
 use crate::{Result, driver};

@@ -6,9 +6,7 @@ use std::process::ExitCode;
 use heddle_kernels::host::cl::{Platform, sys};
 use heddle_runtime::Settings;
 
-use crate::loader::{
-    Site, named_library, {self},
-};
+use crate::loader::{self, Site, named_library};
 use crate::{Result, driver};
 
 pub fn run() -> Result<ExitCode> {

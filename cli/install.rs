@@ -4,15 +4,11 @@
 //! ours if it names that copy; any other is left alone.
 
 use std::fs;
-use std::io::{
-    Write, {self},
-};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use crate::loader::{
-    Site, named_library, {self},
-};
+use crate::loader::{self, Site, named_library};
 use crate::output::cannot;
 use crate::{Result, driver, packages};
 

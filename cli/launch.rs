@@ -1,9 +1,7 @@
 //! The launch that a kernel is compiled for when no program is at hand to make one.
 
 use heddle_compiler::ir::abi::{NdRange, sampler};
-use heddle_compiler::ir::{
-    Op, ParamKind, Space, {self},
-};
+use heddle_compiler::ir::{self, Op, ParamKind, Space};
 use heddle_compiler::{Report, Stage};
 use heddle_runtime::{
     Argument, Backend, Buffer, ChannelOrder, ChannelType, Format, Grid, Image, ImageShape, Kernel,

@@ -17,14 +17,11 @@ mod settings;
 mod source;
 mod verify;
 
-use std::io::{
-    Write, {self},
-};
+use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
-
-type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
+use heddle_kernels::host::Result;
 
 const EXAMPLES: &str = "\
 Examples:

@@ -1,8 +1,6 @@
 //! What the commands' messages share.
 
-use std::io::{
-    IsTerminal, {self},
-};
+use std::io::{self, IsTerminal};
 use std::path::Path;
 
 /// Whether a stream is a terminal on which the user wants colours.

@@ -5,12 +5,8 @@
 //! `/etc/OpenCL/vendors`. Its native libraries show that by the names in them.
 
 use std::collections::BTreeSet;
-use std::fs::{
-    File, {self},
-};
-use std::io::{
-    Read, {self},
-};
+use std::fs::{self, File};
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use crate::loader;

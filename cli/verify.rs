@@ -1,15 +1,11 @@
 //! `heddle verify`: proves the kernels of a file free of races and barrier divergence.
 
-use std::io::{
-    Write, {self},
-};
+use std::io::{self, Write};
 use std::process::ExitCode;
 use std::time::Duration;
 
 use heddle_compiler::Annotations;
-use heddle_compiler::front::{
-    Linkage, Source, {self},
-};
+use heddle_compiler::front::{self, Linkage, Source};
 use heddle_compiler::ir::Module;
 use heddle_runtime::os::child::end_with_this_process;
 use heddle_verify::{Error, Launch, Remark, Verdict};

@@ -1,9 +1,10 @@
 //! Programs, and the compilation of their kernels. Internal to Heddle: nothing here is a stable
 //! interface.
 //!
-//! A [`Program`] is built once and gives [`Kernel`]s. [`compile()`] turns a kernel, the facts of a launch
-//! and a target into machine code. The results depend on the arguments alone, and on the files that a
-//! source includes, and on whether this CPU fuses a multiply-add: there is no cache here, no setting and no clock.
+//! A [`Program`] is built once and gives [`Kernel`]s. [`compile()`] turns a kernel, the facts of a
+//! launch and a target into machine code. There is no cache here, no setting and no clock. Beyond
+//! the arguments, results depend only on the files that a source includes, and on whether this CPU
+//! fuses a multiply-add.
 //!
 //! Constants are folded with the thread's own arithmetic, so it must round to nearest and keep
 //! denormals.

@@ -2,22 +2,14 @@
 
 use std::sync::Arc;
 
-use heddle_front::{
-    Diagnostic, Linkage, Log, Options, Severity, Source, {self as front},
-};
+use heddle_front::{self as front, Diagnostic, Linkage, Log, Options, Severity, Source};
 use heddle_ir::{Module, Space};
 
 use crate::Kernel;
-use crate::binary::{
-    BinaryError, {self},
-};
+use crate::binary::{self, BinaryError};
 use crate::kernel::Executable;
-use crate::link::{
-    LinkError, {self},
-};
-use crate::spirv::{
-    Specialization, {self},
-};
+use crate::link::{self, LinkError};
+use crate::spirv::{self, Specialization};
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum BuildError {

@@ -15,7 +15,7 @@ macro_rules! materials {
             name: $name,
             source: concat!(
                 include_str!("shading.cl"),
-                include_str!(concat!("", $name, ".cl")),
+                include_str!(concat!($name, ".cl")),
                 include_str!("tracer.cl"),
             ),
             define: render,

@@ -6,9 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use heddle_os::clock_nanos;
 
-use crate::scheduler::{
-    Awaited, Key, Order, {self},
-};
+use crate::scheduler::{self, Awaited, Key, Order};
 use crate::{Context, Error};
 
 /// A negative status.

@@ -1,5 +1,5 @@
-//! Contexts, queues, events, memory, and all that happens at a launch. Internal to Heddle: nothing here is a stable
-//! interface.
+//! Contexts, queues, events, memory, and all that happens at a launch. Internal to Heddle: nothing
+//! here is a stable interface.
 //!
 //! A [`Command`] says what to do, a [`Queue`] orders it after others, and its [`Event`] tells how
 //! it went. Only the functions that take a raw address are `unsafe`. A kernel is not confined,

@@ -2,9 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::scheduler::{
-    Awaited, Order, {self},
-};
+use crate::scheduler::{self, Awaited, Order};
 use crate::{Buffer, Command, Context, Error, Event, Failure, Region, device};
 
 #[derive(Clone, Copy, Debug, Default)]

@@ -8,9 +8,7 @@ use std::f64::consts::PI;
 use heddle_test_support::Config;
 
 use crate::harness::Inputs;
-use crate::precise::{
-    Real, pi, power, real, {self},
-};
+use crate::precise::{self, Real, pi, power, real};
 use crate::types::{DOUBLE, FLOAT, FLOATS, HALF, INT, Type};
 
 #[derive(Clone, Copy)]

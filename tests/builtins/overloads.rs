@@ -2,9 +2,7 @@
 
 use std::fmt::Write;
 
-use heddle_compiler::front::{
-    Linkage, Options, Source, {self},
-};
+use heddle_compiler::front::{self, Linkage, Options, Source};
 use heddle_compiler::ir::verify;
 
 use crate::harness::PRAGMAS;

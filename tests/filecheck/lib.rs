@@ -1,5 +1,5 @@
-//! Compares a compiler's output with the `CHECK` lines of a test, as `docs/internals/testing.md` describes.
-//! Internal to Heddle: nothing here is a stable interface.
+//! Compares a compiler's output with the `CHECK` lines of a test, as `docs/internals/testing.md`
+//! describes. Internal to Heddle: nothing here is a stable interface.
 
 /// Each of `checks` is what follows the word `CHECK`, as in `-NOT: gather`.
 pub fn check<'a>(checks: impl IntoIterator<Item = &'a str>, output: &str) -> Result<(), String> {

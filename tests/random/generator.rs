@@ -10,9 +10,7 @@ use crate::index::{Index, Width};
 use crate::launch::{Launches, Range, Style};
 use crate::program::{Declaration, Function, Param, Program, words};
 use crate::stmt::{KINDS, Maker};
-use crate::theme::{
-    Demands, Theme, {self},
-};
+use crate::theme::{self, Demands, Theme};
 use crate::tree::{Node, node};
 use crate::types::{FLOAT, Ty, UINT};
 use crate::{fast_math, waits};

@@ -2,11 +2,12 @@
 
 use std::array::from_fn;
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 use std::path::Path;
 
 use heddle_compiler::Stage;
 use heddle_kernels::host::Result;
-use heddle_kernels::host::job::{Arg, BufferId, Kind, Place};
+use heddle_kernels::host::job::{Arg, Kind, Place};
 use heddle_runtime::{Argument, Buffer, Grid};
 use heddle_test_support::Config;
 use heddle_test_support::file_test::{FileTest, directives};
@@ -46,7 +47,6 @@ fn vector_ir(test: &FileTest, config: Config) -> Result<String> {
     let (global, offset) = (padded(&launch.range.global, 1), padded(&launch.range.offset, 0));
     let local = (!launch.range.local.is_empty()).then(|| padded(&launch.range.local, 1));
     let grid = Grid { dims: launch.range.global.len() as u32, offset, global, local };
-    let whole = |id: BufferId| Buffer::new(test.job.buffers[id.0].size);
     let mut buffers = BTreeMap::new();
     let mut arguments = Vec::new();
     for arg in &launch.args {
@@ -57,7 +57,12 @@ fn vector_ir(test: &FileTest, config: Config) -> Result<String> {
                     Kind::Part(place) => place,
                     _ => Place { buffer: *id, offset: 0 },
                 };
-                let parent = buffers.entry(start.buffer.0).or_insert(whole(start.buffer)?);
+                let parent = match buffers.entry(start.buffer.0) {
+                    Entry::Occupied(known) => known.into_mut(),
+                    Entry::Vacant(new) => {
+                        new.insert(Buffer::new(test.job.buffers[start.buffer.0].size)?)
+                    }
+                };
                 Argument::Buffer(parent.sub_buffer(start.offset, buffer.size)?)
             }
             Arg::Local(size) => Argument::Local(*size as u64),

@@ -3,9 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use heddle_kernels::host::cl::{
-    Context, {self},
-};
+use heddle_kernels::host::cl::{self, Context};
 use heddle_runtime::{Backend, Settings};
 
 const AVX512: &str = "avx512";

@@ -9,9 +9,7 @@
 
 use std::rc::Rc;
 
-use heddle_ir::edit::{
-    reducible, variables, {self},
-};
+use heddle_ir::edit::{self, reducible, variables};
 use heddle_ir::{Annotation, Builder, FuncId, Function, Kernel, Module, Op, Space};
 use rustc_hash::FxHashMap;
 

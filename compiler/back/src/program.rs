@@ -3,11 +3,8 @@
 use heddle_ir::{FuncId, Function, PrimaryMap, SecondaryMap, Type};
 use heddle_target::Target;
 
-use crate::legalize::{self};
-use crate::lir::{
-    Stashes, {self},
-};
-use crate::{Error, Options, place, schedule};
+use crate::lir::{self, Stashes};
+use crate::{Error, Options, legalize, place, schedule};
 
 /// A function that is ready for a back end.
 pub struct Unit {

@@ -4,7 +4,7 @@
 //! cycle run after [`reducible`](crate::edit::reducible).
 
 use crate::cfg::{Cfg, Dominators};
-use crate::{Block, Function, SecondaryMap};
+use crate::{Block, Function, SecondaryMap, Value};
 
 pub struct Loop {
     pub header: Block,
@@ -138,7 +138,7 @@ impl Flow {
 }
 
 /// The values that the edge from `from` to `to` passes.
-pub fn edge_args(func: &Function, from: Block, to: Block) -> &[crate::Value] {
+pub fn edge_args(func: &Function, from: Block, to: Block) -> &[Value] {
     let mut edges = func.blocks[from].term.edges().iter();
     &edges.find(|edge| edge.block == to).expect("an edge").args
 }

@@ -1,6 +1,8 @@
 //! What passes may assume about the world around a function.
 
-use heddle_ir::{FuncId, Function, Global, GlobalId, Op, PrimaryMap, Space, SubGroupUse, Value};
+use heddle_ir::{
+    FuncId, Function, Global, GlobalId, Op, PrimaryMap, Space, SubGroupUse, Type, Value,
+};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::interval::Interval;
@@ -78,7 +80,7 @@ impl<'m> Env<'m> {
     }
 
     pub fn address(&self, func: &mut Function, object: GlobalId) -> Value {
-        func.floating(Op::Global(object), heddle_ir::Type::ptr(self.objects[object].space))
+        func.floating(Op::Global(object), Type::ptr(self.objects[object].space))
     }
 
     /// Whether an instruction of a scalar function may change the kernel's memory.

@@ -6,9 +6,7 @@
 use std::ops::Range;
 
 use heddle_ir::cfg::Cfg;
-use heddle_ir::edit::{
-    Importer, {self},
-};
+use heddle_ir::edit::{self, Importer};
 use heddle_ir::{Args, Builder, Effect, Function, Op, SecondaryMap, Type, Value};
 
 use crate::vectorize::MARGIN;

@@ -6,17 +6,13 @@
 //! accesses are as aligned as they say. Keeps: the control-flow graph.
 
 use heddle_ir::cfg::Cfg;
-use heddle_ir::edit::{
-    Rewrite, Substitution, {self},
-};
+use heddle_ir::edit::{self, Rewrite, Substitution};
 use heddle_ir::{
     BinaryOp, Builder, Function, GlobalId, Op, SecondaryMap, Slot, SlotData, Space, Type, Value,
 };
 
 use crate::env::{Env, Home};
-use crate::item::{
-    Arena, {self},
-};
+use crate::item::{self, Arena};
 use crate::vectorize::Tile;
 
 /// In elements.

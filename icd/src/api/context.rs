@@ -5,9 +5,7 @@ use std::ffi::{CString, c_char, c_void};
 use std::sync::{Arc, Mutex};
 
 use heddle_runtime::os::call_host;
-use heddle_runtime::{
-    Buffer, Settings, {self as runtime},
-};
+use heddle_runtime::{self as runtime, Buffer, Settings};
 use opencl_sys as cl;
 
 use super::device::Device;

@@ -6,9 +6,7 @@ use heddle_runtime::os::clock_nanos;
 use opencl_sys as cl;
 
 use super::{kind, platform};
-use crate::ffi::{
-    ClResult, In, Kind, Out, Ref, ensure, {self},
-};
+use crate::ffi::{self, ClResult, In, Kind, Out, Ref, ensure};
 
 pub(crate) struct Device {
     pub parent: Option<Ref<Device>>,

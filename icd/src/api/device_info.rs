@@ -8,9 +8,7 @@ use heddle_runtime::os::Machine;
 use opencl_sys as cl;
 
 use super::device::Device;
-use super::platform::{
-    version, {self},
-};
+use super::platform::{self, version};
 use super::queue;
 use crate::ffi::{ClResult, Info, Kind};
 

@@ -3,9 +3,7 @@
 use std::ffi::c_void;
 
 use heddle_runtime::os::call_host;
-use heddle_runtime::{
-    Command, Failure, Status, {self as runtime},
-};
+use heddle_runtime::{self as runtime, Command, Failure, Status};
 use opencl_sys as cl;
 use smallvec::SmallVec;
 

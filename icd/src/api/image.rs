@@ -6,9 +6,7 @@ use opencl_sys as cl;
 
 use super::context::Context;
 use super::device_info::has_feature;
-use super::memory::{
-    Flags, Memory, Storage, {self},
-};
+use super::memory::{self, Flags, Memory, Storage};
 use crate::ffi::{ClResult, HostMemory, In, Info, Kind, Out, Ref, ensure};
 
 const TYPES: [(cl::cl_mem_object_type, ImageKind); 6] = [

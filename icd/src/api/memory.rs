@@ -3,9 +3,7 @@
 use std::ffi::c_void;
 use std::sync::{Arc, Mutex};
 
-use heddle_runtime::{
-    Buffer, Command, Image, QueueOptions, Region, {self as runtime},
-};
+use heddle_runtime::{self as runtime, Buffer, Command, Image, QueueOptions, Region};
 use opencl_sys as cl;
 
 use super::context::{Callback, Context};

@@ -7,9 +7,7 @@ use heddle_runtime::os::has_other_library;
 use heddle_runtime::{Settings, profile};
 use opencl_sys as cl;
 
-use crate::dispatch::{
-    DISPATCH, Dispatch, {self},
-};
+use crate::dispatch::{self, DISPATCH, Dispatch};
 use crate::ffi::{ClResult, In, Info, Out, ensure};
 
 pub(crate) const NAME: &str = "Heddle";

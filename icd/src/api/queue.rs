@@ -1,17 +1,13 @@
 //! Command queues, markers and barriers.
 
-use heddle_runtime::{
-    Command, QueueOptions, {self as runtime},
-};
+use heddle_runtime::{self as runtime, Command, QueueOptions};
 use opencl_sys as cl;
 
 use super::context::{Context, pairs};
 use super::device::Device;
 use super::event::{Event, Events};
 use super::kind;
-use crate::ffi::{
-    ClError, ClResult, In, Info, Kind, Out, Ref, ensure, {self},
-};
+use crate::ffi::{self, ClError, ClResult, In, Info, Kind, Out, Ref, ensure};
 
 const OUT_OF_ORDER: cl::cl_bitfield = cl::CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
 const PROFILING: cl::cl_bitfield = cl::CL_QUEUE_PROFILING_ENABLE;

@@ -10,9 +10,7 @@ use std::ops::{Deref, DerefMut};
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
-use heddle_runtime::os::fork_gate::{
-    Pass, {self},
-};
+use heddle_runtime::os::fork_gate::{self, Pass};
 use opencl_sys as cl;
 
 use super::{ClError, ClResult};

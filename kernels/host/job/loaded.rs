@@ -5,9 +5,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::{Arg, Buffer, BufferId, Data, Job, Kind, Launch, Outputs, Place};
-use crate::host::cl::{
-    Context, Shared, {self},
-};
+use crate::host::cl::{self, Context, Shared};
 
 pub struct Loaded<'a> {
     job: &'a Job,

@@ -7,9 +7,7 @@ use std::ops::Range;
 use bytemuck::Pod;
 pub use loaded::Loaded;
 
-use crate::host::cl::{
-    Context, ImageShape, NdRange, Sampling, {self},
-};
+use crate::host::cl::{self, Context, ImageShape, NdRange, Sampling};
 
 #[derive(Clone, Debug, Default)]
 pub struct Job {

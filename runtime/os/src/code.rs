@@ -1,9 +1,7 @@
 //! Executable memory, which is never writable at the same time.
 
 use std::fs::File;
-use std::io::{
-    Write, {self},
-};
+use std::io::{self, Write};
 use std::os::fd::{AsRawFd, FromRawFd};
 
 const EXECUTABLE: libc::c_int = libc::PROT_READ | libc::PROT_EXEC;

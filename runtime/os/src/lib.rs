@@ -1,7 +1,7 @@
 //! Every call of the operating system that Rust's standard library does not make portable, and all
 //! assembly that the runtime needs. Internal to Heddle: nothing here is a stable interface.
 //!
-//! It knows nothing of OpenCL. No other crate of the driver or the command uses `libc`.
+//! It knows nothing of OpenCL. No other crate of the driver uses `libc`.
 #![allow(unsafe_code)]
 
 pub mod affinity;

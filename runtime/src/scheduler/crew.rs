@@ -8,17 +8,11 @@
 //! wakes further ones, which would take the cores from those that have work.
 
 use std::cell::Cell;
-use std::thread::{
-    Thread, {self},
-};
+use std::thread::{self, Thread};
 use std::time::Duration;
 
-use heddle_os::affinity::{
-    Affinity, {self},
-};
-use heddle_os::fork_gate::{
-    Pass, {self},
-};
+use heddle_os::affinity::{self, Affinity};
+use heddle_os::fork_gate::{self, Pass};
 
 use super::{Locked, SIGNAL, State, lock};
 use crate::{Error, device};

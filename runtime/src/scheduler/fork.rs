@@ -8,9 +8,7 @@ use std::cell::Cell;
 use std::mem::ManuallyDrop;
 use std::sync::MutexGuard;
 
-use heddle_os::fork_gate::{
-    Closed, {self},
-};
+use heddle_os::fork_gate::{self, Closed};
 
 use super::{STATE, State, unpoisoned};
 use crate::Failure;

@@ -12,12 +12,11 @@
 //! other in reverse postorder, and a count of the open ones tells which loads are its own.
 
 use heddle_ir::cfg::Cfg;
-use heddle_ir::edit::{
-    Rewrite, {self},
-};
+use heddle_ir::edit::{self, Rewrite};
 use heddle_ir::{
     Annotation, Args, BinaryOp, CastOp, CompareOp, Effect, Function, Inst, Op, Type, Value,
 };
+use heddle_opt::limits::with_stack;
 use rustc_hash::FxHashSet;
 
 use super::pass::Pass;
@@ -101,7 +100,7 @@ fn hoist(
         return None;
     }
     for arg in &mut inst.args {
-        *arg = heddle_opt::limits::with_stack(|| hoist(func, statement, *arg, copies))?;
+        *arg = with_stack(|| hoist(func, statement, *arg, copies))?;
     }
     copies.push(func.values.push(inst));
     copies.last().copied()

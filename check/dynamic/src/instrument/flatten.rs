@@ -8,9 +8,7 @@
 use std::rc::Rc;
 
 use heddle_ir::cfg::Cfg;
-use heddle_ir::edit::{
-    variables, {self},
-};
+use heddle_ir::edit::{self, variables};
 use heddle_ir::{Access, FuncId, Function, Loc, Module, Op, SecondaryMap, Type};
 use heddle_opt::limits::{Error, MAX_INLINED_SIZE, with_stack};
 use rustc_hash::FxHashMap;

@@ -9,7 +9,7 @@ use std::cmp::Reverse;
 use std::mem::offset_of;
 
 use heddle_ir::loops::Flow;
-use heddle_ir::{Access, BinaryOp, Block, CompareOp, Function, Op, Space, Type, Value};
+use heddle_ir::{Access, BinaryOp, Block, CompareOp, Function, Op, Space, Type, Value, edit};
 use heddle_opt::analysis::linear::Linear;
 use rustc_hash::FxHashSet;
 
@@ -30,7 +30,7 @@ pub fn choose(func: &Function, inventory: &Inventory) -> FxHashSet<Value> {
         matches!(func.op(value), Op::Load(_) | Op::Store(_))
             && matches!(inventory.provenance(func.args(value)[0]), Provenance::Object(_))
     };
-    heddle_ir::edit::insts(func, &blocks).filter(is_known).take(MAX_SHORTCUTS).collect()
+    edit::insts(func, &blocks).filter(is_known).take(MAX_SHORTCUTS).collect()
 }
 
 /// An access to a known object.

@@ -6,9 +6,7 @@ use heddle_report::{Event, Finding, Kind, Place, ScopeFault, WorkItem};
 use super::State;
 use super::access::Target;
 use super::group::Arrival;
-use super::history::{
-    Record, {self},
-};
+use super::history::{self, Record};
 use crate::instrument::Role;
 
 #[derive(Clone, Copy)]

@@ -13,9 +13,7 @@ use heddle_report::Kind;
 use super::memory::NULL;
 use super::{Exec, Val};
 use crate::Stop;
-use crate::term::{
-    OTHER, Scope, Symbol, TRUE, Term, {self},
-};
+use crate::term::{self, OTHER, Scope, Symbol, TRUE, Term};
 use crate::trace::{Action, Claim, Fact, Goal, History, Obligation, Pick, Reason};
 
 /// Each takes a side of the symbols.

@@ -10,7 +10,7 @@
 
 use std::collections::BTreeMap;
 
-use heddle_ir::{Loc, Op, Value};
+use heddle_ir::{Loc, Op, Value, edit};
 
 use super::shape::Header;
 use super::{Arrival, Exec, Val};
@@ -131,7 +131,7 @@ impl Exec<'_> {
     /// The place of the loop's first instruction of some kind.
     fn find_in_loop(&self, id: usize, is_wanted: impl Fn(Op) -> bool) -> Option<Loc> {
         let func = &self.subject.func;
-        let mut insts = heddle_ir::edit::insts(func, &self.subject.flow.loops[id].blocks);
+        let mut insts = edit::insts(func, &self.subject.flow.loops[id].blocks);
         insts.find(|&it| is_wanted(func.op(it))).map(|it| func.values[it].loc)
     }
 

@@ -4,8 +4,9 @@
 //! events, so only SSA values need merging where paths join.
 //!
 //! Assumes a reducible graph, so that a region without its inner loops has no cycle, and the paths
-//! into a block exclude each other. Each run assumes the [`Discoveries`] of the one before, and counts only
-//! if it finds the same. What it cannot model is an arbitrary value, or ends it as unsupported.
+//! into a block exclude each other. Each run assumes the [`Discoveries`] of the one before, and
+//! counts only if it finds the same. What it cannot model is an arbitrary value, or ends it as
+//! unsupported.
 
 mod annotation;
 mod barrier;

@@ -7,9 +7,7 @@
 
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use cranelift_codegen::ir::types::{F32, F32X4, F64X2, I8, I8X16, I16, I32, I32X4, I64X2};
-use cranelift_codegen::ir::{
-    InstBuilder, {self as clif},
-};
+use cranelift_codegen::ir::{self as clif, InstBuilder};
 use heddle_ir::{BinaryOp, CastOp, CompareOp, UnaryOp, eval};
 
 use super::translate::{Translator, type_of};

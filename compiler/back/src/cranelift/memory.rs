@@ -3,9 +3,7 @@
 //! Assumes no alignment, but for atomics. Right because each access is one of Cranelift's with the
 //! same bytes, and Cranelift moves no load past a store, a call or a fence.
 
-use cranelift_codegen::ir::{
-    AtomicRmwOp, InstBuilder, MemFlagsData, types, {self as clif},
-};
+use cranelift_codegen::ir::{self as clif, AtomicRmwOp, InstBuilder, MemFlagsData, types};
 use heddle_ir::AtomicOp;
 
 use super::translate::{Translator, type_of};

@@ -5,9 +5,7 @@
 //! crosses with 32-bit lanes. Right because the callee reads every argument before its first write,
 //! and the caller reads every result before its next use of the scratch memory.
 
-use heddle_ir::{
-    CastOp, Effect, FuncId, Type, {self as ir},
-};
+use heddle_ir::{self as ir, CastOp, Effect, FuncId, Type};
 
 use super::Legalizer;
 use crate::lir::{Address, MemoryOp, Op, Ty, Value, Values};

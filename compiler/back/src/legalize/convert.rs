@@ -6,15 +6,11 @@
 //! its low bits.
 
 use heddle_ir::BinaryOp::*;
-use heddle_ir::{
-    CastOp, CompareOp, Scalar, Type, {self as ir},
-};
+use heddle_ir::{self as ir, CastOp, CompareOp, Scalar, Type};
 
 use super::Legalizer;
 use super::compose::Pick;
-use crate::lir::Conversion::{
-    *, {self},
-};
+use crate::lir::Conversion::{self, *};
 use crate::lir::{Shuffle, Ty, Value, Values, WORDS};
 
 pub fn power(exponent: i32) -> f64 {

@@ -32,7 +32,7 @@ impl Flow {
     }
 
     pub fn blocks(&self) -> impl Iterator<Item = Block> + '_ {
-        self.visits.iter().filter_map(|step| match step {
+        self.visits.iter().filter_map(|visit| match visit {
             Visit::Block(block) => Some(*block),
             _ => None,
         })

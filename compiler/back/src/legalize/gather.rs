@@ -12,9 +12,7 @@
 
 use std::ops::Range;
 
-use heddle_ir::{
-    BinaryOp, Type, {self as ir},
-};
+use heddle_ir::{self as ir, BinaryOp, Type};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 

@@ -5,9 +5,7 @@
 //! drop those bits. No division can trap, in any lane and wherever it is hoisted to: its divisor is
 //! replaced first, or it is one of floats, whose exceptions are masked.
 
-use heddle_ir::BinaryOp::{
-    *, {self},
-};
+use heddle_ir::BinaryOp::{self, *};
 use heddle_ir::{CastOp, CompareOp, Type, UnaryOp};
 
 use super::Legalizer;

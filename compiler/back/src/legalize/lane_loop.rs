@@ -6,9 +6,7 @@
 //! nothing is hoisted from those. It touches only set lanes, one element at a time.
 
 use heddle_ir::BinaryOp::{Add, And, Mul};
-use heddle_ir::{
-    CompareOp, Effect, Type, UnaryOp, {self as ir},
-};
+use heddle_ir::{self as ir, CompareOp, Effect, Type, UnaryOp};
 
 use super::Legalizer;
 use super::memory::{load_access, store_access};

@@ -5,15 +5,9 @@
 //! is brought to the width of the lanes that it selects. With AVX-512, whatever reads a mask for
 //! 64-bit lanes ignores its high eight bits.
 
-use heddle_ir::BinaryOp::{
-    *, {self},
-};
-use heddle_ir::CompareOp::{
-    *, {self},
-};
-use heddle_ir::{
-    CastOp, Type, {self as ir},
-};
+use heddle_ir::BinaryOp::{self, *};
+use heddle_ir::CompareOp::{self, *};
+use heddle_ir::{self as ir, CastOp, Type};
 
 use super::Legalizer;
 use crate::lir::{Conversion, Op, Ty, Value, Values};

@@ -4,9 +4,7 @@
 //! no others, and a mask goes either to an instruction that neither touches nor faults on the other
 //! lanes, or to `lane_loop`. Volatile loads and atomics count as writes, so they keep their order.
 
-use heddle_ir::{
-    AtomicOp, Effect, Type, {self as ir},
-};
+use heddle_ir::{self as ir, AtomicOp, Effect, Type};
 
 use super::Legalizer;
 use super::sites::Sites;

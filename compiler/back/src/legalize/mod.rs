@@ -26,15 +26,11 @@ mod truncate;
 mod usage;
 
 use flow::{Flow, Visit};
-use heddle_ir::{
-    BinaryOp, Effect, SecondaryMap, Type, {self as ir},
-};
+use heddle_ir::{self as ir, BinaryOp, Effect, SecondaryMap, Type};
 use heddle_target::Target;
 use usage::Usage;
 
-use crate::lir::{
-    Builder, Op, Terminator, Ty, Value, Values, {self},
-};
+use crate::lir::{self, Builder, Op, Terminator, Ty, Value, Values};
 
 struct Legalizer<'a> {
     source: &'a ir::Function,
@@ -303,8 +299,8 @@ impl Legalizer<'_> {
     }
 
     fn mad(&mut self, ty: Ty, [a, b, c]: [Value; 3]) -> Value {
-        // Constant folding asks the same, so both round alike.
-        if ir::eval::host_fuses() {
+        // Constant folding asks this CPU too, so both round alike. One that runs AVX2 code fuses.
+        if self.target.has_avx2() || ir::eval::host_fuses() {
             return self.b.fma(ty, [a, b, c]);
         }
         let product = self.b.binary(BinaryOp::FMul, ty, a, b);

@@ -5,9 +5,7 @@
 //! store covers only bytes of records, never a gap, and a lane that is not set writes scratch
 //! memory or nothing.
 
-use heddle_ir::{
-    BinaryOp, {self as ir},
-};
+use heddle_ir::{self as ir, BinaryOp};
 
 use super::Legalizer;
 use super::compose::{Pick, within_quad};

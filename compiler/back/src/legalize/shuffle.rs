@@ -3,9 +3,7 @@
 //! Assumes lane numbers in range, and eight lanes for `Permute`, which the verifier checks. Right
 //! because narrow lanes fill a word each, so that moving words moves lanes.
 
-use heddle_ir::{
-    BinaryOp, {self as ir},
-};
+use heddle_ir::{self as ir, BinaryOp};
 
 use super::Legalizer;
 use super::compose::Pick;

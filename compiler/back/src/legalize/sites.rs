@@ -5,9 +5,7 @@
 //! apart only if it has 64 bits: one of 32 bits may wrap before it is extended.
 
 use heddle_ir::BinaryOp::{AShr, Add, Mul, Shl};
-use heddle_ir::{
-    CastOp, Type, {self as ir},
-};
+use heddle_ir::{self as ir, CastOp, Type};
 
 use super::Legalizer;
 use crate::lir::{Address, Conversion, Ty, Value, Values};

@@ -7,9 +7,7 @@
 //! float rules change no rounding: `x * 2` is `x + x`, and a negation is exact. Absorbing a
 //! negation or swapping operands may change which NaN results, which the IR leaves open.
 
-use heddle_ir::BinaryOp::{
-    *, {self},
-};
+use heddle_ir::BinaryOp::{self, *};
 use heddle_ir::{CastOp, CompareOp, UnaryOp, eval};
 
 use super::{Builder, Conversion, Op, Shuffle, Ty, Value, lane};

@@ -5,17 +5,13 @@
 //! and a truth table is the tree itself, evaluated on all eight inputs.
 
 use heddle_ir::BinaryOp;
-use iced_x86::Code::{
-    *, {self},
-};
+use iced_x86::Code::{self, *};
 
 use super::fma_codes::FMA;
 use super::inst::{Arg, Size};
 use super::integer::by_width;
 use super::select::{Selector, imm8};
-use super::vector::{
-    by_float, {self},
-};
+use super::vector::{self, by_float};
 use crate::lir::{Op, Shuffle, Ty, Value, Values};
 
 /// The truth tables of the three operands of `vpternlog`.

@@ -10,9 +10,7 @@
 use std::collections::BTreeMap;
 
 use heddle_ir::{FuncId, PrimaryMap};
-use iced_x86::Code::{
-    *, {self},
-};
+use iced_x86::Code::{self, *};
 use iced_x86::OpKind;
 use regalloc2::{Allocation, Block, Edit, InstOrEdit, Output, RegClass};
 use smallvec::SmallVec;

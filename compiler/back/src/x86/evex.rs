@@ -4,9 +4,7 @@
 //! forms, or takes indices that were made for the larger register. One without an entry cannot go
 //! wrong silently: the encoder refuses its registers.
 
-use iced_x86::Code::{
-    *, {self},
-};
+use iced_x86::Code::{self, *};
 
 /// An instruction on 256 bits becomes that on 512, and one on 128 bits or on scalars becomes that
 /// which reaches all 32 registers. Any other is left as it is.

@@ -1,8 +1,6 @@
 //! The opcodes of the fused multiply-adds.
 
-use iced_x86::Code::{
-    *, {self},
-};
+use iced_x86::Code::{self, *};
 
 /// By whether the product is negated, whether the addend is, the order of the operands (132, 213,
 /// 231), and the type as in [`super::vector::by_float`].

@@ -5,9 +5,7 @@
 //! between change none. A comparison that is made more than once absorbs no load.
 
 use heddle_ir::{BinaryOp, CastOp, CompareOp, UnaryOp};
-use iced_x86::Code::{
-    *, {self},
-};
+use iced_x86::Code::{self, *};
 use iced_x86::OpKind;
 use regalloc2::VReg;
 

@@ -5,9 +5,7 @@
 //! no alignment. Every atomic write is locked, so a plain load is sequentially consistent.
 
 use heddle_ir::AtomicOp;
-use iced_x86::Code::{
-    *, {self},
-};
+use iced_x86::Code::{self, *};
 use iced_x86::OpKind;
 
 use super::inst::{Arg, Base, Form, Mem, RAX, Size};

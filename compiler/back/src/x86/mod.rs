@@ -1,5 +1,5 @@
-//! The back end for x86-64 with AVX2 or AVX-512, which settings call `avx2`: selects instructions, has regalloc2 allocate their
-//! registers, and has iced-x86 encode them.
+//! The back end for x86-64 with AVX2 or AVX-512, which settings call `avx2`: selects instructions,
+//! has regalloc2 allocate their registers, and has iced-x86 encode them.
 //!
 //! For AVX-512 it selects the same instructions, which [`evex`] then widens. Only masks and a few
 //! further operations have code of their own, in `masks.rs` and `avx512.rs`.

@@ -10,9 +10,7 @@
 
 use cranelift_entity::{EntityRef, SecondaryMap};
 use heddle_ir::{CastOp, Effect};
-use iced_x86::Code::{
-    *, {self},
-};
+use iced_x86::Code::{self, *};
 use iced_x86::OpKind;
 use regalloc2::{RegClass, VReg};
 

@@ -6,9 +6,7 @@
 //! of a fused multiply-add round alike. Which of two NaNs comes out does depend on their order.
 
 use heddle_ir::{BinaryOp, CompareOp, UnaryOp};
-use iced_x86::Code::{
-    *, {self},
-};
+use iced_x86::Code::{self, *};
 use regalloc2::VReg;
 
 use super::fma_codes::FMA;
@@ -16,9 +14,7 @@ use super::inst::{Arg, Form, Size};
 use super::integer::by_width;
 use super::masks::predicates;
 use super::select::{Selector, imm8, size_of};
-use crate::lir::{
-    Conversion, Op, Shuffle, Ty, Value, {self},
-};
+use crate::lir::{self, Conversion, Op, Shuffle, Ty, Value};
 
 /// Picks among the forms for vectors of `f32` and `f64` and for scalars of each.
 pub fn by_float(ty: Ty, forms: [Code; 4]) -> Code {

@@ -8,7 +8,9 @@
 
 use super::ssa;
 use crate::cfg::{Cfg, Dominators};
-use crate::{Block, Builder, CompareOp, Edge, Function, Inst, Op, SecondaryMap, Type, edit};
+use crate::{
+    Block, Builder, CompareOp, Edge, Function, Inst, Op, SecondaryMap, Type, Value, Var, edit,
+};
 
 pub fn run(func: &mut Function) {
     let cfg = Cfg::new(func);
@@ -45,7 +47,7 @@ fn set_of(blocks: &[Block]) -> SecondaryMap<Block, bool> {
 
 /// Passes the arguments of every edge through variables.
 fn demote_params(func: &mut Function, order: &[Block]) {
-    let mut vars: SecondaryMap<Block, Vec<crate::Var>> = SecondaryMap::new();
+    let mut vars: SecondaryMap<Block, Vec<Var>> = SecondaryMap::new();
     for &block in &order[1..] {
         let params = std::mem::take(&mut func.blocks[block].params);
         for &param in &params {
@@ -118,7 +120,7 @@ fn add_dispatch(func: &mut Function, cfg: &Cfg, entries: &[Block]) {
 }
 
 /// Takes the edge whose position among `edges` is `choice`.
-pub fn dispatch(b: &mut Builder, choice: crate::Value, edges: impl Iterator<Item = Edge>) {
+pub fn dispatch(b: &mut Builder, choice: Value, edges: impl Iterator<Item = Edge>) {
     let mut edges = (0..).zip(edges).peekable();
     while let Some((number, edge)) = edges.next() {
         if edges.peek().is_none() {

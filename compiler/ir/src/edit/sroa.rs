@@ -9,9 +9,7 @@ use std::collections::BTreeMap;
 
 use super::ssa;
 use crate::cfg::Cfg;
-use crate::edit::{
-    Rewrite, {self},
-};
+use crate::edit::{self, Rewrite};
 use crate::{BinaryOp, Builder, CastOp, Function, Op, SecondaryMap, Slot, Type, Value, Var};
 
 /// By offset, the variables that make up a slot.

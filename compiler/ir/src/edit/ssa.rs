@@ -9,9 +9,7 @@
 use smallvec::SmallVec;
 
 use crate::cfg::{Cfg, Dominators};
-use crate::edit::{
-    Substitution, {self},
-};
+use crate::edit::{self, Substitution};
 use crate::{Block, EntityRef, Function, Inst, Op, SecondaryMap, Type, Value, Var};
 
 type Blocks = SmallVec<[Block; 4]>;

@@ -12,10 +12,10 @@ use std::collections::BTreeSet;
 use rustc_hash::FxHashSet;
 
 use crate::cfg::Cfg;
-use crate::edit::{
-    Rewrite, sroa, {self},
+use crate::edit::{self, Rewrite, sroa};
+use crate::{
+    Block, Builder, CastOp, Function, Op, SecondaryMap, Slot, SlotData, Space, Type, Value,
 };
-use crate::{Builder, CastOp, Function, Op, SecondaryMap, Slot, SlotData, Space, Type, Value};
 
 /// A variable whose address was held in another leaves memory one round after that one.
 const ROUNDS: usize = 4;
@@ -81,7 +81,7 @@ struct Accesses {
     stray: bool,
 }
 
-fn fixed_accesses(func: &Function, order: &[crate::Block]) -> SecondaryMap<Slot, Accesses> {
+fn fixed_accesses(func: &Function, order: &[Block]) -> SecondaryMap<Slot, Accesses> {
     let mut accesses: SecondaryMap<Slot, Accesses> = SecondaryMap::new();
     let mut derived: SecondaryMap<Value, Option<(Slot, i64)>> = SecondaryMap::new();
     for value in edit::insts(func, order) {

@@ -15,9 +15,7 @@ use heddle_ir::{
     Value,
 };
 
-use super::guards::{
-    oriented, {self},
-};
+use super::guards::{self, oriented};
 use super::linear::Linear;
 use crate::env::Env;
 use crate::interval::Interval;

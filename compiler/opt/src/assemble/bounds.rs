@@ -7,25 +7,17 @@
 //! only if it dominates all effects, and if its sum cannot wrap for any id, by ranges that hold on
 //! every path. The bounds are computed from the group's parameters alone, in 64 bits.
 
-use heddle_ir::BinaryOp::{
-    AShr, Add, SMax, SMin, Sub, {self},
-};
-use heddle_ir::edit::{
-    Importer, {self},
-};
+use heddle_ir::BinaryOp::{self, AShr, Add, SMax, SMin, Sub};
+use heddle_ir::edit::{self, Importer};
 use heddle_ir::loops::Flow;
 use heddle_ir::{Builder, CastOp, CompareOp, Function, Op, Type, Value};
 
-use crate::analysis::guards::{
-    Comparison, {self},
-};
+use crate::analysis::guards::{self, Comparison};
 use crate::analysis::linear::Linear;
 use crate::analysis::range::Ranges;
 use crate::env::Env;
 use crate::interval::Interval;
-use crate::item::{
-    IDS, Source, Sources, {self},
-};
+use crate::item::{self, IDS, Source, Sources};
 
 /// No id is larger, and sums of a few such numbers do not overflow.
 const FAR: i64 = 1 << 60;

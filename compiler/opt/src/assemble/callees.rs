@@ -13,12 +13,8 @@ use crate::analysis::shape::Shape;
 use crate::bind::inline::Callees;
 use crate::limits::with_stack;
 use crate::private;
-use crate::scalar::{
-    addresses, canonical, {self},
-};
-use crate::vectorize::{
-    CallTargets, Tile, {self},
-};
+use crate::scalar::{self, addresses, canonical};
+use crate::vectorize::{self, CallTargets, Tile};
 
 pub struct Variants<'m> {
     sources: Callees<'m>,

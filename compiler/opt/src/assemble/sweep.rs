@@ -15,9 +15,7 @@ use crate::item::{Arena, ROW, VARYING};
 use crate::plan::{Loops, Planned, TileCode, TileForm};
 use crate::regions::ItemLoop;
 use crate::scalar::{self, canonical};
-use crate::vectorize::{
-    Tile, {self},
-};
+use crate::vectorize::{self, Tile};
 
 /// A start and an end that is not included.
 pub type Span = [Value; 2];

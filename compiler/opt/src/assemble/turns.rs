@@ -18,9 +18,7 @@ use heddle_ir::{
 use crate::env::{Env, Home};
 use crate::item::Arena;
 use crate::regions::{keep, split};
-use crate::vectorize::{
-    in_memory, {self},
-};
+use crate::vectorize::{self, in_memory};
 
 /// A frame starts with the number of the `yield` to go on from, counted from 1, or with this.
 const FINISHED: i64 = -1;

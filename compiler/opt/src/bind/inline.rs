@@ -10,9 +10,8 @@
 use std::rc::Rc;
 
 use heddle_ir::cfg::Cfg;
-use heddle_ir::edit::{self};
 use heddle_ir::{
-    Builder, EntityRef, FuncId, Function, Inlining, Loc, Module, Op, Space, Type, Value,
+    Builder, EntityRef, FuncId, Function, Inlining, Loc, Module, Op, Space, Type, Value, edit,
 };
 use rustc_hash::FxHashMap;
 
@@ -30,7 +29,7 @@ const BUDGET: usize = 16_000;
 const SPECIALIZATION_BUDGET: usize = 1_000_000;
 /// A callee with more private memory than this gets it from the kernel's arena.
 const STACK_SLOTS: u64 = 1024;
-/// Frames are aligned to this.
+/// The same for one variable that asks for more alignment than this.
 const STACK_ALIGN: u32 = 32;
 /// The limit on all operations that are made, over all functions.
 const MAX_MADE: usize = 8 * MAX_INLINED_SIZE;

@@ -9,9 +9,7 @@ pub mod inline;
 
 use heddle_ir::abi::SUB_GROUP_SIZE;
 use heddle_ir::cfg::Cfg;
-use heddle_ir::edit::{
-    Rewrite, {self},
-};
+use heddle_ir::edit::{self, Rewrite};
 use heddle_ir::{
     Args, BinaryOp, Builder, CastOp, Function, GlobalId, Module, Op, ParamKind, Query, Space,
     SubGroupUse, Type, Value,
@@ -21,9 +19,7 @@ use crate::analysis::linear::split_offset;
 use crate::env::{Contents, Env, Home, INDEX_LIMIT, Object};
 use crate::facts::{ArgumentFact, BlockLayout, Facts, Input};
 use crate::interval::Interval;
-use crate::item::{
-    Arena, FIXED_PARAMS, GROUP_IDS, IDS, LANE, ROW, {self},
-};
+use crate::item::{self, Arena, FIXED_PARAMS, GROUP_IDS, IDS, LANE, ROW};
 
 /// A kernel on its way to an item function, and what its launches share.
 pub struct Bound<'m> {

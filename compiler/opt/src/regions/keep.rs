@@ -19,9 +19,7 @@ use heddle_ir::{
 
 use crate::analysis::divergence::Divergence;
 use crate::env::{Env, Home};
-use crate::item::{
-    Arena, IDS, Source, Sources, {self},
-};
+use crate::item::{self, Arena, IDS, Source, Sources};
 use crate::scalar::addresses::MAX_BASE_DISTANCE;
 
 /// The most operations for each work-item that recomputing a value may take.

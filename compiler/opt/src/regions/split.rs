@@ -12,9 +12,7 @@
 //! escapes, gets a copy for each work-item of the group.
 
 use heddle_ir::cfg::Cfg;
-use heddle_ir::edit::{
-    Importer, ssa, {self},
-};
+use heddle_ir::edit::{self, Importer, reducible, ssa};
 use heddle_ir::loops::Flow;
 use heddle_ir::{
     Block, Builder, CompareOp, Function, GlobalId, Op, SecondaryMap, Slot, Terminator, Type, Value,
@@ -26,12 +24,8 @@ use crate::analysis::divergence::Divergence;
 use crate::analysis::shape::Shape;
 use crate::bind::Bound;
 use crate::item;
-use crate::private::{
-    SlotUses, Usage, {self},
-};
-use crate::scalar::{
-    canonical, {self},
-};
+use crate::private::{self, SlotUses, Usage};
+use crate::scalar::{self, canonical};
 
 /// The number of the region that follows the last.
 pub const DONE: i64 = -1;
@@ -74,7 +68,7 @@ pub fn split(bound: &mut Bound) -> Split {
     let extract = |number: usize| {
         let mut region = splitter.region(number);
         scalar::clean(&mut region, env);
-        heddle_ir::edit::reducible::run(&mut region);
+        reducible::run(&mut region);
         drop_unchanged_saves(&mut region, &keeper);
         region
     };

@@ -9,18 +9,14 @@
 use std::collections::BTreeSet;
 
 use heddle_ir::cfg::Cfg;
-use heddle_ir::edit::{
-    Rewrite, {self},
-};
+use heddle_ir::edit::{self, Rewrite};
 use heddle_ir::loops::Flow;
 use heddle_ir::{Args, Block, Function, SecondaryMap, Terminator, Value};
 
 use super::keep::Keeper;
 use super::split::state_offset;
 use crate::env::Env;
-use crate::item::{
-    Source, Sources, {self},
-};
+use crate::item::{self, Source, Sources};
 use crate::scalar;
 
 /// How many operations the copies of one region may have, beyond those of the region.

@@ -11,9 +11,7 @@
 //! so in a kernel that has one, only a base that is traced to its object qualifies.
 //! Keeps: the control-flow graph.
 
-use heddle_ir::edit::{
-    Rewrite, {self},
-};
+use heddle_ir::edit::{self, Rewrite};
 use heddle_ir::loops::Flow;
 use heddle_ir::{BinaryOp, Builder, CastOp, Function, Op, SecondaryMap, Space, Type, Value};
 

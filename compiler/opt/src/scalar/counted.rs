@@ -10,9 +10,7 @@
 //! far enough for all its trips, and that a step past the bound cannot wrap. Otherwise the old loop
 //! runs as it did.
 
-use heddle_ir::edit::{
-    Importer, {self},
-};
+use heddle_ir::edit::{self, Importer};
 use heddle_ir::loops::Flow;
 use heddle_ir::{
     Args, BinaryOp, Block, Builder, CompareOp, Edge, Function, Op, Terminator, Type, Value,

@@ -7,18 +7,14 @@
 
 use std::cell::OnceCell;
 
-use heddle_ir::edit::{
-    Substitution, {self},
-};
+use heddle_ir::edit::{self, Substitution};
 use heddle_ir::loops::{Flow, edge_args};
 use heddle_ir::{
     BinaryOp, Block, Builder, CastOp, CompareOp, Edge, Function, Loc, Op, Terminator, Type, Value,
 };
 
 use super::{canonical, licm};
-use crate::analysis::guards::{
-    oriented, {self},
-};
+use crate::analysis::guards::{self, oriented};
 use crate::analysis::linear::Linear;
 use crate::analysis::range::Ranges;
 use crate::env::Env;

@@ -4,13 +4,9 @@
 //! Their multipliers are exact for every dividend, so nothing is assumed of ranges. A shared divisor
 //! of zero is first made one, as the IR defines. Keeps: the control-flow graph.
 
-use heddle_ir::BinaryOp::{
-    *, {self},
-};
+use heddle_ir::BinaryOp::{self, *};
 use heddle_ir::cfg::Cfg;
-use heddle_ir::edit::{
-    Rewrite, {self},
-};
+use heddle_ir::edit::{self, Rewrite};
 use heddle_ir::{Builder, CastOp, Function, Op, Type, UnaryOp, Value};
 
 /// Tells whether it replaced any division.

@@ -12,9 +12,7 @@
 //! Keeps: reducibility, and the header of a loop that asks to be unrolled.
 
 use heddle_ir::cfg::Cfg;
-use heddle_ir::edit::{
-    Substitution, {self},
-};
+use heddle_ir::edit::{self, Substitution};
 use heddle_ir::{
     Args, BinaryOp, Block, Builder, Edge, Effect, Function, Op, SecondaryMap, SubGroupUse,
     Terminator, UnaryOp, Value,

@@ -14,16 +14,12 @@
 //! new uses. `index` is still `sext` for any operand; its promise matters only to the work-items that
 //! get here. Assumes: `env.ranges`. Keeps: the control-flow graph.
 
-use heddle_ir::edit::{
-    Rewrite, {self},
-};
+use heddle_ir::edit::{self, Rewrite};
 use heddle_ir::loops::Flow;
 use heddle_ir::{BinaryOp, Builder, CastOp, CompareOp, Function, Op, Type, UnaryOp, Value};
 
 use crate::analysis::float_range::{FloatRange, FloatRanges};
-use crate::analysis::linear::{
-    Linear, {self},
-};
+use crate::analysis::linear::{self, Linear};
 use crate::analysis::range::Ranges;
 use crate::env::{Env, INDEX_LIMIT};
 use crate::interval::Interval;

@@ -9,9 +9,7 @@
 //! which keeps that true.
 
 use heddle_ir::cfg::{Cfg, Dominators};
-use heddle_ir::edit::{
-    Substitution, {self},
-};
+use heddle_ir::edit::{self, Substitution};
 use heddle_ir::{
     Access, BinaryOp, Block, CastOp, Effect, Function, Op, SecondaryMap, Terminator, Type, Value,
 };

@@ -8,9 +8,7 @@ use heddle_ir::{BinaryOp, CastOp, Function, Op, Type, Value, eval};
 use smallvec::SmallVec;
 
 use crate::analysis::divergence::Divergence;
-use crate::analysis::linear::{
-    Linear, {self},
-};
+use crate::analysis::linear::{self, Linear};
 
 /// How many operations a guess may look through.
 const BUDGET: u32 = 64;

@@ -9,9 +9,7 @@
 //! work-items only between instructions.
 
 use heddle_ir::cfg::Cfg;
-use heddle_ir::edit::{
-    Rewrite, {self},
-};
+use heddle_ir::edit::{self, Rewrite};
 use heddle_ir::{
     Args, AtomicOp, BinaryOp, Builder, CompareOp, Edge, Function, Loc, Op, SlotData, Space, Type,
     UnaryOp, Value,

@@ -16,9 +16,7 @@ use heddle_ir::{
 use smallvec::SmallVec;
 
 use super::emit::{Emitter, Rows};
-use super::linearize::{
-    Linearized, Mask, {self},
-};
+use super::linearize::{self, Linearized, Mask};
 use super::{Tile, interleave};
 use crate::analysis::alias::Aliases;
 use crate::analysis::divergence::{Divergence, has_one_source, is_latch};

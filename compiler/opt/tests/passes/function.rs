@@ -1,9 +1,7 @@
 //! Tests of the passes that work on one function: the last in the file.
 
 use heddle_ir::cfg::Cfg;
-use heddle_ir::edit::{
-    Rewrite, reducible, sroa, ssa, {self},
-};
+use heddle_ir::edit::{self, Rewrite, reducible, sroa, ssa, variables};
 use heddle_ir::interp::Program;
 use heddle_ir::{FuncId, Function, Global, Loc, Module, Op, Space, Type};
 use heddle_opt::analysis::alias::has_foreign_pointers;
@@ -17,12 +15,10 @@ use heddle_opt::private;
 use heddle_opt::regions::waits;
 use heddle_opt::scalar::counted::Counted;
 use heddle_opt::scalar::{
-    addresses, canonical, counters, dce, divide, flow, licm, narrow, promote, reciprocal, rotate,
-    simplify, sink, unroll, {self},
+    self, addresses, canonical, counters, dce, divide, flow, licm, narrow, promote, reciprocal,
+    rotate, simplify, sink, unroll,
 };
-use heddle_opt::vectorize::{
-    CallTargets, Tile, {self},
-};
+use heddle_opt::vectorize::{self, CallTargets, Tile};
 
 use crate::memory::Memory;
 use crate::test::{Argument, Result, Test};
@@ -132,6 +128,10 @@ impl Subject {
             ("ssa", None) => ssa::resolve(func),
             ("unlock", None) => vectorize::unlock_local_atomics(func, env),
             ("unroll", None) => _ = unroll::fully(func),
+            ("variables", None) => {
+                variables::mark_births(func);
+                variables::promote(func, &mut |_| None);
+            }
             ("waits", None) => _ = waits::add_yields(func, env),
             ("unroll", Some(trips)) => {
                 let flow = canonical::run(func);

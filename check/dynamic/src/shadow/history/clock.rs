@@ -6,9 +6,7 @@ use heddle_ir::MemoryScope;
 use heddle_ir::abi::{SUB_GROUP_SIZE, fence};
 
 use super::{Kind, Record};
-use crate::layout::record::{
-    TIME_SHIFT, {self},
-};
+use crate::layout::record::{self, TIME_SHIFT};
 use crate::layout::{SCOPE_SHIFT, Times};
 
 /// How far a barrier orders local memory, and global memory. `None` if it lacks that flag.

@@ -10,9 +10,7 @@
 //! barriers order its accesses, and its atomics never race with each other.
 
 use super::{Clock, Kind, Record};
-use crate::layout::record::{
-    CROWDED, SHARED, stride, {self},
-};
+use crate::layout::record::{self, CROWDED, SHARED, stride};
 use crate::shadow::allocate::{self, Advise};
 
 const MAX_WEAKER: usize = 1 << 15;

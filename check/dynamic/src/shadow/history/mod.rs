@@ -11,9 +11,7 @@ use self::compact::Compact;
 use self::scoped::Scoped;
 use super::allocate::Advise;
 use crate::instrument::Site;
-use crate::layout::record::{
-    SITE_SHIFT, TIME_SHIFT, {self},
-};
+use crate::layout::record::{self, SITE_SHIFT, TIME_SHIFT};
 
 /// Each conflicts with more than the one before.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

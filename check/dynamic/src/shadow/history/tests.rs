@@ -1,9 +1,7 @@
 //! Compares the histories with a list of all accesses, on one byte.
 
 use heddle_ir::Loc;
-use heddle_ir::MemoryScope::{
-    Device, SubGroup, Unstated, WorkGroup, WorkItem, {self},
-};
+use heddle_ir::MemoryScope::{self, Device, SubGroup, Unstated, WorkGroup, WorkItem};
 
 use super::{Clock, Fences, History, Kind};
 use crate::instrument::{Role, Site};

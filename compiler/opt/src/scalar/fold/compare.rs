@@ -3,9 +3,7 @@
 //! A constant moves across `==` and `!=` only, since wrapping changes order but not equality. A float
 //! comparison is never inverted, and becomes a minimum only in the form that gives the same for a NaN.
 
-use heddle_ir::CompareOp::{
-    *, {self},
-};
+use heddle_ir::CompareOp::{self, *};
 use heddle_ir::{BinaryOp, CastOp, Op, Type, Value, eval};
 
 use super::Folder;

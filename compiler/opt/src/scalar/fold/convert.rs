@@ -3,9 +3,7 @@
 //! A truncation moves into an operation only if that one's low bits depend on low bits alone. No rule
 //! joins two roundings into one.
 
-use heddle_ir::CastOp::{
-    *, {self},
-};
+use heddle_ir::CastOp::{self, *};
 use heddle_ir::{BinaryOp, Op, Type, Value};
 
 use super::Folder;

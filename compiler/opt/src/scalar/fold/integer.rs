@@ -3,9 +3,7 @@
 //! All are identities modulo the width, with shift counts taken modulo the width too. A pointer may
 //! leave its object between two reordered offsets; only the last is accessed.
 
-use heddle_ir::BinaryOp::{
-    *, {self},
-};
+use heddle_ir::BinaryOp::{self, *};
 use heddle_ir::{CastOp, Op, Type, Value, eval};
 
 use super::Folder;
