@@ -3,6 +3,7 @@
 CARGO ?= cargo
 TARGET := $(abspath $(or $(CARGO_TARGET_DIR),target))
 RANDOM_SECONDS ?= 60
+export HEDDLE_CACHE := 0
 
 .PHONY: build packages wheel deb test test-packages test-rust test-system test-verify test-spirv test-random lint
 .NOTPARALLEL:
@@ -48,4 +49,4 @@ lint:
 	$(CARGO) fmt --all --check
 	$(CARGO) fmt --check --manifest-path examples/rust/Cargo.toml
 	$(CARGO) clippy --locked --manifest-path examples/rust/Cargo.toml --target-dir $(TARGET)/example-tests/rust -- -D warnings
-	$(CARGO) clippy --locked --workspace --all-targets --features heddle-fuzz/targets -- -D warnings
+	$(CARGO) clippy --locked --workspace --all-targets --features heddle-fuzz/targets,tally -- -D warnings

@@ -1,13 +1,16 @@
 //! A linked program's module, and the kernels in it.
 
-use std::sync::Arc;
+use std::hash::Hash;
+use std::sync::{Arc, OnceLock};
 
-use heddle_ir::{Annotation, Module, Op, Space};
+use heddle_ir::{Annotation, FuncId, Module, Op, SecondaryMap, Space};
 use heddle_opt::facts::{Facts, Input};
 use heddle_opt::scalar::reciprocal;
 use rustc_hash::FxHashSet;
+use xxhash_rust::xxh3::Xxh3;
 
 use crate::link::{self, LinkError};
+use crate::program::Unit;
 
 pub(crate) struct Executable {
     pub annotated: Arc<Module>,
@@ -15,6 +18,9 @@ pub(crate) struct Executable {
     module: Arc<Module>,
     /// One for each of the module's kernels.
     needs: Vec<Needs>,
+    /// What it was built from, unless a pass has made it.
+    units: Option<Vec<Arc<Unit>>>,
+    digest: OnceLock<u128>,
 }
 
 /// What a kernel and its callees use.
@@ -23,10 +29,11 @@ struct Needs {
     local_bytes: u64,
     private_bytes: u64,
     prints: bool,
+    operations: usize,
 }
 
 impl Executable {
-    pub fn new(mut annotated: Arc<Module>) -> Result<Arc<Self>, LinkError> {
+    pub fn new(mut annotated: Arc<Module>, units: Vec<Arc<Unit>>) -> Result<Arc<Self>, LinkError> {
         settle_rounding(&mut annotated);
         for global in annotated.globals.values() {
             for relocation in &global.relocations {
@@ -35,7 +42,8 @@ impl Executable {
         }
         let needs = annotated.kernels.iter().map(|kernel| Needs::of(&annotated, kernel));
         let needs = needs.collect::<Result<_, _>>()?;
-        Ok(Arc::new(Self { module: without_scopes(&annotated), annotated, needs }))
+        let (module, digest) = (without_scopes(&annotated), OnceLock::new());
+        Ok(Arc::new(Self { module, annotated, needs, units: Some(units), digest }))
     }
 
     pub fn kernels(self: &Arc<Self>) -> impl Iterator<Item = Kernel> {
@@ -69,14 +77,19 @@ fn without_scopes(module: &Arc<Module>) -> Arc<Module> {
 impl Needs {
     fn of(module: &Module, kernel: &heddle_ir::Kernel) -> Result<Self, LinkError> {
         let (mut needs, mut seen) = (Self::default(), FxHashSet::default());
+        let mut inlined_sizes: SecondaryMap<FuncId, usize> = SecondaryMap::new();
         for id in link::reached(module, kernel.function)? {
             let function = &module.functions[id];
+            inlined_sizes[id] = function.values.len();
             for slot in function.slots.values() {
                 needs.private_bytes = needs.private_bytes.saturating_add(slot.size);
             }
             for inst in function.values.values() {
                 match inst.op {
                     Op::Printf => needs.prints = true,
+                    Op::Call(callee) => {
+                        inlined_sizes[id] = inlined_sizes[id].saturating_add(inlined_sizes[callee]);
+                    }
                     Op::Global(id) if seen.insert(id) => {
                         let global = &module.globals[id];
                         link::check_defined(global, &function.name)?;
@@ -88,7 +101,7 @@ impl Needs {
                 }
             }
         }
-        Ok(needs)
+        Ok(Self { operations: inlined_sizes[kernel.function], ..needs })
     }
 }
 
@@ -103,7 +116,13 @@ impl Kernel {
     /// The kernel of a module that a pass has made of a program's, and that has no other.
     pub fn only_one_of(module: Module) -> Result<Self, LinkError> {
         let (needs, module) = (vec![Needs::of(&module, &module.kernels[0])?], Arc::new(module));
-        let executable = Executable { annotated: module.clone(), module, needs };
+        let executable = Executable {
+            annotated: module.clone(),
+            module,
+            needs,
+            units: None,
+            digest: OnceLock::new(),
+        };
         Ok(Self { executable: Arc::new(executable), index: 0 })
     }
 
@@ -120,9 +139,9 @@ impl Kernel {
         &self.executable.annotated
     }
 
-    /// What [`compile`](crate::compile()) takes, for a program whose variables lie at `addresses`.
-    pub fn input<'a>(&'a self, addresses: &'a [u64], facts: &'a Facts) -> Input<'a> {
-        Input { module: self.module(), kernel: self.info(), addresses, facts }
+    /// What [`compile`](crate::compile()) takes, for a program whose variables lie at these `offsets`.
+    pub fn input<'a>(&'a self, offsets: &'a [u64], facts: &'a Facts) -> Input<'a> {
+        Input { module: self.module(), kernel: self.info(), offsets, facts }
     }
 
     /// The size of its `local` variables, without those that arguments add.
@@ -133,6 +152,22 @@ impl Kernel {
     /// The size of the private variables that one work-item has in memory before optimization.
     pub fn private_bytes(&self) -> u64 {
         self.executable.needs[self.index].private_bytes
+    }
+
+    /// How many it would have before optimization, if all calls were inlined.
+    pub fn operations(&self) -> usize {
+        self.executable.needs[self.index].operations
+    }
+
+    /// A hash of all that its program was built from, for this build of Heddle.
+    pub fn program_digest(&self) -> Option<u128> {
+        let Executable { units, digest, .. } = &*self.executable;
+        let units = units.as_ref()?;
+        Some(*digest.get_or_init(|| {
+            let mut hasher = Xxh3::new();
+            units.iter().for_each(|unit| (&unit.recipe, unit.keeps_annotations).hash(&mut hasher));
+            hasher.digest128()
+        }))
     }
 
     /// Whether it may call `printf`.

@@ -75,7 +75,7 @@ impl<'a> From<Source<'a>> for UnitSource<'a> {
 }
 
 /// All that it takes to compile a unit again.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Recipe {
     Preprocessed { text: String, options: String, linkage: Linkage },
     Ir { text: String },
@@ -83,7 +83,7 @@ pub(crate) enum Recipe {
 }
 
 /// A SPIR-V module, with the values of its specialization constants.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct SpirvInput {
     /// What reports call it where it has no line information.
     pub name: String,
@@ -91,8 +91,9 @@ pub struct SpirvInput {
     pub specialization: Specialization,
 }
 
-struct Unit {
-    recipe: Recipe,
+pub(crate) struct Unit {
+    pub recipe: Recipe,
+    pub keeps_annotations: bool,
     module: Arc<Module>,
     /// The exports that give way to another unit's.
     link_once: Vec<String>,
@@ -114,7 +115,14 @@ impl Unit {
                 translated.module
             }
         };
-        Ok(Arc::new(Self { recipe, module: Arc::new(module), link_once, warnings }))
+        let keeps_annotations = annotations == Annotations::Keep;
+        Ok(Arc::new(Self {
+            recipe,
+            keeps_annotations,
+            module: Arc::new(module),
+            link_once,
+            warnings,
+        }))
     }
 }
 
@@ -228,7 +236,13 @@ impl Program {
         let text = compiled.preprocessed.text();
         let recipe = Recipe::Preprocessed { text, options: options.into(), linkage };
         let module = Arc::new(compiled.module);
-        let unit = Unit { recipe, module, link_once: Vec::new(), warnings: Vec::new() };
+        let unit = Unit {
+            recipe,
+            keeps_annotations: annotations == Annotations::Keep,
+            module,
+            link_once: Vec::new(),
+            warnings: Vec::new(),
+        };
         let units = vec![Arc::new(unit)];
         Ok(Self { kind: ProgramKind::Object, units, executable: None, log: compiled.log })
     }
@@ -242,7 +256,8 @@ impl Program {
                 Arc::new(link::join(&modules.iter().map(|it| &**it).collect::<Vec<_>>())?)
             }
         };
-        let executable = (kind == ProgramKind::Executable).then(|| Executable::new(module));
+        let executable =
+            (kind == ProgramKind::Executable).then(|| Executable::new(module, units.clone()));
         Ok(Self { kind, units, executable: executable.transpose()?, log: Log::default() })
     }
 

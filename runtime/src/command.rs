@@ -27,6 +27,38 @@ pub(crate) enum Work {
     Host(Mutex<Option<HostFunction>>),
 }
 
+/// The nanoseconds that all tasks would take on one thread.
+#[derive(Clone, Copy, Debug)]
+pub enum Cost {
+    /// By earlier work of the same kind.
+    Measured(u64),
+    Guessed(u64),
+    Unknown,
+}
+
+impl Cost {
+    pub fn nanos(self) -> u64 {
+        match self {
+            Self::Measured(nanos) | Self::Guessed(nanos) => nanos,
+            Self::Unknown => u64::MAX,
+        }
+    }
+}
+
+pub struct Size {
+    /// At least one.
+    pub tasks: u64,
+    pub cost: Cost,
+}
+
+/// How long a command took.
+#[derive(Clone, Copy)]
+pub struct Timing {
+    pub elapsed: Duration,
+    /// Summed over its threads.
+    pub work: Duration,
+}
+
 impl Command {
     pub(crate) fn new(work: Option<Work>, holds: Holds) -> Self {
         Self { work, holds, placement: Placement::default() }
@@ -74,26 +106,28 @@ impl Command {
     }
 
     pub(crate) fn into_job(self, context: &Arc<Context>, threads: usize) -> Option<Arc<Job>> {
-        let work = self.work.filter(|work| work.tasks() > 0)?;
+        let work =
+            self.work.filter(|work| !matches!(work, Work::Transfer(it) if it.tasks() == 0))?;
         Some(Arc::new(Job::new(work, self.holds, context.clone(), threads)))
     }
 }
 
 impl Work {
-    pub fn tasks(&self) -> u64 {
+    /// As far as it is known before the start.
+    pub fn cost(&self) -> Cost {
         match self {
-            Self::Launch(launch) => launch.tasks(),
-            Self::Transfer(transfer) => transfer.tasks(),
-            Self::Host(_) => 1,
+            Self::Launch(launch) => launch.cost(),
+            Self::Transfer(transfer) => Cost::Measured(transfer.cost()),
+            Self::Host(_) => Cost::Unknown,
         }
     }
 
-    /// The estimated nanoseconds for all tasks.
-    pub fn cost(&self) -> Option<u64> {
+    /// To be called once, before the first task runs.
+    pub fn start(&self) -> Size {
         match self {
-            Self::Launch(launch) => launch.cost_hint(),
-            Self::Transfer(transfer) => Some(transfer.cost()),
-            Self::Host(_) => None,
+            Self::Launch(launch) => launch.start(),
+            Self::Transfer(transfer) => Size { tasks: transfer.tasks(), cost: self.cost() },
+            Self::Host(_) => Size { tasks: 1, cost: self.cost() },
         }
     }
 
@@ -114,9 +148,9 @@ impl Work {
         Ok(())
     }
 
-    pub fn finished(&self, elapsed: Duration) {
+    pub fn finished(&self, timing: Timing) {
         if let Self::Launch(launch) = self {
-            launch.finished(elapsed);
+            launch.finished(timing);
         }
     }
 }

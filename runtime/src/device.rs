@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use heddle_os::{Machine, affinity};
+use heddle_os::{Machine, affinity, cgroup};
 
 use crate::Settings;
 
@@ -23,13 +23,31 @@ pub mod limits {
     pub const IMAGE_PIXELS: usize = i32::MAX as usize;
 }
 
-/// How many threads compute at once: the setting, or one for each core that the process may use.
+/// The cores that the process may use, and its quota in cores, as they were at the first call.
+fn allowance() -> (usize, Option<f64>) {
+    static ALLOWANCE: LazyLock<(usize, Option<f64>)> =
+        LazyLock::new(|| (affinity::remember_cores(), cgroup::cpu_quota()));
+    *ALLOWANCE
+}
+
+/// How many threads can run at once. A fraction of a core counts, as it would else go unused.
+pub(crate) fn cores() -> usize {
+    if cfg!(feature = "tally") {
+        return Settings::from_environment().threads.unwrap_or(1);
+    }
+    let (cores, quota) = allowance();
+    quota.map_or(cores, |quota| cores.min(quota.ceil() as usize))
+}
+
+/// Whether the quota grants less time than [`cores`] threads would use.
+pub(crate) fn is_rationed() -> bool {
+    allowance().1.is_some_and(|quota| quota < cores() as f64)
+}
+
+/// How many threads may compute at once: the setting, or one for each core.
 pub fn threads() -> usize {
-    static THREADS: LazyLock<usize> = LazyLock::new(|| {
-        affinity::remember_cores();
-        Settings::from_environment().threads.unwrap_or_else(Machine::cores)
-    });
-    *THREADS
+    let cores = cores();
+    Settings::from_environment().threads.unwrap_or(cores)
 }
 
 pub fn max_allocation() -> u64 {

@@ -123,6 +123,15 @@ impl EventState {
         self.status.store(status.code(), Release);
     }
 
+    pub fn keeps_times(&self) -> bool {
+        self.times.is_some()
+    }
+
+    /// Moves the start of a running command to this later time.
+    pub fn restart(&self, at: u64) {
+        self.times.iter().for_each(|[_, start, _]| start.store(at, Relaxed));
+    }
+
     /// The status, for the host to see.
     pub fn observe(&self) -> Status {
         let status = self.status();
@@ -146,7 +155,7 @@ impl Event {
             return Err(Error::NotSettable);
         }
         state.end(self.0.key, outcome);
-        state.recruit_now();
+        state.call_workers_now();
         drop(state);
         self.0.awaited().wait();
         Ok(())
@@ -154,7 +163,7 @@ impl Event {
 
     pub fn status(&self) -> Status {
         if self.0.status() == Status::Submitted {
-            scheduler::lock().recruit_now();
+            scheduler::lock().call_workers_now();
         }
         self.0.observe()
     }
@@ -175,7 +184,7 @@ impl Event {
         let mut state = scheduler::lock();
         if self.0.status().code() > status.code() {
             state.add_callback(self.0.key, status, Box::new(callback));
-            return state.recruit_now();
+            return state.call_workers_now();
         }
         drop(state);
         let now = self.0.observe();

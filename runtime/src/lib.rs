@@ -29,4 +29,5 @@ pub use launch::{Argument, Grid, Launch, SharedPointer, profile};
 pub use memory::{Buffer, ChannelOrder, ChannelType, Format, Image, ImageShape, Region};
 pub use program::{Kernel, Program};
 pub use queue::{Queue, QueueOptions};
-pub use settings::{Backend, Settings};
+pub use scheduler::tally;
+pub use settings::{Backend, FirstCode, Settings};

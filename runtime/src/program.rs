@@ -2,7 +2,7 @@
 //! its kernels.
 
 use std::ops::Deref;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, Weak};
 use std::time::Instant;
 
 use heddle_check::Checked;
@@ -116,9 +116,13 @@ impl Kernel {
         }))
     }
 
-    /// Where each variable outside local memory lies, by the index of its `GlobalId`.
-    pub(crate) fn global_addresses(&self) -> &[u64] {
-        &self.0.globals.addresses
+    pub(crate) fn globals(&self) -> &Globals {
+        &self.0.globals
+    }
+
+    /// A reference that does not keep it alive.
+    pub(crate) fn downgrade(&self) -> WeakKernel {
+        WeakKernel(Arc::downgrade(&self.0))
     }
 
     pub(crate) fn layout(&self) -> &BlockLayout {
@@ -142,6 +146,14 @@ impl Kernel {
             Ok((Arc::new(checked), kernel))
         };
         self.0.checked.get_or_init(instrument).clone()
+    }
+}
+
+pub(crate) struct WeakKernel(Weak<Loaded>);
+
+impl WeakKernel {
+    pub fn upgrade(&self) -> Option<Kernel> {
+        self.0.upgrade().map(Kernel)
     }
 }
 

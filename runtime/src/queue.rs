@@ -77,7 +77,7 @@ impl Queue {
 
     /// Starts commands now that would otherwise be left to the next wait for a moment.
     pub fn flush(&self) {
-        scheduler::lock().recruit_now();
+        scheduler::lock().call_workers_now();
     }
 
     /// Waits for every command so far. Fails if one faulted and no event has shown that yet.

@@ -1,5 +1,6 @@
 //! The `HEDDLE_*` variables. Nothing else in the driver reads the environment.
 
+use std::ffi::OsString;
 use std::io::Write;
 use std::path::PathBuf;
 use std::sync::LazyLock;
@@ -8,7 +9,7 @@ use heddle_compiler::target::{InstructionSet, Target};
 use heddle_ir::Type;
 use log::LevelFilter;
 
-const MAX_THREADS: usize = 1024;
+const MAX_THREADS: usize = 16384;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Backend {
@@ -34,6 +35,15 @@ impl Backend {
     }
 }
 
+/// Which code the first launch of a kernel gets.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FirstCode {
+    /// What suits its size.
+    Fitting,
+    General,
+    Quick,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Settings {
     /// A power of two up to 64. `None` leaves the width to the cost model.
@@ -57,6 +67,8 @@ pub struct Settings {
     pub driver: Option<PathBuf>,
     /// A kernel that runs for long is compiled again, for recurring values and with other plans.
     pub tune: bool,
+    /// The folder of the cache on disk. Only the environment gives one.
+    pub cache: Option<PathBuf>,
     /// Kernels are checked for races and bad accesses.
     pub check: bool,
     /// Check mode also reports racing writes of one value.
@@ -66,8 +78,10 @@ pub struct Settings {
     /// Draws plans at random, so that tests reach them all. No variable sets it.
     pub plan_seed: Option<u64>,
     /// Every launch counts as a long one, so that a few dozen short ones set off specializing and
-    /// trials, and always the same ones. No variable sets it.
+    /// trials, and always the same ones. Nothing is compiled in the background. No variable sets it.
     pub always_hot: bool,
+    /// So that tests reach every tier. No variable sets it.
+    pub first_code: FirstCode,
 }
 
 impl Default for Settings {
@@ -84,11 +98,13 @@ impl Default for Settings {
             loaded: None,
             driver: None,
             tune: true,
+            cache: None,
             check: false,
             check_same_values: false,
             check_report: None,
             plan_seed: None,
             always_hot: false,
+            first_code: FirstCode::Fitting,
         }
     }
 }
@@ -101,7 +117,7 @@ const VARIABLES: &[Variable] = &[
         let valid = |lanes: &u8| lanes.is_power_of_two() && *lanes <= Type::MAX_LANES;
         text.parse().ok().filter(valid).map(|lanes| settings.lanes = Some(lanes))
     }),
-    ("HEDDLE_THREADS", "a number from 1 to 1024", |settings, text| {
+    ("HEDDLE_THREADS", "a number from 1 to 16384", |settings, text| {
         let valid = |threads: &usize| (1..=MAX_THREADS).contains(threads);
         text.parse().ok().filter(valid).map(|threads| settings.threads = Some(threads))
     }),
@@ -114,6 +130,9 @@ const VARIABLES: &[Variable] = &[
     }),
     ("HEDDLE_TRAPS", "0 or 1", |settings, text| switch(text).map(|on| settings.traps = on)),
     ("HEDDLE_TUNE", "0 or 1", |settings, text| switch(text).map(|on| settings.tune = on)),
+    ("HEDDLE_CACHE", "0 or 1", |settings, text| {
+        switch(text).map(|on| settings.cache = settings.cache.take().filter(|_| on))
+    }),
     ("HEDDLE_CHECK", "0 or 1", |settings, text| switch(text).map(|on| settings.check = on)),
     ("HEDDLE_CHECK_SAME_VALUE", "0 or 1", |settings, text| {
         switch(text).map(|on| settings.check_same_values = on)
@@ -132,6 +151,13 @@ const VARIABLES: &[Variable] = &[
         std::path::absolute(text).ok().map(|path| settings.driver = Some(path))
     }),
 ];
+
+/// By the XDG Base Directory Specification, which ignores relative paths.
+fn cache_folder(variable: impl Fn(&str) -> Option<OsString>) -> Option<PathBuf> {
+    let absolute = |name: &str| variable(name).map(PathBuf::from).filter(|path| path.is_absolute());
+    let caches = absolute("XDG_CACHE_HOME").or_else(|| Some(absolute("HOME")?.join(".cache")))?;
+    Some(caches.join("heddle"))
+}
 
 fn switch(text: &str) -> Option<bool> {
     match text {
@@ -168,8 +194,7 @@ impl Settings {
     /// starts the log.
     pub fn from_environment() -> &'static Self {
         static SETTINGS: LazyLock<Settings> = LazyLock::new(|| {
-            let (settings, complaints) =
-                Settings::parse(|name| Some(std::env::var_os(name)?.to_string_lossy().into()));
+            let (settings, complaints) = Settings::parse(|name| std::env::var_os(name));
             for complaint in complaints {
                 write_line(format_args!("{complaint}"));
             }
@@ -182,11 +207,12 @@ impl Settings {
     }
 
     /// Also gives one line for each bad value. An empty variable counts as unset.
-    fn parse(variable: impl Fn(&str) -> Option<String>) -> (Self, Vec<String>) {
-        let mut settings = Self::default();
+    fn parse(variable: impl Fn(&str) -> Option<OsString>) -> (Self, Vec<String>) {
+        let mut settings = Self { cache: cache_folder(&variable), ..Self::default() };
         let mut complaints = Vec::new();
         for (name, expected, store) in VARIABLES {
-            let text = variable(name).unwrap_or_default();
+            let value = variable(name).unwrap_or_default();
+            let text = value.to_string_lossy();
             if !text.is_empty() && store(&mut settings, text.trim()).is_none() {
                 complaints.push(format!("ignoring {name}={text:?}: expected {expected}"));
             }
@@ -243,6 +269,16 @@ mod tests {
             (settings.log, settings.traps, settings.perf),
             (LevelFilter::Debug, false, true)
         );
+    }
+
+    #[test]
+    fn the_cache_lies_with_the_users_others_unless_it_is_off() {
+        let folder = |pairs: &[(&str, &str)]| parse(pairs).0.cache;
+        let home = ("HOME", "/home/a");
+        assert_eq!(folder(&[home, ("XDG_CACHE_HOME", "/c")]), Some("/c/heddle".into()));
+        assert_eq!(folder(&[home, ("XDG_CACHE_HOME", "c")]), Some("/home/a/.cache/heddle".into()));
+        assert_eq!(folder(&[home, ("HEDDLE_CACHE", "0")]), None);
+        assert_eq!(folder(&[("HEDDLE_CACHE", "1")]), None);
     }
 
     #[test]

@@ -195,8 +195,15 @@ impl Generator {
         }
         if self.has(Theme::Sequence) {
             lines.push(format!("// ROUNDS: {}", self.rng.range(2..5)));
-            lines
-                .push(format!("// ALSO-ON: default+hot{}", self.rng.pick(&["", " cranelift+hot"])));
+            lines.push(format!(
+                "// ALSO-ON: default+hot{}",
+                self.rng.pick(&[
+                    "",
+                    " cranelift+hot",
+                    " default+quick+hot",
+                    " default+general+hot"
+                ])
+            ));
         }
         if self.has(Theme::FastMath) {
             options.push(self.rng.pick(&fast_math::OPTIONS));
@@ -340,9 +347,14 @@ impl Generator {
         self.scope.variables =
             names.into_iter().zip(types).take(self.rng.pick(&[3, 4, 5, 6, 6])).collect();
         let size = self.launches.largest_group();
+        // A helper's large variables go to the arena.
+        let length = self.rng.pick(&[6, 6, 6, 6, 6, 6, 6, 300]);
         let fixed = [
             ("u", "int u = n & 15;".to_owned()),
-            ("array", format!("{} array[6] = {{1, 2, id & 31, 4, n & 7}};", self.array_type)),
+            (
+                "array",
+                format!("{} array[{length}] = {{1, 2, id & 31, 4, n & 7}};", self.array_type),
+            ),
             ("s", "Record s = {id, 2, 3, 4, {n, 6}};".to_owned()),
             ("pair", "Record pair[2] = {{1, 2}, {3, id}};".to_owned()),
             ("cursor", "global const uint *cursor = in + id % 512;".to_owned()),

@@ -136,9 +136,11 @@ fn also_on(text: &str) -> Vec<String> {
 impl Campaign {
     fn drivers(&self, seed: u64) -> Vec<String> {
         if !self.options.on.is_empty() {
-            let with_seed = |name: &String| match name.ends_with('@') {
-                true => format!("{name}{}", seed % PLAN_SEEDS),
-                false => name.clone(),
+            let with_seed = |name: &String| match name.split_once('@') {
+                Some((before, after)) if !after.starts_with(|c: char| c.is_ascii_digit()) => {
+                    format!("{before}@{}{after}", seed % PLAN_SEEDS)
+                }
+                _ => name.clone(),
             };
             return self.options.on.iter().map(with_seed).collect();
         }

@@ -30,6 +30,8 @@ pub struct Code {
     pub stack_bytes: usize,
     /// The stack that holds values for want of registers, over all functions.
     pub spilled_bytes: usize,
+    /// Whether it holds the address of a function of this process, and so runs in no other.
+    pub is_bound_to_process: bool,
     /// The instructions as text, if the options asked for it.
     pub disassembly: Option<String>,
 }
@@ -48,6 +50,15 @@ pub enum Error {
     Frame,
     #[error("code generation failed: {0}")]
     Failed(String),
+}
+
+/// Names what code for the target assumes of this CPU, beyond the target itself.
+pub fn host_features(target: Target) -> String {
+    if target.has_avx2() {
+        return String::new();
+    }
+    let flags = cranelift::isa_for(target).map(|isa| isa.isa_flags()).unwrap_or_default();
+    flags.iter().map(ToString::to_string).collect()
 }
 
 /// Compiles `entry` and the group functions that it calls.

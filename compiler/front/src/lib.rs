@@ -39,7 +39,7 @@ pub struct Source<'a> {
 }
 
 /// What a unit is compiled for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Linkage {
     /// The module holds what the kernels reach, all of which must be defined.
     WholeProgram,

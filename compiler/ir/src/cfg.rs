@@ -122,25 +122,52 @@ impl Dominators {
         let (first, last) = self.span[block];
         &self.order[first as usize..=last as usize]
     }
+
+    /// For each block, its dominance frontier: where the edges out of its subtree lead, and the block
+    /// itself if one leads back to it.
+    pub fn frontiers(&self, cfg: &Cfg) -> SecondaryMap<Block, SmallVec<[Block; 4]>> {
+        let mut frontiers: SecondaryMap<Block, SmallVec<[Block; 4]>> = SecondaryMap::new();
+        for &block in &cfg.order {
+            for &pred in &cfg.preds[block] {
+                let mut runner = Some(pred);
+                while runner != self.parent(block)
+                    && let Some(at) = runner.filter(|&at| frontiers[at].last() != Some(&block))
+                {
+                    frontiers[at].push(block);
+                    runner = self.parent(at);
+                }
+            }
+        }
+        frontiers
+    }
 }
 
-/// By rank in the graph's order.
+/// By rank in the graph's order (Cooper, Harvey and Kennedy, "A simple, fast dominance algorithm").
 fn immediate_dominators(cfg: &Cfg) -> Vec<usize> {
     let mut parents = vec![usize::MAX; cfg.order.len()];
     parents[0] = 0;
+    // A block is marked once a search has passed it, so that a join of many paths takes linear time.
+    let (mut marks, mut search) = (vec![0_usize; parents.len()], 0);
     let mut changed = true;
     while changed {
         changed = false;
         for (rank, &block) in cfg.order.iter().enumerate().skip(1) {
-            let known = cfg.preds[block].iter().rev().map(|&pred| cfg.rank(pred));
-            let common =
-                known.filter(|&pred| parents[pred] != usize::MAX).reduce(|mut a, mut b| {
-                    while a != b {
-                        if a > b { a = parents[a] } else { b = parents[b] }
+            let preds = cfg.preds[block].iter().map(|&pred| cfg.rank(pred));
+            let mut known = preds.filter(|&pred| parents[pred] != usize::MAX);
+            let mut common = known.next().expect("a block follows one of its predecessors");
+            search += 1;
+            marks[common] = search;
+            for mut at in known {
+                while marks[at] != search {
+                    if at > common {
+                        marks[at] = search;
+                        at = parents[at];
+                    } else {
+                        common = parents[common];
+                        marks[common] = search;
                     }
-                    a
-                });
-            let common = common.expect("a block follows one of its predecessors");
+                }
+            }
             changed |= std::mem::replace(&mut parents[rank], common) != common;
         }
     }

@@ -1,10 +1,13 @@
 //! What passes may assume about the world around a function.
 
+use std::rc::Rc;
+
 use heddle_ir::{
     FuncId, Function, Global, GlobalId, Op, PrimaryMap, Space, SubGroupUse, Type, Value,
 };
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
+use crate::analysis::alias;
 use crate::interval::Interval;
 
 /// The largest index that `CastOp::Index` may carry.
@@ -35,17 +38,29 @@ pub enum Contents<'m> {
 /// Where generated code finds an object. Offsets are in bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Home {
-    Address(u64),
+    /// Among the program's variables.
+    Variable(u64),
     /// Inside the launch block.
     InBlock(u32),
     /// At the address that this cell of the launch block holds.
     Indirect(u32),
     /// In the worker's arena.
     Arena(u64),
-    /// In the arena, at the offset that this cell of the launch block holds.
+    /// Beside the arena, at the distance that this cell of the launch block holds.
     ArenaIndirect(u32),
     /// The values that a work-group keeps across barriers, which end up in registers.
     GroupState,
+}
+
+/// What a function does, with all that it calls.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Effects {
+    /// Its results depend on its arguments alone, and it does nothing else.
+    pub is_pure: bool,
+    /// It has an operation that [orders memory](crate::analysis::alias::orders_memory).
+    pub orders_memory: bool,
+    /// It has a loop that [may wait](crate::regions::waits) for another work-item.
+    pub may_wait: bool,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -53,8 +68,12 @@ pub struct Env<'m> {
     pub objects: PrimaryMap<GlobalId, Object<'m>>,
     /// Bounds on the function's leading parameters.
     pub ranges: Vec<Interval>,
-    /// Functions whose results depend on their arguments alone, and that do nothing else.
-    pub pure: FxHashSet<FuncId>,
+    /// A function that is not listed may write any memory, and does nothing more.
+    pub callees: Rc<FxHashMap<FuncId, Effects>>,
+    /// The operations of all functions that the kernel still calls, and the most private memory
+    /// that a chain of them has.
+    pub called_size: u64,
+    pub called_private_bytes: u64,
     /// None of `objects` has more bytes than this.
     pub reach: u64,
     /// Whether the kernel has a pointer that [may lead elsewhere](crate::analysis::alias::has_foreign_pointers),
@@ -91,8 +110,24 @@ impl<'m> Env<'m> {
     /// Whether an instruction may change memory or anything else outside its function.
     pub fn writes(&self, op: Op) -> bool {
         match op {
-            Op::Call(callee) => !self.pure.contains(&callee),
+            Op::Call(callee) => !self.effects(callee).is_pure,
             _ => op.effect() == heddle_ir::Effect::Writes,
         }
+    }
+
+    /// Whether other work-items' writes may become visible at an instruction, or within it.
+    pub fn orders_memory(&self, op: Op) -> bool {
+        match op {
+            Op::Call(callee) => self.effects(callee).orders_memory,
+            _ => alias::orders_memory(op),
+        }
+    }
+
+    pub fn effects(&self, callee: FuncId) -> Effects {
+        self.callees.get(&callee).copied().unwrap_or_default()
+    }
+
+    pub fn set_effects(&mut self, callee: FuncId, effects: Effects) {
+        Rc::make_mut(&mut self.callees).insert(callee, effects);
     }
 }

@@ -2,37 +2,42 @@
 
 use heddle_ir::abi::ImageDescriptor;
 use heddle_ir::{Kernel, Module, ParamKind};
+use serde::{Deserialize, Serialize};
 
 /// A kernel to compile, and what may be assumed of its launches.
 #[derive(Clone, Copy)]
 pub struct Input<'a> {
     pub module: &'a Module,
     pub kernel: &'a Kernel,
-    /// Where the module's variables outside local memory lie, by the index of their `GlobalId`.
-    pub addresses: &'a [u64],
+    /// Where the module's variables outside local memory lie, by the index of their `GlobalId`:
+    /// how many bytes after [`BlockLayout::VARIABLES`].
+    pub offsets: &'a [u64],
     pub facts: &'a Facts,
 }
 
-/// The code is right for every launch of which these hold.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+/// The code is right for every launch of which these hold. A size that is `None` is *open*: the
+/// code reads it from the launch block.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Facts {
     pub dims: u32,
     /// The size of the groups that the code runs.
-    pub local: [u64; 3],
+    pub local: [Option<u64>; 3],
     /// The local size of the launch, which is larger for the last groups of an uneven range.
-    pub enqueued_local: [u64; 3],
-    /// Whether the local size divides the global size.
+    pub enqueued_local: [Option<u64>; 3],
+    /// No group has more work-items.
+    pub group_limit: u64,
+    /// Whether the local size is sure to divide the global size.
     pub even: bool,
     pub global: [Option<u64>; 3],
     pub offset: [Option<u64>; 3],
-    /// No global offset plus global size is larger.
+    /// No global offset plus global size is larger, and no local size.
     pub id_limit: u64,
     /// No buffer or image has more bytes.
     pub reach: u64,
     pub arguments: Vec<ArgumentFact>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum ArgumentFact {
     Unknown,
     /// The bits of an integer or a sampler.
@@ -47,7 +52,7 @@ pub enum ArgumentFact {
 #[derive(Clone, Debug)]
 pub struct BlockLayout {
     /// A scalar, aggregate or sampler as its bytes, an image as its descriptor, a buffer as its
-    /// address, and a `local` pointer as an offset into the arena.
+    /// address, and a `local` pointer as its distance from the arena.
     pub arguments: Vec<u32>,
     pub size: u32,
 }
@@ -58,9 +63,14 @@ impl BlockLayout {
     pub const GLOBAL_SIZE: u32 = 0;
     pub const GLOBAL_OFFSET: u32 = 24;
     pub const NUM_GROUPS: u32 = 48;
+    /// That of the groups which are run with this block.
+    pub const LOCAL_SIZE: u32 = 72;
+    pub const ENQUEUED_LOCAL_SIZE: u32 = 96;
     /// The address of a C function that takes the operands of `Op::Printf`.
-    pub const PRINTF: u32 = 72;
-    const ARGUMENTS: u32 = 80;
+    pub const PRINTF: u32 = 120;
+    /// The address of the program's variables. Code holds none, so it serves any process.
+    pub const VARIABLES: u32 = 128;
+    const ARGUMENTS: u32 = 136;
 
     pub fn new(kernel: &Kernel) -> Self {
         let mut size = Self::ARGUMENTS;

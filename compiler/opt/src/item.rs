@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use heddle_ir::cfg::Cfg;
 use heddle_ir::edit::{self, Importer};
-use heddle_ir::{Args, Builder, Effect, Function, Op, SecondaryMap, Type, Value};
+use heddle_ir::{Args, BinaryOp, Builder, Effect, Function, Op, SecondaryMap, Type, Value};
 
 use crate::vectorize::MARGIN;
 
@@ -19,7 +19,9 @@ pub const ROW: usize = 4;
 /// The parameters that differ between the work-items of a group.
 pub const VARYING: Range<usize> = 0..5;
 pub const GROUP_IDS: Range<usize> = 5..8;
-pub const FIXED_PARAMS: usize = 8;
+/// The size of its group. Code uses these only where the facts leave that open.
+pub const LOCAL_SIZES: Range<usize> = 8..11;
+pub const FIXED_PARAMS: usize = 11;
 
 /// Which values are computed from parameters alone, and so can be computed before the function.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -72,14 +74,44 @@ pub fn slice(
     func
 }
 
-/// The work-item's position among those of a box of this size.
-pub fn linear_id(b: &mut Builder, size: [u64; 3]) -> Value {
-    let mut sum = b.int(Type::I64, 0);
-    for dim in IDS.rev().filter(|&dim| size[dim] > 1) {
-        let scaled = b.binary_imm(heddle_ir::BinaryOp::Mul, sum, size[dim] as i64);
-        sum = b.binary(heddle_ir::BinaryOp::Add, scaled, b.func.params()[dim]);
+/// What the facts tell of the size of a group.
+#[derive(Clone, Copy, Debug)]
+pub struct GroupSize {
+    pub known: [Option<u64>; 3],
+    /// No group has more work-items. Memory for each work-item is laid out for this many.
+    pub limit: u64,
+}
+
+impl GroupSize {
+    pub fn new(known: [Option<u64>; 3], limit: u64) -> Self {
+        let exact: Option<u64> = known.into_iter().product();
+        Self { known, limit: exact.unwrap_or(limit) }
     }
-    sum
+
+    /// No group is larger along the dimension.
+    pub fn most(self, dim: usize) -> u64 {
+        self.known[dim].unwrap_or(self.limit)
+    }
+
+    /// The size along a dimension. `args` are those of an item function.
+    pub fn value(self, b: &mut Builder, args: &[Value], dim: usize) -> Value {
+        match self.known[dim] {
+            Some(size) => b.func.constant(Type::I64, size),
+            None => args[LOCAL_SIZES.start + dim],
+        }
+    }
+
+    /// The work-item's position in its group, for a builder in an item function.
+    pub fn linear_id(self, b: &mut Builder) -> Value {
+        let params = Args::from_slice(&b.func.params()[..FIXED_PARAMS]);
+        let mut sum = b.int(Type::I64, 0);
+        for dim in IDS.rev().filter(|&dim| self.most(dim) > 1) {
+            let size = self.value(b, &params, dim);
+            let scaled = b.binary(BinaryOp::Mul, sum, size);
+            sum = b.binary(BinaryOp::Add, scaled, params[dim]);
+        }
+        sum
+    }
 }
 
 /// Emits instructions at the very start of a function.

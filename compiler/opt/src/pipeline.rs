@@ -6,9 +6,10 @@
 use heddle_ir::edit::{self, reducible, sroa};
 use heddle_ir::{FuncId, Function, PrimaryMap};
 use heddle_target::Target;
+use serde::{Deserialize, Serialize};
 
-use crate::assemble::{self, Sweep, Sweeps, Variants, objects, prefetch};
-use crate::bind::{self, Bound, inline};
+use crate::assemble::{self, Sweep, Sweeps, Variants, frames, objects, prefetch};
+use crate::bind::{self, Bound, inline, work_items};
 use crate::env::Env;
 use crate::facts::Input;
 use crate::limits::{Error, MAX_ARENA};
@@ -27,23 +28,26 @@ pub fn run<'m>(input: Input<'m>, request: &Request) -> Result<Stages<'m>, Error>
     // Bind: the facts of the launch become constants, and most calls go.
     let mut kernel = bind::arguments(input);
     promote_slots(&mut kernel.func, &kernel.env);
-    let inliner = inline::run(&mut kernel, input.module)?;
-    bind::work_items(&mut kernel, input);
+    let mut callees = inline::run(&mut kernel, input.module, request.quick)?;
+    work_items::run(&mut kernel, &mut callees, input);
     bind::launch_block(&mut kernel, input.facts);
     clean(&mut kernel.func, &kernel.env);
 
     // Optimize, as one work-item sees it.
-    optimize(&mut kernel.func, &kernel.env);
+    optimize(&mut kernel.func, &kernel.env, request.quick);
     // Unrolling may have made more offsets constant.
     if bind::launch_block(&mut kernel, input.facts) {
         clean(&mut kernel.func, &kernel.env);
     }
     kernel.func = edit::compact(&kernel.func);
     log::trace!("{}", kernel.func);
-    let mut callees = inliner.into_callees(&kernel);
+    let mut callees = callees.still_called_by(&kernel.func);
+    // The ranges are those of the kernel's own parameters.
+    let callee_env = Env { ranges: Vec::new(), ..kernel.env.clone() };
     for callee in callees.functions.values_mut() {
-        optimize(callee, &callees.env);
+        optimize(callee, &callee_env, request.quick);
     }
+    callees.summarize(&mut kernel.env);
 
     // Split into the bodies of loops over work-items.
     let split = regions::split(&mut kernel);
@@ -61,7 +65,7 @@ pub fn run<'m>(input: Input<'m>, request: &Request) -> Result<Stages<'m>, Error>
     }
 
     // Vectorize each as planned.
-    let mut variants = Variants::new(callees, target.register_lanes());
+    let mut variants = Variants::new(&callees, &callee_env, target.register_lanes());
     let (mut decisions, mut sweeps) = (Vec::new(), Sweeps::new());
     for (item_loop, (decision, planned)) in loops.iter().zip(plans) {
         decisions.push(decision);
@@ -73,7 +77,10 @@ pub fn run<'m>(input: Input<'m>, request: &Request) -> Result<Stages<'m>, Error>
     let mut functions = variants.functions;
     let entry = functions.push(assemble::entry(&kernel, flow.as_ref(), &sweeps));
     // Parameters and callees have new numbers by now.
-    let env = Env { ranges: Vec::new(), pure: Default::default(), ..kernel.env.clone() };
+    let mut env = Env { ranges: Vec::new(), callees: Default::default(), ..kernel.env.clone() };
+    let used = sweeps.values().map(|it| it.arena_bytes).fold(kernel.arena.used, u64::max);
+    let arena_bytes = frames::place_variables(&mut functions, &mut env, used);
+    frames::pass_bases(&mut functions, entry);
     for func in functions.values_mut() {
         finish(func, &env);
     }
@@ -88,7 +95,7 @@ pub fn run<'m>(input: Input<'m>, request: &Request) -> Result<Stages<'m>, Error>
         } else {
             Geometry::Items(decisions[0].chosen.plan)
         },
-        arena_bytes: sweeps.values().map(|it| it.arena_bytes).fold(kernel.arena.used, u64::max),
+        arena_bytes,
         uses_local_size: kernel.uses_local_size,
         decisions,
         regions: region_count,
@@ -101,8 +108,11 @@ pub fn run<'m>(input: Input<'m>, request: &Request) -> Result<Stages<'m>, Error>
 }
 
 /// For a scalar function whose calls are inlined.
-fn optimize(func: &mut Function, env: &Env) {
+fn optimize(func: &mut Function, env: &Env, quick: bool) {
     reducible::run(func);
+    if quick {
+        return;
+    }
     if rotate::run(func) {
         clean(func, env);
     }
@@ -189,15 +199,15 @@ pub struct Output {
     pub summary: Summary,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Summary {
     /// Which of the request's targets the code is for.
     pub target: Target,
     pub geometry: Geometry,
-    /// The start of the arena is taken. `local` arguments go after it, and each of them and the end
-    /// needs a [margin](crate::vectorize::MARGIN) before it.
+    /// The end of the arena needs a [margin](crate::vectorize::MARGIN) after it, and each `local`
+    /// argument one on both sides.
     pub arena_bytes: u64,
-    /// False if the code is right for any local size that divides the global size.
+    /// False if the code is right for any local size.
     pub uses_local_size: bool,
     /// One for each loop over work-items.
     pub decisions: Vec<Decision>,
@@ -205,8 +215,15 @@ pub struct Summary {
     pub kept: Kept,
 }
 
+impl Summary {
+    /// The cycles that one work-item is expected to take.
+    pub fn cycles(&self) -> f64 {
+        self.decisions.iter().map(Decision::cycles).sum()
+    }
+}
+
 /// What the three coordinates of a box count.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Geometry {
     /// Work-groups.
     Groups,

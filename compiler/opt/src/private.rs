@@ -12,7 +12,7 @@ use heddle_ir::{
 };
 
 use crate::env::{Env, Home};
-use crate::item::{self, Arena};
+use crate::item::{self, Arena, GroupSize};
 use crate::vectorize::Tile;
 
 /// In elements.
@@ -146,7 +146,7 @@ pub fn lay_out(
 pub fn lay_out_for_group(
     func: &mut Function,
     chosen: impl Fn(Slot) -> bool,
-    local: [u64; 3],
+    group: GroupSize,
     env: &mut Env,
     arena: &mut Arena,
 ) {
@@ -154,7 +154,7 @@ pub fn lay_out_for_group(
         let object = env.add_object(Space::Private, Home::Arena(arena.take(data.size, data.align)));
         env.address(func, object)
     };
-    lay_out(func, chosen, local.iter().product(), |b| item::linear_id(b, local), allocate);
+    lay_out(func, chosen, group.limit, |b| group.linear_id(b), allocate);
 }
 
 /// Gives each work-item of a tile its own copy of all slots, and returns the objects that hold them.

@@ -10,8 +10,9 @@ mod pipeline;
 
 pub use costs::{Control, Costs, Latencies, Memory, Operation, Operations, Throughput};
 pub use pipeline::Pipeline;
+use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum InstructionSet {
     /// x86-64 with 128-bit vectors.
     Sse,
@@ -24,14 +25,14 @@ pub enum InstructionSet {
 }
 
 /// Whose timings to assume.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Core {
     /// AMD's, which also stands for those of other makers.
     Zen,
     Intel,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Target {
     pub instruction_set: InstructionSet,
     pub core: Core,

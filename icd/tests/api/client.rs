@@ -254,6 +254,41 @@ pub fn on_status(event: Handle, wanted: i32, closure: impl FnOnce(i32) + 'static
     ok!(clSetEventCallback(event, wanted, Some(call as _), closure.cast()));
 }
 
+/// The `status` of each of the driver's threads whose name goes on like this.
+pub fn thread_statuses(name: &str) -> Vec<String> {
+    let tasks = std::fs::read_dir("/proc/self/task").unwrap();
+    let statuses =
+        tasks.filter_map(|it| std::fs::read_to_string(it.ok()?.path().join("status")).ok());
+    statuses.filter(|status| status.starts_with(&format!("Name:\theddle-{name}"))).collect()
+}
+
+/// Waits until none of the driver's threads has run for a tenth of a second.
+pub fn await_sleep() {
+    let activity = || -> Vec<String> {
+        let telling = |line: &&str| line.starts_with("State:") || line.contains("ctxt_switches");
+        thread_statuses("").iter().map(|status| status.lines().filter(telling).collect()).collect()
+    };
+    eventually(|| {
+        let before = activity();
+        std::thread::sleep(Duration::from_millis(100));
+        !before.is_empty()
+            && before == activity()
+            && before.iter().all(|it| it.contains("sleeping"))
+    });
+}
+
+pub fn in_fork(body: impl FnOnce()) {
+    let child = unsafe { libc::fork() };
+    if child == 0 {
+        unsafe { libc::alarm(120) };
+        body();
+        std::process::exit(PASSED);
+    }
+    let mut status = 0;
+    unsafe { libc::waitpid(child, &mut status, 0) };
+    assert_eq!(status, PASSED << 8);
+}
+
 pub fn eventually(condition: impl Fn() -> bool) {
     let start = Instant::now();
     while !condition() {
@@ -264,6 +299,11 @@ pub fn eventually(condition: impl Fn() -> bool) {
 
 /// Runs the calling test again in a process of its own, where this call runs `body`.
 pub fn in_own_process(variables: &[(&str, &str)], body: impl FnOnce()) -> Output {
+    own_process(variables, body).output().unwrap()
+}
+
+/// The same, yet to be started.
+pub fn own_process(variables: &[(&str, &str)], body: impl FnOnce()) -> Command {
     const MARK: &str = "API_TEST_CHILD";
     if std::env::var_os(MARK).is_some() {
         let no_core = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
@@ -275,7 +315,8 @@ pub fn in_own_process(variables: &[(&str, &str)], body: impl FnOnce()) -> Output
     let mut child = Command::new(std::env::current_exe().unwrap());
     child.args(["--exact", "--nocapture", "--include-ignored"]);
     child.arg(std::thread::current().name().unwrap());
-    child.env(MARK, "1").envs(variables.iter().copied()).output().unwrap()
+    child.env(MARK, "1").envs(variables.iter().copied());
+    child
 }
 
 /// Not zero, which a process that ran no test would give too.

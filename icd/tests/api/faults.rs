@@ -177,6 +177,7 @@ fn a_launch_owns_nothing_between_its_pieces_of_code() {
         let range = NdRange { dims: 1, offset: [0; 3], global: [19, 1, 1], local: [16, 1, 1] };
         let buffer = Argument::Buffer(Buffer::new(76).unwrap());
         let launch = Launch::new(&kernel, range, &[buffer], &Settings::default()).unwrap();
+        launch.start();
         let mut pieces = 0;
         for line in std::fs::read_to_string("/proc/self/maps").unwrap().lines() {
             // Generated code has no file.

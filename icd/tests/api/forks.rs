@@ -6,18 +6,6 @@ use std::sync::mpsc::channel;
 
 use crate::client::*;
 
-fn in_fork(body: impl FnOnce()) {
-    let child = unsafe { libc::fork() };
-    if child == 0 {
-        unsafe { libc::alarm(120) };
-        body();
-        std::process::exit(PASSED);
-    }
-    let mut status = 0;
-    unsafe { libc::waitpid(child, &mut status, 0) };
-    assert_eq!(status, PASSED << 8);
-}
-
 #[test]
 fn a_forked_child_can_use_old_and_new_contexts() {
     isolated(&[], || {

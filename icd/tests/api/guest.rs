@@ -91,6 +91,57 @@ fn released_programs_give_their_memory_back() {
     });
 }
 
+/// On several nodes of memory, each worker would get the cores of only one.
+fn keep_to_one_node() {
+    const BYTES: usize = size_of::<libc::cpu_set_t>();
+    let node_of = |core: usize| {
+        let entries = std::fs::read_dir(format!("/sys/devices/system/cpu/cpu{core}")).ok()?;
+        entries
+            .flatten()
+            .map(|it| it.file_name())
+            .find(|name| name.as_encoded_bytes().starts_with(b"node"))
+    };
+    unsafe {
+        let (mut cores, own) = (std::mem::zeroed(), node_of(libc::sched_getcpu() as usize));
+        assert_eq!(libc::sched_getaffinity(0, BYTES, &mut cores), 0);
+        (0..8 * BYTES)
+            .filter(|&core| node_of(core) != own)
+            .for_each(|core| libc::CPU_CLR(core, &mut cores));
+        assert_eq!(libc::sched_setaffinity(0, BYTES, &cores), 0);
+    }
+}
+
+#[test]
+fn groups_that_wait_for_each_other_get_a_thread_each() {
+    for threads in ["2", "70"] {
+        isolated(&[("HEDDLE_THREADS", threads)], || {
+            let client = Client::new();
+            let units =
+                query!(u32, clGetDeviceInfo(device(), CL_DEVICE_MAX_COMPUTE_UNITS)) as usize;
+            let kernel = client.kernel(
+                "local int arrived; arrived = atomic_inc(a); while (atomic_add(a, 0) < get_num_groups(0));",
+            );
+            for _ in 0..2 {
+                let buffer = client.buffer(&[0]);
+                set_arg(kernel, 0, &buffer);
+                client.enqueue(kernel, &[units], &[1], &[]).unwrap();
+                assert_eq!(client.read(buffer), [units as i32]);
+            }
+        });
+    }
+}
+
+#[test]
+fn threads_are_started_only_for_work_that_needs_them() {
+    isolated(&[("HEDDLE_THREADS", "2000")], || {
+        assert_eq!(query!(u32, clGetDeviceInfo(device(), CL_DEVICE_MAX_COMPUTE_UNITS)), 2000);
+        let client = Client::new();
+        assert_eq!(client.run(client.kernel("a[i]++;"), &[1]), [2]);
+        await_sleep();
+        assert!(thread_statuses("").len() < 10);
+    });
+}
+
 #[test]
 fn workers_keep_all_their_cores() {
     let cores = |task: std::path::PathBuf| {
@@ -98,37 +149,26 @@ fn workers_keep_all_their_cores() {
         status.lines().find(|line| line.starts_with("Cpus_allowed:")).unwrap().to_owned()
     };
     isolated(&[("HEDDLE_THREADS", "4")], || {
+        keep_to_one_node();
         let client = Client::new();
-        let (slow, own) = (client.kernel(SLOW), cores("/proc/self".into()));
+        let (slow, own) = (client.kernel(SLOW), cores("/proc/thread-self".into()));
         for _ in 0..5 {
             client.run(slow, &[1; 256]);
             std::thread::sleep(Duration::from_millis(5));
         }
-        let tasks = || std::fs::read_dir("/proc/self/task").unwrap();
-        eventually(|| tasks().all(|task| cores(task.unwrap().path()) == own));
+        eventually(|| {
+            thread_statuses("").iter().all(|status| status.lines().any(|line| line == own))
+        });
     });
 }
 
 #[test]
 fn idle_threads_sleep() {
-    let threads = || std::fs::read_dir("/proc/self/task").unwrap().map(|task| task.unwrap().path());
-    let activity = || -> Vec<String> {
-        let statuses = threads().map(|task| std::fs::read_to_string(task.join("status")).unwrap());
-        let ours = statuses.filter(|status| status.starts_with("Name:\theddle-"));
-        let telling = |line: &&str| line.starts_with("State:") || line.contains("ctxt_switches");
-        ours.map(|status| status.lines().filter(telling).collect()).collect()
-    };
     isolated(&[], || {
         let client = Client::new();
         client.check_still_works();
         client.launch(client.kernel(SLOW), client.buffer(&[1]), 1, &[client.gate()]);
-        eventually(|| {
-            let before = activity();
-            std::thread::sleep(Duration::from_millis(100));
-            !before.is_empty()
-                && before == activity()
-                && before.iter().all(|it| it.contains("sleeping"))
-        });
+        await_sleep();
     });
 }
 
@@ -139,6 +179,7 @@ fn workers_keep_their_cores_if_the_host_pins_itself() {
         status.lines().find(|line| line.starts_with("Cpus_allowed:")).unwrap().to_owned()
     };
     isolated(&[], || {
+        keep_to_one_node();
         let client = Client::new();
         let all = cores(&std::fs::read_to_string("/proc/thread-self/status").unwrap());
         unsafe {
@@ -148,10 +189,7 @@ fn workers_keep_their_cores_if_the_host_pins_itself() {
         }
         client.check_still_works();
         eventually(|| {
-            let tasks = std::fs::read_dir("/proc/self/task").unwrap();
-            let statuses = tasks.map(|task| task.unwrap().path().join("status"));
-            let statuses = statuses.map(|path| std::fs::read_to_string(path).unwrap());
-            let ours: Vec<_> = statuses.filter(|it| it.starts_with("Name:\theddle-")).collect();
+            let ours = thread_statuses("");
             !ours.is_empty() && ours.iter().all(|status| cores(status) == all)
         });
     });

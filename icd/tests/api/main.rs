@@ -4,6 +4,8 @@
 #[macro_use]
 mod client;
 
+mod background;
+mod disk_cache;
 mod events;
 mod faults;
 mod fibers;

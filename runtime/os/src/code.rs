@@ -54,7 +54,7 @@ impl CodePages {
                 return Err(io::Error::last_os_error());
             }
             let mut file = File::from_raw_fd(descriptor);
-            file.write_all(std::slice::from_raw_parts(self.start as *const u8, self.length))?;
+            file.write_all(self.bytes())?;
             let (start, flags) = (self.start as *mut _, libc::MAP_PRIVATE | libc::MAP_FIXED);
             if libc::mmap(start, self.length, EXECUTABLE, flags, file.as_raw_fd(), 0) != start {
                 return Err(io::Error::last_os_error());
@@ -83,6 +83,11 @@ impl CodePages {
 
     pub fn as_ptr(&self) -> *const u8 {
         self.start as *const u8
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        // SAFETY: the pages are readable, and never change.
+        unsafe { std::slice::from_raw_parts(self.as_ptr(), self.length) }
     }
 
     /// Tells `perf` what to call the bytes from `offset` on.

@@ -29,6 +29,7 @@ thread_local! {
 
 impl Place {
     /// Tells whether the thread was outside.
+    #[inline]
     fn enter(&self) -> bool {
         if self.needs_no_pass.get() {
             return false;
@@ -40,6 +41,7 @@ impl Place {
     }
 
     /// Tells whether the thread was inside.
+    #[inline]
     fn leave(&self) -> bool {
         let Some(reader) = self.reader.take() else { return false };
         self.needs_no_pass.set(false);

@@ -6,6 +6,7 @@
 
 pub mod affinity;
 pub mod c_library;
+pub mod cgroup;
 pub mod child;
 mod code;
 mod float_state;
@@ -13,6 +14,7 @@ pub mod fork_gate;
 mod host;
 mod machine;
 pub mod memory;
+pub mod private_files;
 pub mod stack;
 pub mod threads;
 pub mod traps;

@@ -5,20 +5,17 @@ use std::io::{BufRead, BufReader};
 use std::path::Path;
 use std::sync::LazyLock;
 
+use crate::cgroup;
+
 /// Each fact is read when it is first asked for.
 pub struct Machine;
 
 impl Machine {
-    /// How many cores the calling thread's affinity and the cgroup's quota allow.
-    pub fn cores() -> usize {
-        std::thread::available_parallelism().map_or(1, usize::from)
-    }
-
     /// The physical memory, or the cgroup's limit if that is less.
     pub fn memory_bytes() -> u64 {
         static BYTES: LazyLock<u64> = LazyLock::new(|| {
             let physical = system_value(libc::_SC_PHYS_PAGES) * system_value(libc::_SC_PAGESIZE);
-            cgroup_memory_limit().unwrap_or(u64::MAX).min(physical)
+            cgroup::memory_limit().unwrap_or(u64::MAX).min(physical)
         });
         *BYTES
     }
@@ -42,6 +39,12 @@ impl Machine {
             cpu_info("model name").unwrap_or_else(|| format!("{} CPU", std::env::consts::ARCH))
         });
         &NAME
+    }
+
+    /// The number by which the CPU's maker tells its designs apart.
+    pub fn cpu_model() -> u64 {
+        static MODEL: LazyLock<u64> = LazyLock::new(read_cpu_model);
+        *MODEL
     }
 
     /// The PCI vendor id of the CPU's maker, if that is known.
@@ -84,6 +87,17 @@ pub fn clock_nanos() -> u64 {
     time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
 }
 
+#[cfg(target_arch = "x86_64")]
+fn read_cpu_model() -> u64 {
+    std::arch::x86_64::__cpuid(1).eax.into()
+}
+
+#[cfg(target_arch = "aarch64")]
+fn read_cpu_model() -> u64 {
+    let text = read_to_string("/sys/devices/system/cpu/cpu0/regs/identification/midr_el1");
+    u64::from_str_radix(text.unwrap_or_default().trim().trim_start_matches("0x"), 16).unwrap_or(0)
+}
+
 fn system_value(name: libc::c_int) -> u64 {
     // SAFETY: takes and returns plain numbers.
     unsafe { libc::sysconf(name) }.max(0) as u64
@@ -99,19 +113,4 @@ fn cpu_info(key: &str) -> Option<String> {
         let (name, value) = line.split_once(':')?;
         (name.trim() == key).then(|| value.trim().into())
     })
-}
-
-/// The least limit on this process's cgroup and those above it, in either version of cgroups.
-fn cgroup_memory_limit() -> Option<u64> {
-    let limit = |line: &str| {
-        let (controllers, group) = line.split_once(':')?.1.split_once(":/")?;
-        let (root, file) = match controllers {
-            "" => ("/sys/fs/cgroup", "memory.max"),
-            "memory" => ("/sys/fs/cgroup/memory", "memory.limit_in_bytes"),
-            _ => return None,
-        };
-        let groups = Path::new(group).ancestors();
-        groups.filter_map(|group| read_number(Path::new(root).join(group).join(file))).min()
-    };
-    read_to_string("/proc/self/cgroup").ok()?.lines().filter_map(limit).min()
 }

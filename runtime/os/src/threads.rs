@@ -1,9 +1,27 @@
 //! The driver's threads in the host's process: their signals, their ends, and `fork`.
 
 use std::ffi::c_void;
+use std::io;
+use std::thread::{self, Thread};
 
-/// Threads that `spawn` starts take none of the signals that the host expects on its own.
-pub fn with_signals_blocked<T>(spawn: impl FnOnce() -> T) -> T {
+/// Starts a thread that takes none of the signals that the host expects on its own.
+pub fn spawn(
+    name: &str,
+    stack_bytes: usize,
+    body: impl FnOnce() + Send + 'static,
+) -> io::Result<Thread> {
+    let builder = thread::Builder::new().name(name.into()).stack_size(stack_bytes);
+    with_signals_blocked(|| builder.spawn(body)).map(|handle| handle.thread().clone())
+}
+
+/// Makes the calling thread give way to those of the host, without starving it.
+pub fn lower_priority() {
+    const NICER_BY: libc::c_int = 5;
+    // SAFETY: takes a plain number. On Linux, it concerns only this thread.
+    unsafe { libc::nice(NICER_BY) };
+}
+
+fn with_signals_blocked<T>(spawn: impl FnOnce() -> T) -> T {
     use libc::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGPROF, SIGSEGV, SIGSYS, SIGTRAP};
     // SAFETY: every pointer is to a live local, and all-zero is a valid set.
     unsafe {

@@ -6,26 +6,42 @@ use heddle_compiler::opt::plan::{Candidate, Request};
 use heddle_compiler::opt::regions::LoopKey;
 use heddle_compiler::target::{InstructionSet, Target};
 
-use crate::{Settings, device};
+use crate::{FirstCode, Kernel, Settings, device};
 
 /// How many launches the first code for a kernel is planned for.
 const EXPECTED_LAUNCHES: f64 = 16.0;
+/// A kernel of this many operations is worth quick code for a launch of up to so many work-items.
+const LARGE_KERNEL: usize = 20_000;
+const TINY_LAUNCH: f64 = 256.0;
 
 /// The settings that decide what code is made.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct CodeSettings {
-    target: Target,
+    pub target: Target,
     /// The target with larger registers, if the CPU has one and it may be used.
     wider: Option<Target>,
     /// It must be, for the kernels that can.
     forces_wider: bool,
     lanes: Option<u8>,
-    threads: usize,
+    pub threads: usize,
     seed: Option<u64>,
     check: bool,
     pub perf: bool,
     pub tune: bool,
     pub always_hot: bool,
+    pub always_general: bool,
+    always_quick: bool,
+    uses_disk: bool,
+}
+
+/// How much time the compiler may take.
+#[derive(Clone, Copy)]
+pub enum Effort {
+    /// As little as it can.
+    Quick,
+    /// What pays for a few launches of so many work-items.
+    For(f64),
+    Full,
 }
 
 /// What a trial prescribes. The default leaves all to the cost model.
@@ -58,6 +74,9 @@ impl CodeSettings {
             perf: settings.perf,
             tune: settings.tune,
             always_hot: settings.always_hot,
+            always_general: settings.first_code == FirstCode::General,
+            always_quick: settings.first_code == FirstCode::Quick,
+            uses_disk: settings.cache.is_some(),
         }
     }
 
@@ -67,14 +86,29 @@ impl CodeSettings {
         Some(if used == wider { self.target } else { wider })
     }
 
-    /// `items` are those of the launch that asks for code.
-    pub fn request(self, items: f64, overrides: Overrides) -> Request {
-        let items = match (self.check, self.tune) {
+    /// For code that a launch of so many work-items has to wait for.
+    pub fn effort(self, kernel: &Kernel, items: f64) -> Effort {
+        let is_prescribed = self.lanes.is_some() || self.seed.is_some();
+        if self.check {
             // No plan is worth a search, and the first runs the work-items in order.
-            (true, _) => 1.0,
-            (_, true) => items * EXPECTED_LAUNCHES,
-            // This code is the last that the kernel gets.
-            _ => f64::INFINITY,
+            Effort::For(0.0)
+        } else if !self.tune {
+            // This code is the last that such launches get.
+            Effort::Full
+        } else if self.always_quick
+            || items <= TINY_LAUNCH && kernel.operations() >= LARGE_KERNEL && !is_prescribed
+        {
+            Effort::Quick
+        } else {
+            Effort::For(items)
+        }
+    }
+
+    pub fn request(self, effort: Effort, overrides: Overrides) -> Request {
+        let items = match effort {
+            Effort::Quick => 1.0,
+            Effort::For(items) => (items * EXPECTED_LAUNCHES).max(1.0),
+            Effort::Full => f64::INFINITY,
         };
         let wider = self.wider.filter(|_| overrides.target != Some(self.target));
         Request {
@@ -84,6 +118,7 @@ impl CodeSettings {
             threads: self.threads as u64,
             lanes: self.lanes,
             items,
+            quick: matches!(effort, Effort::Quick),
             choices: overrides.plans,
             seed: self.seed,
         }

@@ -1,24 +1,26 @@
 //! The facts of a launch, and when code for some facts serves others.
 //!
-//! Every fact that the optimizer may rely on must be compared in [`admit`]. Only sizes, offsets and
-//! integer values can be left open; all else must be equal, but for a local size that the code does
-//! not use. Assumes: a buffer argument reaches only its own bytes, and a pointer into shared virtual
-//! memory only its allocation.
+//! Every fact that the optimizer may rely on must be compared in [`admit`], and dropped in
+//! [`open_everything`]. Assumes: a buffer argument reaches only its own bytes, and a pointer into
+//! shared virtual memory only its allocation.
 
 use heddle_compiler::opt::facts::{ArgumentFact, Facts};
 use heddle_ir::ParamKind;
 use heddle_ir::abi::NdRange;
 
-use crate::{Argument, Kernel};
+use crate::{Argument, Kernel, limits};
 
 /// Sizes fall into a few classes, so that similar launches share code.
 const ID_LIMITS: [u64; 3] = [1 << 29, i32::MAX as u64, u64::MAX];
 const REACHES: [u64; 4] = [1 << 30, 1 << 32, 1 << 33, u64::MAX];
+const GROUP_LIMITS: [u64; 2] = [256, limits::GROUP_SIZE];
+
+fn class(classes: &[u64], size: u64) -> u64 {
+    classes[classes.partition_point(|&class| class < size)]
+}
 
 /// For the groups of size `local` in a launch.
 pub fn of(kernel: &Kernel, range: &NdRange, local: [u64; 3], arguments: &[Argument]) -> Facts {
-    let class =
-        |classes: &[u64], size: u64| classes[classes.partition_point(|&class| class < size)];
     let last_id =
         (0..3).map(|dim| range.offset[dim].saturating_add(range.global[dim])).fold(0, u64::max);
     let extents = arguments.iter().filter_map(Argument::extent);
@@ -28,9 +30,11 @@ pub fn of(kernel: &Kernel, range: &NdRange, local: [u64; 3], arguments: &[Argume
     join_overlapping(&mut facts, arguments);
     Facts {
         dims: range.dims,
-        local,
-        enqueued_local: range.local,
-        even: (0..3).all(|dim| range.global[dim].is_multiple_of(range.local[dim])),
+        local: local.map(Some),
+        enqueued_local: range.local.map(Some),
+        group_limit: range.local.iter().product(),
+        even: (0..3)
+            .all(|dim| range.local[dim] == 1 || range.global[dim].is_multiple_of(range.local[dim])),
         global: range.global.map(Some),
         offset: range.offset.map(Some),
         id_limit: class(&ID_LIMITS, last_id),
@@ -57,7 +61,7 @@ fn of_argument(kernel: &Kernel, index: usize, argument: &Argument) -> ArgumentFa
     }
 }
 
-/// Gives one number to buffers that overlap, directly or through others. Images need none: their
+/// Gives one number to buffers that overlap, directly or through others: the index of one of them. Images need none: their
 /// pixels are reached through a loaded pointer, which may alias anything.
 fn join_overlapping(facts: &mut [ArgumentFact], arguments: &[Argument]) {
     let extent_of = |index: usize| match &arguments[index] {
@@ -78,42 +82,106 @@ fn join_overlapping(facts: &mut [ArgumentFact], arguments: &[Argument]) {
 }
 
 /// Whether code for `assumed` is right for a launch with `own` facts.
-pub fn admit(assumed: &Facts, any_local_size: bool, own: &Facts) -> bool {
-    let sizes = |a: &[Option<u64>; 3], b: &[Option<u64>; 3]| {
-        a.iter().zip(b).all(|(a, b)| a.is_none() || a == b)
+pub fn admit(assumed: &Facts, own: &Facts) -> bool {
+    let admits_argument = |(index, fact): (usize, &ArgumentFact)| match (fact, own.arguments[index])
+    {
+        (ArgumentFact::Unknown, _) => true,
+        // It must be taken to overlap with the one that it shares its number with.
+        (ArgumentFact::Buffer(_), ArgumentFact::Buffer(number)) => {
+            *fact == assumed.arguments[number as usize]
+        }
+        (fact, own) => *fact == own,
     };
-    (assumed.dims, assumed.even, assumed.reach, assumed.id_limit)
-        == (own.dims, own.even, own.reach, own.id_limit)
-        && (any_local_size
-            || (assumed.local, assumed.enqueued_local) == (own.local, own.enqueued_local))
-        && sizes(&assumed.global, &own.global)
-        && sizes(&assumed.offset, &own.offset)
-        && assumed
-            .arguments
-            .iter()
-            .zip(&own.arguments)
-            .all(|(a, b)| *a == ArgumentFact::Unknown || a == b)
+    assumed.dims == own.dims
+        && sizes(assumed).zip(sizes(own)).all(|(assumed, own)| assumed.is_none() || assumed == own)
+        && assumed.arguments.iter().enumerate().all(admits_argument)
+        && (own.even || !assumed.even)
+        && own.group_limit <= assumed.group_limit
+        && own.id_limit <= assumed.id_limit
+        && own.reach <= assumed.reach
 }
 
-/// How many sizes and values are known.
-pub fn count(facts: &Facts) -> usize {
-    let values = facts.arguments.iter().filter(|fact| matches!(fact, ArgumentFact::Value(_)));
-    values.count() + facts.global.iter().chain(&facts.offset).flatten().count()
+fn sizes(facts: &Facts) -> impl Iterator<Item = &Option<u64>> {
+    [&facts.global, &facts.offset, &facts.local, &facts.enqueued_local].into_iter().flatten()
 }
 
-pub fn says_more(own: &Facts, assumed: &Facts) -> bool {
-    count(own) > count(assumed)
+/// Grows with each further thing that is assumed.
+pub fn specificity(facts: &Facts) -> usize {
+    let is_known = |&(index, fact): &(usize, &ArgumentFact)| match *fact {
+        ArgumentFact::Unknown => false,
+        // This counts the sets of buffers that are apart.
+        ArgumentFact::Buffer(number) => number as usize == index,
+        ArgumentFact::Value(_) | ArgumentFact::Image(_) => true,
+    };
+    let looser =
+        |classes: &[u64], limit: u64| classes.iter().filter(|&&class| class > limit).count();
+    facts.arguments.iter().enumerate().filter(is_known).count()
+        + sizes(facts).flatten().count()
+        + usize::from(facts.even)
+        + looser(&GROUP_LIMITS, facts.group_limit)
+        + looser(&ID_LIMITS, facts.id_limit)
+        + looser(&REACHES, facts.reach)
 }
 
-/// Leaves open the sizes and values that `other` does not share.
-pub fn keep_common(facts: &mut Facts, other: &Facts) {
-    let sizes = facts.global.iter_mut().chain(&mut facts.offset);
-    for (size, other) in sizes.zip(other.global.iter().chain(&other.offset)) {
-        *size = size.filter(|_| *size == *other);
+/// Leaves open the global sizes, offsets and values that none of `others` shares.
+pub fn keep_shared_values(facts: &mut Facts, others: &[&Facts]) {
+    for dim in 0..3 {
+        if others.iter().all(|other| other.global[dim] != facts.global[dim]) {
+            facts.global[dim] = None;
+        }
+        if others.iter().all(|other| other.offset[dim] != facts.offset[dim]) {
+            facts.offset[dim] = None;
+        }
     }
-    for (fact, other) in facts.arguments.iter_mut().zip(&other.arguments) {
-        if matches!(fact, ArgumentFact::Value(_)) && fact != other {
+    for (index, fact) in facts.arguments.iter_mut().enumerate() {
+        if matches!(fact, ArgumentFact::Value(_))
+            && others.iter().all(|it| it.arguments[index] != *fact)
+        {
             *fact = ArgumentFact::Unknown;
         }
+    }
+}
+
+/// In the dimensions that the launch has.
+pub fn open_local_size(facts: &mut Facts) {
+    facts.local[..facts.dims as usize].fill(None);
+    facts.enqueued_local[..facts.dims as usize].fill(None);
+    facts.group_limit = class(&GROUP_LIMITS, facts.group_limit);
+}
+
+/// For code that does not depend on them.
+pub fn forget_groups(facts: &mut Facts) {
+    open_local_size(facts);
+    (facts.even, facts.group_limit) = (false, limits::GROUP_SIZE);
+}
+
+pub fn copy_groups(facts: &mut Facts, from: &Facts) {
+    (facts.local, facts.enqueued_local) = (from.local, from.enqueued_local);
+    (facts.even, facts.group_limit) = (from.even, from.group_limit);
+}
+
+/// Leaves open all sizes and integers. What remains takes few values in any one program.
+pub fn open_numbers(facts: &mut Facts, kernel: &Kernel) {
+    facts.global[..facts.dims as usize].fill(None);
+    facts.offset[..facts.dims as usize].fill(None);
+    open_local_size(facts);
+    facts.even &= kernel.info().uniform_groups;
+    for (fact, param) in facts.arguments.iter_mut().zip(&kernel.info().params) {
+        if matches!(param.kind, ParamKind::Scalar { .. }) {
+            *fact = ArgumentFact::Unknown;
+        }
+    }
+}
+
+/// Leaves only the number of dimensions.
+pub fn open_everything(facts: &mut Facts, kernel: &Kernel) {
+    open_numbers(facts, kernel);
+    (facts.group_limit, facts.id_limit, facts.reach) = (limits::GROUP_SIZE, u64::MAX, u64::MAX);
+    let first_buffer = facts.arguments.iter().position(|it| matches!(it, ArgumentFact::Buffer(_)));
+    for fact in &mut facts.arguments {
+        *fact = match (*fact, first_buffer) {
+            (ArgumentFact::Buffer(_), Some(first)) => ArgumentFact::Buffer(first as u32),
+            _ => ArgumentFact::Unknown,
+        };
     }
 }

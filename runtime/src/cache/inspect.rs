@@ -5,7 +5,7 @@ use heddle_compiler::{Report, Stage};
 use heddle_ir::abi::NdRange;
 use heddle_os::stack::on_large_stack;
 
-use super::code_settings::{CodeSettings, Overrides};
+use super::code_settings::{CodeSettings, Effort, Overrides};
 use super::facts;
 use crate::{Argument, Error, Kernel, Settings};
 
@@ -25,8 +25,8 @@ impl Kernel {
         for &index in unknown {
             facts.arguments[index] = ArgumentFact::Unknown;
         }
-        let request = CodeSettings::new(settings).request(f64::INFINITY, Overrides::default());
-        let input = self.input(self.global_addresses(), &facts);
+        let request = CodeSettings::new(settings).request(Effort::Full, Overrides::default());
+        let input = self.input(&self.globals().offsets, &facts);
         Ok(on_large_stack(|| heddle_compiler::inspect(input, &request, stage))?)
     }
 }

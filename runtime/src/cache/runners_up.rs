@@ -2,6 +2,7 @@
 
 use heddle_compiler::opt::plan::{Candidate, Decision, Plan};
 use heddle_compiler::opt::regions::LoopKey;
+use serde::{Deserialize, Serialize};
 
 /// Plans that the model holds to be this many times slower than its best are not tried.
 const WORST_ODDS: f64 = 3.0;
@@ -12,6 +13,7 @@ const TRIALS_PER_LOOP: usize = 9;
 /// kind that is tried before it.
 const SAME_KIND_PENALTY: f64 = 0.3;
 
+#[derive(Serialize, Deserialize)]
 pub struct RunnerUp {
     pub key: LoopKey,
     pub candidate: Candidate,

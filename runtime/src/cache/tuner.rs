@@ -8,9 +8,8 @@
 //! 2. its best for the other size of register, where there are two;
 //! 3. for the size that has won, the runners-up of one loop at a time.
 //!
-//! A trial starts only once the kernel has run for several times as long as all compiling for it
-//! took. Launches with the same facts may differ widely in work, as the levels of a graph search do.
-//! Their times say nothing about a plan, so the model alone decides while that lasts.
+//! Only launches of one size are compared. Even those may differ widely in work, as the levels of a
+//! graph search do. Their times say nothing about a plan, so the model alone decides while that lasts.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -20,102 +19,119 @@ use heddle_compiler::opt::pipeline::Summary;
 use heddle_compiler::opt::plan::Decision;
 use heddle_compiler::target::Target;
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
 use super::code_settings::{CodeSettings, Overrides};
 use super::runners_up::{self, RunnerUp};
 use super::variant::Variant;
 
-/// The kernel must have run for this many times as long as it was compiled for.
-const PATIENCE: u32 = 2;
-/// A challenger gets this many launches, unless the first shows a clear difference.
+/// A guess at the share of time that plans would save which a search did not reach.
+const UNSEEN_GAIN: f64 = 0.25;
+/// Code that loses less than this share counts as the model's best.
+const NEGLIGIBLE: f64 = 0.08;
+/// A challenger gets this many launches, unless it is clearly slower before. Short launches are
+/// cheap and noisy, so they get more.
 const SAMPLES: usize = 2;
-const CLEAR_DIFFERENCE: f64 = 1.2;
+const SHORT_SAMPLES: usize = 4;
+const SHORT: Duration = Duration::from_millis(5);
+const CLEARLY_SLOWER: f64 = 1.2;
+const FAR_SLOWER: f64 = 1.6;
 /// It wins only if it takes less than this share of the incumbent's time.
 const WINNING_RATIO: f64 = 0.97;
 /// How many of the incumbent's last launches it is compared with.
-const COMPARED: usize = 3;
-/// Launches are steady if the mean of this many is within this factor of their best.
+const COMPARED: usize = 4;
+/// Launches are steady if the mean of those among the last so many is within this factor of their best.
 const WINDOW: usize = 32;
 const STEADY: f64 = 2.0;
 
 /// Which kind of challenger comes next.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Round {
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Round {
     ModelsBest,
     BestFor(Target),
     RunnersUp,
 }
 
-enum Trial {
-    None,
-    Compiling,
-    Running {
-        challenger: Arc<Variant>,
-        /// The launches that it has been given, finished or not.
-        issued: usize,
-        /// The nanoseconds for each work-item in those that have finished.
-        times: Vec<f64>,
-    },
+/// The time of a launch of so many work-items.
+#[derive(Clone, Copy)]
+pub struct Sample {
+    pub items: u64,
+    pub elapsed: Duration,
 }
 
+struct Trial {
+    challenger: Arc<Variant>,
+    /// It wins unless launches show it to be slower.
+    is_models_best: bool,
+    /// Its times, as multiples of the incumbent's.
+    ratios: Vec<f64>,
+}
+
+#[derive(Serialize, Deserialize)]
 pub struct Tuner {
-    settings: CodeSettings,
-    incumbent: Arc<Variant>,
-    /// The nanoseconds for each work-item in the last launches. Those of an earlier incumbent are
-    /// scaled to this one.
-    times: VecDeque<f64>,
-    launches: usize,
+    pub incumbent: Arc<Variant>,
     round: Round,
-    trial: Trial,
     /// For each target, the plans that are still to be tried, the next one last.
     untried: FxHashMap<Target, Vec<RunnerUp>>,
-    time_running: Duration,
-    time_compiling: Duration,
+    /// How many challengers have been dealt with.
+    pub progress: u32,
+    /// The incumbent's last launches. Those of an earlier one are scaled to it.
+    #[serde(skip)]
+    samples: VecDeque<Sample>,
+    #[serde(skip)]
+    has_run: bool,
+    #[serde(skip)]
+    trial: Option<Trial>,
+    /// By how much trials in this process have sped it up, as a share of its time.
+    #[serde(skip)]
+    gain: f64,
 }
 
 impl Tuner {
     pub fn new(first: Variant, settings: CodeSettings) -> Self {
-        Self {
-            settings,
-            time_compiling: first.compile_time,
-            time_running: Duration::ZERO,
+        let mut tuner = Self {
             incumbent: Arc::new(first),
-            times: VecDeque::new(),
-            launches: 0,
-            // Only the earlier rounds find runners-up, so without them there is no trial.
-            round: if settings.tune { Round::ModelsBest } else { Round::RunnersUp },
-            trial: Trial::None,
+            round: Round::ModelsBest,
             untried: FxHashMap::default(),
+            progress: 0,
+            samples: VecDeque::new(),
+            has_run: false,
+            trial: None,
+            gain: 0.0,
+        };
+        let first = tuner.incumbent.clone();
+        if forgone(&first.summary) < NEGLIGIBLE {
+            tuner.end_round(&first.summary, settings);
         }
+        tuner
     }
 
-    pub fn compile_time(&self) -> Duration {
-        self.incumbent.compile_time
+    /// Whether the model's best plans are yet to be compiled.
+    pub fn is_hurried(&self) -> bool {
+        self.round == Round::ModelsBest
     }
 
-    /// What the next launch is expected to take: as the last did, or else as the model says.
-    pub fn nanos_per_item(&self) -> f64 {
-        self.times.back().copied().unwrap_or_else(|| {
-            let Summary { decisions, target, .. } = &self.incumbent.summary;
-            decisions.iter().map(Decision::cycles).sum::<f64>() * target.costs().nanos_per_cycle
-        })
+    pub fn speedup(&self) -> f64 {
+        1.0 + self.gain
     }
 
-    /// What to compile now, if it is time for a trial. Answer with [`Self::start_trial`].
-    pub fn next_trial(&mut self) -> Option<Overrides> {
-        let has_earned_one =
-            self.launches >= SAMPLES && self.time_running >= self.time_compiling * PATIENCE;
-        if !has_earned_one || !matches!(self.trial, Trial::None) {
+    /// What to compile for the next trial, if launches of this size could decide one. Answer with
+    /// [`Self::start_trial`].
+    pub fn next_challenger(&mut self, items: u64) -> Option<(Round, Overrides)> {
+        if self.trial.is_some() || self.is_finished() || self.steady_time(items).is_none() {
             return None;
         }
         let overrides = match self.round {
             Round::ModelsBest => Overrides::default(),
-            _ if !self.is_steady() => return None,
             Round::BestFor(target) => Overrides { target: Some(target), ..Overrides::default() },
             Round::RunnersUp => self.next_runner_up()?,
         };
-        self.trial = Trial::Compiling;
-        Some(overrides)
+        Some((self.round, overrides))
+    }
+
+    fn is_finished(&self) -> bool {
+        self.round == Round::RunnersUp
+            && self.untried.get(&self.incumbent.summary.target).is_none_or(Vec::is_empty)
     }
 
     /// The incumbent's plans, with one of them replaced.
@@ -135,147 +151,119 @@ impl Tuner {
     }
 
     /// `None` if the challenger could not be compiled.
-    pub fn start_trial(&mut self, challenger: Option<Variant>) {
-        self.time_compiling += challenger.as_ref().unwrap_or(&self.incumbent).compile_time;
-        let round = std::mem::replace(&mut self.round, Round::RunnersUp);
-        self.trial = Trial::None;
-        let Some(challenger) = challenger else { return };
+    pub fn start_trial(
+        &mut self,
+        round: Round,
+        challenger: Option<Variant>,
+        settings: CodeSettings,
+    ) {
+        // Another thread may have been quicker.
+        if round != self.round {
+            return;
+        }
+        let Some(challenger) = challenger else {
+            self.round = Round::RunnersUp;
+            return;
+        };
+        self.end_round(&challenger.summary, settings);
+        if has_same_plans(&challenger.summary, &self.incumbent.summary) {
+            self.progress += 1;
+        } else {
+            let (challenger, is_models_best) = (Arc::new(challenger), round == Round::ModelsBest);
+            self.trial = Some(Trial { challenger, is_models_best, ratios: Vec::new() });
+        }
+    }
 
+    /// Moves on from the round that has made this code.
+    fn end_round(&mut self, summary: &Summary, settings: CodeSettings) {
         // A full search has listed the candidates for this target.
-        let summary = &challenger.summary;
-        if round != Round::RunnersUp {
+        if self.round != Round::RunnersUp {
             self.untried.insert(summary.target, runners_up::list(&summary.decisions));
         }
-        if round == Round::ModelsBest
-            && let Some(other) = self.settings.other_target(summary.target)
-        {
-            self.round = Round::BestFor(other);
-        }
-        if has_same_plans(summary, &self.incumbent.summary) {
-            return;
-        }
-        let challenger = Arc::new(challenger);
-        if round == Round::ModelsBest && !self.is_steady() {
-            self.incumbent = challenger;
-        } else {
-            self.trial = Trial::Running { challenger, issued: 0, times: Vec::new() };
-        }
+        self.round = match (self.round, settings.other_target(summary.target)) {
+            (Round::ModelsBest, Some(other)) => Round::BestFor(other),
+            _ => Round::RunnersUp,
+        };
     }
 
-    /// The code for the next launch.
-    pub fn pick(&mut self) -> Arc<Variant> {
-        match &mut self.trial {
-            Trial::Running { challenger, issued, .. } if *issued < SAMPLES => {
-                *issued += 1;
-                challenger.clone()
+    /// The code for a launch. Only one whose time will be recorded can serve as a trial.
+    pub fn pick(&mut self, items: u64, is_timed: bool) -> Arc<Variant> {
+        let Some(trial) = &self.trial else { return self.incumbent.clone() };
+        let challenger = trial.challenger.clone();
+        if is_timed && self.steady_time(items).is_some() {
+            return challenger;
+        }
+        if trial.is_models_best {
+            (self.incumbent, self.trial) = (challenger, None);
+            self.samples.clear();
+            self.progress += 1;
+        }
+        self.incumbent.clone()
+    }
+
+    /// Gives the share of the launch's time that was lost to a trial.
+    pub fn record(&mut self, ran: &Arc<Variant>, sample: Sample) -> f64 {
+        if !Arc::ptr_eq(ran, &self.incumbent) {
+            return self
+                .record_challenger(ran, sample)
+                .map_or(0.0, |ratio| (1.0 - 1.0 / ratio).max(0.0));
+        }
+        // The first launch also pays for touching memory.
+        if std::mem::replace(&mut self.has_run, true) {
+            if self.samples.len() == WINDOW {
+                self.samples.pop_front();
             }
-            _ => self.incumbent.clone(),
+            self.samples.push_back(sample);
         }
+        0.0
     }
 
-    pub fn record(&mut self, ran: &Arc<Variant>, elapsed: Duration, items: f64) {
-        self.time_running += elapsed;
-        let time = elapsed.as_nanos() as f64 / items;
-        if Arc::ptr_eq(ran, &self.incumbent) {
-            self.record_incumbent(time);
-        } else {
-            self.record_challenger(ran, time);
-        }
-    }
-
-    fn record_incumbent(&mut self, time: f64) {
-        self.launches += 1;
-        // The first launch also paid for touching memory, so the second replaces it.
-        if self.launches == 2 || self.times.len() == WINDOW {
-            self.times.pop_front();
-        }
-        self.times.push_back(time);
-    }
-
-    fn record_challenger(&mut self, ran: &Arc<Variant>, time: f64) {
-        let Trial::Running { challenger, times, .. } = &mut self.trial else { return };
+    /// Gives its time as a multiple of the incumbent's.
+    fn record_challenger(&mut self, ran: &Arc<Variant>, sample: Sample) -> Option<f64> {
+        let rival = self.steady_time(sample.items)?;
         // It may be from a trial that is over.
-        if !Arc::ptr_eq(ran, challenger) {
-            return;
-        }
-        times.push(time);
+        let trial = self.trial.as_mut().filter(|trial| Arc::ptr_eq(ran, &trial.challenger))?;
+        let latest = sample.elapsed.max(Duration::from_nanos(1)).div_duration_f64(rival);
+        trial.ratios.push(latest);
+
         // Noise only ever adds time, so the best launches are compared.
-        let ratio = least(times.iter()) / least(self.times.iter().rev().take(COMPARED));
-        let is_close = (WINNING_RATIO / CLEAR_DIFFERENCE..CLEAR_DIFFERENCE).contains(&ratio);
-        if is_close && times.len() < SAMPLES {
-            return;
+        let ratio = trial.ratios.iter().copied().fold(latest, f64::min);
+        let wanted = if rival < SHORT { SHORT_SAMPLES } else { SAMPLES };
+        let is_hopeless =
+            ratio > FAR_SLOWER || ratio > CLEARLY_SLOWER && 2 * trial.ratios.len() >= wanted;
+        if is_hopeless || trial.ratios.len() >= wanted {
+            log::debug!("a trial took {ratio:.2} times as long as {rival:.1?}, with {ran}");
+            if ratio < if trial.is_models_best { 1.0 / WINNING_RATIO } else { WINNING_RATIO } {
+                self.incumbent = ran.clone();
+                self.samples.iter_mut().for_each(|it| it.elapsed = it.elapsed.mul_f64(ratio));
+                self.gain = (self.speedup() / ratio - 1.0).max(0.0);
+            }
+            self.trial = None;
+            self.progress += 1;
         }
-        log::debug!("a trial took {ratio:.2} times as long, at {time:.3} ns for each work-item");
-        self.trial = Trial::None;
-        if ratio < WINNING_RATIO && self.is_steady() {
-            self.incumbent = ran.clone();
-            self.times.iter_mut().for_each(|time| *time *= ratio);
-        }
+        Some(latest)
     }
 
-    fn is_steady(&self) -> bool {
-        self.times.iter().sum::<f64>()
-            <= STEADY * least(self.times.iter()) * self.times.len() as f64
+    /// The incumbent's time for launches of this size, if they are steady.
+    fn steady_time(&self, items: u64) -> Option<Duration> {
+        let times =
+            || self.samples.iter().rev().filter(|it| it.items == items).map(|it| it.elapsed);
+        let (best, count) = (times().min()?, times().count());
+        let is_steady = times().sum::<Duration>() <= best.mul_f64(STEADY * count as f64);
+        times().take(COMPARED).min().filter(|time| is_steady && !time.is_zero())
     }
+}
+
+/// The share of its time that code may be losing because it was compiled in a hurry.
+fn forgone(summary: &Summary) -> f64 {
+    let lost = |decision: &Decision| {
+        let unseen = if decision.is_complete { 0.0 } else { UNSEEN_GAIN };
+        decision.cycles() - decision.candidates[0].cycles * decision.runs * (1.0 - unseen)
+    };
+    summary.decisions.iter().map(lost).sum::<f64>() / summary.cycles().max(f64::MIN_POSITIVE)
 }
 
 fn has_same_plans(a: &Summary, b: &Summary) -> bool {
     let plan = |decision: &Decision| (decision.key, decision.chosen.plan);
     a.target == b.target && a.decisions.iter().map(plan).eq(b.decisions.iter().map(plan))
-}
-
-fn least<'a>(times: impl Iterator<Item = &'a f64>) -> f64 {
-    times.copied().fold(f64::INFINITY, f64::min)
-}
-
-#[cfg(test)]
-mod tests {
-    use heddle_ir::abi::NdRange;
-
-    use super::*;
-    use crate::Settings;
-    use crate::cache::facts;
-    use crate::cache::tests::{buffer, kernel};
-
-    /// Tunes a kernel whose launches take half as long with AVX-512, or without it. Gives whether
-    /// each launch used it.
-    fn launches(settings: &Settings, wide_is_faster: bool) -> Vec<bool> {
-        let text = "kernel void k(global float *a) { a[get_global_id(0)] *= 3; }";
-        let kernel = kernel(text);
-        let range = NdRange { dims: 1, offset: [0; 3], global: [1 << 20, 1, 1], local: [64, 1, 1] };
-        let facts = facts::of(&kernel, &range, range.local, &[buffer(4 << 20..8 << 20)]);
-        let settings = CodeSettings::new(settings);
-        let compile =
-            |overrides| Variant::compile(&kernel, &facts, settings, 1e6, overrides).unwrap();
-        let mut tuner = Tuner::new(compile(Overrides::default()), settings);
-        let launch = |_| {
-            if let Some(overrides) = tuner.next_trial() {
-                tuner.start_trial(Some(compile(overrides)));
-            }
-            let variant = tuner.pick();
-            let wide = variant.summary.target.has_avx512();
-            let hours = if wide == wide_is_faster { 1 } else { 2 };
-            tuner.record(&variant, Duration::from_hours(hours), 1e6);
-            wide
-        };
-        (0..40).map(launch).collect()
-    }
-
-    #[test]
-    fn the_faster_registers_stay() {
-        let has_both = Settings::has_avx512();
-        for wide_is_faster in [false, true] {
-            let used = launches(&Settings::default(), wide_is_faster);
-            assert_eq!([used.contains(&false), used.contains(&true)], [true, has_both]);
-            assert_eq!(used[10..], [wide_is_faster && has_both; 30]);
-        }
-    }
-
-    #[test]
-    fn a_setting_fixes_the_registers() {
-        for wide in [false, true] {
-            let used = launches(&Settings { avx512: Some(wide), ..Settings::default() }, !wide);
-            assert_eq!(used, [wide && Settings::has_avx512(); 40]);
-        }
-    }
 }

@@ -1,55 +1,45 @@
-//! A launch on compiled code: its launch block, and its tasks as boxes of tiles or of groups.
+//! A launch on compiled code: its parts, and their tasks as boxes of tiles or of groups.
 #![allow(unsafe_code)]
 
 use std::ops::Range;
-use std::time::Duration;
+use std::sync::OnceLock;
 
-use heddle_compiler::opt::facts::BlockLayout;
 use heddle_compiler::opt::pipeline::Geometry;
 use heddle_compiler::opt::vectorize::MARGIN;
 use heddle_ir::abi::NdRange;
 
-use super::argument::descriptor_bytes;
-use super::printf;
-use crate::cache::{CodeSettings, Selection, facts};
-use crate::limits::ALIGNMENT;
+use super::block::Block;
+use crate::cache::{Reservation, Selection, facts};
+use crate::command::{Cost, Size, Timing};
 use crate::{Argument, Error, Kernel, Settings};
 
 /// The most that a variable can ask for.
 const ARENA_ALIGN: usize = 32 << 10;
 
-/// The part of a launch in which all groups have one size.
+/// The groups of a launch that have one size.
 struct Part {
+    groups: [Range<u64>; 3],
+    global: [u64; 3],
+    block: Block,
+    reservation: Reservation,
+    /// From the start of the launch on, unless another part's code runs these groups too.
+    piece: OnceLock<Piece>,
+}
+
+/// The code for a part, and its tasks.
+struct Piece {
     selection: Selection,
     /// In the geometry's coordinates: where it starts and ends, and the size of a task.
     start: [u64; 3],
     end: [u64; 3],
-    step: [u64; 3],
+    step: [u8; 3],
     /// The tasks along each dimension.
     counts: [u64; 3],
 }
 
-/// The launch block. It is aligned by hand, as an aligned allocation is slow beside a short launch.
-struct Block {
-    bytes: Vec<u8>,
-    start: usize,
-}
-
-impl Block {
-    fn zeroed(layout: &BlockLayout) -> Self {
-        let align = BlockLayout::ALIGN as usize;
-        let size = (layout.size as usize).next_multiple_of(align) + align;
-        // `vec!` would call `calloc`, which is slow too.
-        let bytes: Vec<u8> = std::iter::repeat_n(0, size).collect();
-        let address = bytes.as_ptr().addr();
-        Self { bytes, start: address.next_multiple_of(align) - address }
-    }
-}
-
 pub struct Compiled {
+    /// The first is all but the edges.
     parts: Vec<Part>,
-    block: Block,
-    arena_bytes: u64,
 }
 
 impl Compiled {
@@ -59,139 +49,171 @@ impl Compiled {
         arguments: &[Argument],
         settings: &Settings,
     ) -> Result<Self, Error> {
-        let mut parts = Vec::with_capacity(1);
+        let mut parts: Vec<Part> = Vec::with_capacity(1);
         let groups = range.groups();
-        let whole: [u64; 3] = std::array::from_fn(|dim| range.global[dim] / range.local[dim]);
+        let is_even =
+            |dim: usize| groups[dim].checked_mul(range.local[dim]) == Some(range.global[dim]);
+        let whole: [u64; 3] = std::array::from_fn(|dim| groups[dim] - u64::from(!is_even(dim)));
         // Each bit picks the smaller group at the end of a dimension.
         for edges in 0..if whole == groups { 1 } else { 8 } {
-            let at_edge = |dim: usize| edges >> dim & 1 != 0;
-            let start: [u64; 3] =
-                std::array::from_fn(|dim| if at_edge(dim) { whole[dim] } else { 0 });
-            let end: [u64; 3] =
-                std::array::from_fn(|dim| if at_edge(dim) { groups[dim] } else { whole[dim] });
-            if (0..3).all(|dim| start[dim] < end[dim]) {
-                parts.push(Part::new(kernel, &range, arguments, settings, start, end)?);
+            let spans: [Range<u64>; 3] = std::array::from_fn(|dim| match edges >> dim & 1 {
+                0 => 0..whole[dim],
+                _ => whole[dim]..groups[dim],
+            });
+            if spans.iter().any(Range::is_empty) {
+                continue;
+            }
+            let local: [u64; 3] = std::array::from_fn(|dim| {
+                range.local[dim].min(range.global[dim] - spans[dim].start * range.local[dim])
+            });
+            let items =
+                (0..3).map(|dim| (spans[dim].end - spans[dim].start) * local[dim]).product();
+            let facts = facts::of(kernel, &range, local, arguments);
+            let reservation = Reservation::new(kernel, &facts, items, settings)?;
+            let block = Block::new(kernel, &range, groups, local, arguments);
+            let is_last = reservation.ignores_groups;
+            parts.push(Part {
+                groups: spans,
+                global: range.global,
+                block,
+                reservation,
+                piece: OnceLock::new(),
+            });
+            if is_last {
+                break;
             }
         }
-        let arena_bytes =
-            parts.iter().map(|part| part.selection.variant.summary.arena_bytes).fold(0, u64::max);
-        let layout = kernel.layout();
-        let mut launch = Self { parts, block: Block::zeroed(layout), arena_bytes };
-        launch.fill_block(layout, &range, arguments);
-        Ok(launch)
+        Ok(Self { parts })
     }
 
-    fn fill_block(&mut self, layout: &BlockLayout, range: &NdRange, arguments: &[Argument]) {
-        let block = &mut self.block.bytes[self.block.start..];
-        let mut put = |offset: u32, bytes: &[u8]| {
-            block[offset as usize..][..bytes.len()].copy_from_slice(bytes)
-        };
-        let tables = [
-            (BlockLayout::GLOBAL_SIZE, range.global),
-            (BlockLayout::GLOBAL_OFFSET, range.offset),
-            (BlockLayout::NUM_GROUPS, range.groups()),
-        ];
-        for (offset, sizes) in tables {
-            put(offset, sizes.map(u64::to_ne_bytes).as_flattened());
-        }
-        put(BlockLayout::PRINTF, &(printf::print as *const () as u64).to_ne_bytes());
-        for (argument, &offset) in arguments.iter().zip(&layout.arguments) {
-            match argument {
-                Argument::Bytes(bytes) => put(offset, bytes),
-                Argument::Buffer(_) | Argument::Null | Argument::Shared(_) => {
-                    put(offset, &argument.bits().to_ne_bytes())
-                }
-                Argument::Sampler(bits) => put(offset, &bits.to_ne_bytes()),
-                Argument::Image(image) => put(offset, &descriptor_bytes(image)),
-                Argument::Local(size) => {
-                    let start = (self.arena_bytes + MARGIN).next_multiple_of(ALIGNMENT as u64);
-                    put(offset, &start.to_ne_bytes());
-                    self.arena_bytes = start + size;
-                }
+    pub fn cost(&self) -> Cost {
+        total(self.parts.iter().map(|part| part.reservation.cost))
+    }
+
+    /// Chooses the code, and may compile.
+    pub fn start(&self, kernel: &Kernel) -> Size {
+        for (index, part) in self.parts.iter().enumerate() {
+            let piece = part
+                .piece
+                .get_or_init(|| Piece::new(part, part.reservation.select(kernel, index == 0)));
+            if piece.is_whole_launch() {
+                break;
             }
         }
+        Size { tasks: self.tasks(), cost: total(self.pieces().map(|piece| piece.selection.cost)) }
+    }
+
+    /// Those that run, with their code.
+    fn running(&self) -> impl Iterator<Item = (&Part, &Piece)> {
+        let is_whole = |part: &Part| part.piece.get().is_some_and(Piece::is_whole_launch);
+        let parts = match self.parts.iter().position(is_whole) {
+            Some(index) => &self.parts[index..=index],
+            None => &self.parts[..],
+        };
+        parts.iter().filter_map(|part| Some((part, part.piece.get()?)))
+    }
+
+    fn pieces(&self) -> impl Iterator<Item = &Piece> {
+        self.running().map(|(_, piece)| piece)
     }
 
     pub fn tasks(&self) -> u64 {
-        self.parts.iter().map(Part::tasks).sum()
+        self.pieces().map(Piece::tasks).sum()
     }
 
-    pub fn arena_bytes(&self) -> usize {
-        if self.arena_bytes == 0 { 0 } else { (self.arena_bytes + MARGIN) as usize + ARENA_ALIGN }
+    /// What lies before the arena.
+    fn local_bytes(&self) -> usize {
+        (self.parts[0].block.local_bytes + MARGIN) as usize
+    }
+
+    /// For the arena and the `local` arguments.
+    pub fn scratch_bytes(&self) -> usize {
+        let arenas = self.pieces().map(|piece| piece.selection.variant.summary.arena_bytes);
+        match (arenas.fold(0, u64::max), self.parts[0].block.local_bytes) {
+            (0, 0) => 0,
+            (arena, _) => self.local_bytes() + ARENA_ALIGN + (arena + MARGIN) as usize,
+        }
     }
 
     pub fn stack_bytes(&self) -> usize {
-        self.parts.iter().map(|part| part.selection.variant.stack_bytes).fold(0, usize::max)
+        self.pieces().map(|piece| piece.selection.variant.stack_bytes).fold(0, usize::max)
     }
 
     /// The width of the widest region.
     pub fn lanes(&self) -> u8 {
-        let decisions =
-            self.parts.iter().flat_map(|part| &part.selection.variant.summary.decisions);
+        let decisions = self.pieces().flat_map(|piece| &piece.selection.variant.summary.decisions);
         decisions.map(|decision| decision.chosen.plan.tile.lanes).fold(1, u8::max)
-    }
-
-    pub fn cost_hint(&self) -> u64 {
-        self.parts.iter().map(|part| part.selection.cost_hint()).fold(0, u64::saturating_add)
     }
 
     /// Whether the instruction at this address is in the code of one of its parts.
     pub fn has_instruction(&self, address: usize) -> bool {
-        self.parts.iter().any(|part| part.selection.variant.instructions().contains(&address))
+        self.pieces().any(|piece| piece.selection.variant.instructions().contains(&address))
     }
 
     /// # Safety
     /// As for [`Launch::run`](crate::Launch::run).
-    pub unsafe fn run(&self, arena: *mut u8, mut tasks: Range<u64>) {
-        let arena = arena.map_addr(|address| address.next_multiple_of(ARENA_ALIGN));
-        let block = self.block.bytes[self.block.start..].as_ptr();
-        for part in &self.parts {
+    pub unsafe fn run(&self, scratch: *mut u8, mut tasks: Range<u64>) {
+        let arena =
+            scratch.map_addr(|start| (start + self.local_bytes()).next_multiple_of(ARENA_ALIGN));
+        for (part, piece) in self.running() {
+            let block = part.block.as_ptr();
             // SAFETY: the entry of compiled code has this signature.
             let entry: unsafe extern "C" fn(*const u8, *mut u8, *const [[u64; 2]; 3]) =
-                unsafe { std::mem::transmute(part.selection.variant.entry()) };
-            let (mut next, end) = (tasks.start, tasks.end.min(part.tasks()));
+                unsafe { std::mem::transmute(piece.selection.variant.entry()) };
+            let (mut next, end) = (tasks.start, tasks.end.min(piece.tasks()));
             while next < end {
-                let (corners, count) = part.largest_box(next, end);
+                let (corners, count) = piece.largest_box(next, end);
                 // SAFETY: the code was compiled for this block's facts. The rest is the caller's.
                 unsafe { entry(block, arena, &corners) };
                 next += count;
             }
             tasks =
-                tasks.start.saturating_sub(part.tasks())..tasks.end.saturating_sub(part.tasks());
+                tasks.start.saturating_sub(piece.tasks())..tasks.end.saturating_sub(piece.tasks());
         }
     }
 
-    pub fn finished(&self, elapsed: Duration) {
-        // The first part is all but the edges.
-        self.parts.first().inspect(|part| part.selection.finished(elapsed));
+    /// Each part is taken to have done its share of the work.
+    pub fn finished(&self, kernel: &Kernel, timing: Timing) {
+        let all: u64 = self.running().map(|(part, _)| part.reservation.items()).sum();
+        for (Part { reservation, .. }, piece) in self.running() {
+            let work = match reservation.items() {
+                items if items == all => timing.work,
+                items => timing.work.mul_f64(items as f64 / all as f64),
+            };
+            reservation.finished(kernel, &piece.selection, Timing { work, ..timing });
+        }
     }
 }
 
-impl Part {
-    /// For the groups from `start` up to `end`.
-    fn new(
-        kernel: &Kernel,
-        range: &NdRange,
-        arguments: &[Argument],
-        settings: &Settings,
-        start: [u64; 3],
-        end: [u64; 3],
-    ) -> Result<Self, Error> {
-        let local: [u64; 3] = std::array::from_fn(|dim| {
-            range.local[dim].min(range.global[dim] - start[dim] * range.local[dim])
-        });
-        let items = (0..3).map(|dim| ((end[dim] - start[dim]) * local[dim]) as f64).product();
-        let facts = facts::of(kernel, range, local, arguments);
-        let selection = kernel.cache().select(kernel, facts, CodeSettings::new(settings), items)?;
-        let (end, step) = match selection.variant.summary.geometry {
-            Geometry::Groups => (end, [1; 3]),
-            Geometry::Items(plan) => (
-                plan.order.extent(range.global),
-                [plan.tile.lanes.into(), plan.tile.rows.into(), 1],
-            ),
+fn total(costs: impl Iterator<Item = Cost>) -> Cost {
+    costs.fold(Cost::Measured(0), |sum, cost| match (sum, cost) {
+        (Cost::Measured(a), Cost::Measured(b)) => Cost::Measured(a.saturating_add(b)),
+        _ => Cost::Guessed(sum.nanos().saturating_add(cost.nanos())),
+    })
+}
+
+impl Piece {
+    fn new(part: &Part, selection: Selection) -> Self {
+        let (start, end, step) = match selection.variant.summary.geometry {
+            Geometry::Groups => {
+                let groups = part.groups.each_ref();
+                (groups.map(|span| span.start), groups.map(|span| span.end), [1; 3])
+            }
+            Geometry::Items(plan) => {
+                ([0; 3], plan.order.extent(part.global), [plan.tile.lanes, plan.tile.rows, 1])
+            }
         };
-        let counts = std::array::from_fn(|dim| (end[dim] - start[dim]).div_ceil(step[dim]));
-        Ok(Self { selection, start, end, step, counts })
+        // Dividing is slow beside a short launch, and most steps are 1.
+        let counts = std::array::from_fn(|dim| match step[dim] {
+            1 => end[dim] - start[dim],
+            step => (end[dim] - start[dim]).div_ceil(step.into()),
+        });
+        Self { selection, start, end, step, counts }
+    }
+
+    /// Code that ignores groups runs those of all sizes.
+    fn is_whole_launch(&self) -> bool {
+        self.selection.variant.summary.geometry != Geometry::Groups
     }
 
     fn tasks(&self) -> u64 {
@@ -200,6 +222,9 @@ impl Part {
 
     /// The largest box that starts with task `first` and ends by task `end`, and its tasks.
     fn largest_box(&self, first: u64, end: u64) -> ([[u64; 2]; 3], u64) {
+        if end - first == self.tasks() {
+            return (std::array::from_fn(|dim| [self.start[dim], self.end[dim]]), end);
+        }
         let mut corners = [[0; 2]; 3];
         // The tasks in one step along the dimension, and whether the box spans all those before.
         let (mut unit, mut count, mut spans_all) = (1, 1, true);
@@ -207,8 +232,9 @@ impl Part {
             let at = first / unit % self.counts[dim];
             let steps =
                 if spans_all { ((end - first) / unit).min(self.counts[dim] - at) } else { 1 };
-            let position =
-                |at: u64| self.end[dim].min(at.saturating_mul(self.step[dim]) + self.start[dim]);
+            let position = |at: u64| {
+                self.end[dim].min(at.saturating_mul(self.step[dim].into()) + self.start[dim])
+            };
             *corners = [position(at), position(at + steps)];
             count *= steps;
             spans_all &= steps == self.counts[dim];

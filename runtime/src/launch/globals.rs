@@ -12,8 +12,10 @@ const SLACK: usize = 256;
 pub(crate) struct Globals {
     memory: NonNull<u8>,
     layout: Layout,
-    /// Zero for a variable that has no place here.
+    /// By the index of their `GlobalId`. Zero for a variable that has no place here.
     pub addresses: Vec<u64>,
+    /// The same, from [`Self::start`].
+    pub offsets: Vec<u64>,
 }
 
 // SAFETY: after `new`, only kernels touch the memory, by address.
@@ -37,10 +39,14 @@ impl Globals {
         let (layout, _) = layout.extend(Layout::new::<[u8; SLACK]>()).ok()?;
         // SAFETY: the size is not zero.
         let memory = NonNull::new(unsafe { alloc_zeroed(layout) })?;
-        let mut globals = Self { memory, layout, addresses: vec![0; module.globals.len()] };
+        let mut globals = Self {
+            memory,
+            layout,
+            addresses: vec![0; module.globals.len()],
+            offsets: module.globals.keys().map(|id| offsets[id] as u64).collect(),
+        };
         for (id, _) in module.globals.iter().filter(has_place) {
-            globals.addresses[id.index()] =
-                (memory.as_ptr().expose_provenance() + offsets[id]) as u64;
+            globals.addresses[id.index()] = globals.start() + offsets[id] as u64;
         }
 
         // SAFETY: the memory is initialized, and nothing else refers to it yet.
@@ -55,6 +61,10 @@ impl Globals {
             }
         }
         Some(globals)
+    }
+
+    pub fn start(&self) -> u64 {
+        self.memory.as_ptr().expose_provenance() as u64
     }
 }
 

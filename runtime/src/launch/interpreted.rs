@@ -55,7 +55,7 @@ impl Interpreted {
         let printf = &|format: u64, cells: &[u64]| unsafe {
             printf::print(format, cells.as_ptr() as u64, cells.len() as u64) as i32
         };
-        let (args, globals) = (&self.words[..], kernel.global_addresses());
+        let (args, globals) = (&self.words[..], &kernel.globals().addresses);
         let launch = interp::Launch { range: self.range, args, globals, printf };
         // SAFETY: the caller's promise.
         Ok(unsafe { self.program.run(&launch, tasks) }?)

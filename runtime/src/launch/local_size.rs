@@ -11,6 +11,10 @@ const GROUPS_PER_THREAD: u64 = 4;
 /// A divisor of the global size in each dimension.
 pub(crate) fn choose(global: [u64; 3], threads: usize) -> [u64; 3] {
     let items = global.iter().fold(1, |items: u64, &size| items.saturating_mul(size));
+    // This saves the shortest launches all the dividing below.
+    if items <= MULTIPLE && items > 0 {
+        return global;
+    }
     let share = items / (threads as u64 * GROUPS_PER_THREAD);
     let budget = share.clamp(MULTIPLE, USUAL_SIZE);
     let x = row_size(global[0], budget, share);

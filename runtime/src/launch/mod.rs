@@ -2,6 +2,7 @@
 #![allow(unsafe_code)]
 
 mod argument;
+mod block;
 mod checked;
 mod compiled;
 mod globals;
@@ -92,7 +93,7 @@ pub(crate) fn run(
     chunks: &mut dyn Iterator<Item = Range<u64>>,
 ) -> Result<(), String> {
     let is_kernels = |instruction| launch.owns_instruction(instruction);
-    let outcome = with_arena(launch.arena_bytes(), |arena| {
+    let outcome = with_arena(launch.scratch_bytes(), |arena| {
         let _state = KernelFloatState::enter();
         let mut body = || {
             for tasks in &mut *chunks {

@@ -2,17 +2,17 @@
 #![allow(unsafe_code)]
 
 use std::ops::Range;
-use std::time::Duration;
 
 use heddle_check::CheckedLaunch;
 use heddle_ir::abi::NdRange;
 use heddle_ir::interp;
-use heddle_os::{KernelFloatState, c_library};
+use heddle_os::{KernelFloatState, c_library, fork_gate};
 
 use super::checked::Substitute;
 use super::compiled::Compiled;
 use super::interpreted::Interpreted;
 use super::profile::{self, Record};
+use crate::command::{Cost, Size, Timing};
 use crate::{Argument, Backend, Error, Kernel, Settings};
 
 /// The stack for the interpreter, `printf` and the hooks of check mode.
@@ -55,16 +55,23 @@ impl Launch {
         &self.kernel
     }
 
-    /// The number of independent pieces.
-    pub(crate) fn tasks(&self) -> u64 {
-        if self.checks.is_some() { 1 } else { self.code.tasks() }
+    /// Settles its code and its tasks, before the first of them runs. It may compile.
+    pub fn start(&self) -> Size {
+        let size = match &self.code {
+            Code::Interpreted(code) => Size { tasks: code.tasks(), cost: Cost::Unknown },
+            Code::Compiled(code) => {
+                let _pass = fork_gate::enter();
+                code.start(&self.kernel)
+            }
+        };
+        if self.checks.is_some() { Size { tasks: 1, cost: Cost::Unknown } } else { size }
     }
 
     /// The scratch memory that each running thread needs.
-    pub(crate) fn arena_bytes(&self) -> usize {
+    pub(crate) fn scratch_bytes(&self) -> usize {
         match &self.code {
             Code::Interpreted(_) => 0,
-            Code::Compiled(code) => code.arena_bytes(),
+            Code::Compiled(code) => code.scratch_bytes(),
         }
     }
 
@@ -79,11 +86,10 @@ impl Launch {
         }
     }
 
-    /// The estimated nanoseconds for all tasks together.
-    pub(crate) fn cost_hint(&self) -> Option<u64> {
+    pub(crate) fn cost(&self) -> Cost {
         match &self.code {
-            Code::Compiled(code) if self.checks.is_none() => Some(code.cost_hint()),
-            _ => None,
+            Code::Compiled(code) if self.checks.is_none() => code.cost(),
+            _ => Cost::Unknown,
         }
     }
 
@@ -98,12 +104,12 @@ impl Launch {
     /// Runs some of the tasks. The thread must be in the [`KernelFloatState`].
     ///
     /// # Safety
-    /// `arena` points to [`Self::arena_bytes`] that only this thread uses, aligned to 128 or more.
+    /// `arena` points to [`Self::scratch_bytes`] that only this thread uses, aligned to 128 or more.
     /// The memory of the arguments is alive, and the kernel's accesses are valid.
     pub(crate) unsafe fn run(&self, arena: *mut u8, mut tasks: Range<u64>) -> Result<(), Error> {
         if let Some(checks) = &self.checks {
             // SAFETY: only one thread gets the one task, and the kernel keeps its variables alive.
-            let started = unsafe { checks.start(self.kernel.global_addresses()) };
+            let started = unsafe { checks.start(&self.kernel.globals().addresses) };
             started
                 .ok_or_else(|| Error::Resources("there is not enough memory to check it".into()))?;
             tasks = 0..self.code.tasks();
@@ -118,16 +124,16 @@ impl Launch {
         Ok(())
     }
 
-    /// To be called once no task runs any more, with the wall time since the first began.
-    pub(crate) fn finished(&self, elapsed: Duration) {
+    /// To be called once no task runs any more.
+    pub(crate) fn finished(&self, timing: Timing) {
         if let Code::Compiled(code) = &self.code {
-            code.finished(elapsed);
+            code.finished(&self.kernel, timing);
         }
         profile::add(|| {
             let lanes = if let Code::Compiled(code) = &self.code { code.lanes() } else { 1 };
             Record::Launch {
                 kernel: &self.kernel.info().name,
-                nanos: elapsed.as_nanos() as u64,
+                nanos: timing.elapsed.as_nanos() as u64,
                 lanes,
             }
         });

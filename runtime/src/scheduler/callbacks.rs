@@ -14,7 +14,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
-use heddle_os::threads::ExitWatch;
+use heddle_os::threads::{self, ExitWatch};
 use heddle_os::{affinity, fork_gate};
 
 use super::{AfterUnlock, Locked, lock};
@@ -133,9 +133,8 @@ impl Callbacks {
 
     fn add_thread(&mut self) {
         if self.threads < MAX_THREADS {
-            let builder = thread::Builder::new().name("heddle-callbacks".into());
-            let spawn = || builder.stack_size(STACK_BYTES).spawn(serve);
-            self.threads += usize::from(heddle_os::threads::with_signals_blocked(spawn).is_ok());
+            self.threads +=
+                usize::from(threads::spawn("heddle-callbacks", STACK_BYTES, serve).is_ok());
         }
     }
 

@@ -10,7 +10,7 @@ use std::sync::MutexGuard;
 
 use heddle_os::fork_gate::{self, Closed};
 
-use super::{STATE, State, unpoisoned};
+use super::{Host, STATE, State, unpoisoned};
 use crate::Failure;
 
 type Guards = (MutexGuard<'static, State>, Closed);
@@ -43,18 +43,19 @@ impl State {
     /// Commands that were running are half done, so they fail. The others run as usual.
     pub(super) fn recover_from_fork(&mut self) {
         self.forked = false;
-        let was_started = self.crew.is_started();
-        // Dropping the pool would talk to threads that are not there.
-        std::mem::forget(std::mem::take(&mut self.crew));
+        // Its threads are not there, and its slots may be locked.
+        let had_pool = self.pool.take().is_some();
+        self.host = Host::default();
         self.callbacks.forget();
         self.graph.forget_sleepers();
         for running in std::mem::take(&mut self.running) {
-            self.end(running.ticket.key, Err(Failure::CANCELLED));
-            self.after_unlock.discard.push(running.ticket.job);
+            self.end(running.key, Err(Failure::CANCELLED));
+            self.after_unlock.discard.push(running.job);
         }
-        if was_started {
+        if had_pool {
             // A failure shows at the next command.
-            let _ = self.crew.start();
+            let _ = self.start_pool();
+            self.after_unlock.calls.monitor = true;
         }
     }
 }

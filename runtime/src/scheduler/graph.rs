@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex};
 use smallvec::SmallVec;
 
 use super::callbacks::{Awaited, Callback};
-use super::{Job, State, Ticket, unpoisoned};
+use super::{Job, Runnable, State, unpoisoned};
 use crate::event::{EventState, Owner};
 use crate::{Event, Failure, Status};
 
@@ -206,7 +206,7 @@ impl State {
 
     pub(super) fn add_sleeper(&mut self, key: Key) {
         self.graph.at(key.slot).sleepers += 1;
-        self.crew.sleepers += 1;
+        self.host.sleepers += 1;
     }
 
     /// Events that all end only once the queue is empty.
@@ -216,14 +216,15 @@ impl State {
         keys.filter_map(|&key| Some(self.graph.get(key)?.event.clone())).collect()
     }
 
-    /// Sets a node's status, and sends off the callbacks that are due.
-    pub(super) fn advance(&mut self, key: Key, status: Status) {
+    /// Sets a node's status, sends off the callbacks that are due, and gives its event.
+    pub(super) fn advance(&mut self, key: Key, status: Status) -> &Arc<EventState> {
         let node = self.graph.at(key.slot);
         for (wanted, callback) in node.callbacks.extract_if(.., |it| it.0.code() >= status.code()) {
             let given = if status.code() < 0 { status } else { wanted };
             self.callbacks.send(node.event.clone(), given, callback, &mut self.after_unlock);
         }
         node.event.advance(status);
+        &node.event
     }
 
     /// Ends a running command or a user event.
@@ -241,7 +242,7 @@ impl State {
             let node = self.graph.remove(slot);
             self.after_unlock.discard.extend(node.job);
             if node.sleepers > 0 {
-                self.crew.sleepers -= node.sleepers;
+                self.host.sleepers -= node.sleepers;
                 self.after_unlock.wake.push(node.event.clone());
             }
             for slot in node.dependents {
@@ -265,6 +266,7 @@ impl State {
         }
         let Some(job) = node.job.take() else { return endings.push((slot, Ok(()))) };
         let queue = node.event.queue().map_or(0, Order::id);
-        self.ready.push_back(Ticket { key: node.event.key, queue, job });
+        self.ready.push_back(Runnable { key: node.event.key, queue, job });
+        self.uncalled += 1;
     }
 }

@@ -1,41 +1,42 @@
 //! Runs the commands of all queues on the process's cores.
 //!
-//! One lock guards the graph of unfinished commands ([`graph`]) and the record of which thread does
-//! what ([`crew`]). It is held only for bookkeeping. The tasks of a running command are claimed
-//! without it ([`job`]), and whatever could block or run the user's code waits until it is released.
+//! One lock guards the [`graph`] of unfinished commands. A command takes it a few times, however
+//! many threads share its work, and only for bookkeeping: whatever could block, call the system or
+//! run the user's code waits until it is released.
 //!
-//! There are as many *seats* as cores, and a thread computes or spins only while it has one. A
-//! caller that waits takes a seat and works on the commands that it waits for.
+//! The thread that starts a command's [`job`] invites helpers from the [`pool`], and all claim its
+//! tasks from [`parts`] without that lock. They are [`worker`]s, and callers that [`wait`]. Where too
+//! few have been called, the [`monitor`] calls more.
 
 mod callbacks;
-mod crew;
 mod fork;
 mod graph;
 mod job;
+mod monitor;
+mod parts;
+mod pool;
+mod slot;
+pub mod tally;
+mod wait;
+mod worker;
 
 use std::collections::VecDeque;
-use std::ops::{Deref, DerefMut, RangeInclusive};
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::ops::{Deref, DerefMut};
 use std::sync::{Arc, LazyLock, LockResult, Mutex, MutexGuard, PoisonError};
 use std::thread::Thread;
-use std::time::{Duration, Instant};
 
-use heddle_os::fork_gate;
-use heddle_os::traps::Unblocked;
 use smallvec::SmallVec;
 
 pub(crate) use self::callbacks::{Awaited, Progress};
-use self::crew::Crew;
 use self::graph::Graph;
 pub(crate) use self::graph::{Key, Order, Placement};
 pub(crate) use self::job::Job;
+use self::pool::{Calls, Pool};
+use self::tally::Operation;
+pub(crate) use self::wait::{finish, wait};
 use crate::event::EventState;
-use crate::{Error, Event, Status};
+use crate::{Error, Event, Failure, Status};
 
-/// How long a waiting caller spins for others to end its command, before it sleeps.
-const CALLER_SPIN: Duration = Duration::from_micros(500);
-/// Spinning for longer than this offers the core to other threads.
-const POLITE_AFTER: Duration = Duration::from_micros(30);
 /// How far a caller looks among the ready commands for one of its own.
 const SEARCH_DEPTH: usize = 64;
 
@@ -45,64 +46,49 @@ pub(crate) fn unpoisoned<T>(result: LockResult<T>) -> T {
 }
 
 /// Keeps a value on cache lines of its own.
+#[derive(Default)]
 #[repr(align(128))]
 struct Apart<T>(T);
 
-static STATE: LazyLock<Apart<Mutex<State>>> = LazyLock::new(|| Apart(Mutex::default()));
-
-/// Changes when spinning threads should look for work.
-static SIGNAL: Apart<AtomicU32> = Apart(AtomicU32::new(0));
+static STATE: LazyLock<Apart<Mutex<State>>> = LazyLock::new(Apart::default);
 
 #[derive(Default)]
 pub(crate) struct State {
     graph: Graph,
-    /// Commands that wait only for a thread.
-    ready: VecDeque<Ticket>,
-    running: Vec<Running>,
-    crew: Crew,
+    /// Commands that wait only for a thread, and how many of them no worker has been called for.
+    ready: VecDeque<Runnable>,
+    uncalled: usize,
+    running: Vec<Runnable>,
+    /// From the first command on.
+    pool: Option<&'static Pool>,
+    host: Host,
     callbacks: callbacks::Callbacks,
     after_unlock: AfterUnlock,
     /// This process is a fresh copy of the one that the rest describes.
     forked: bool,
 }
 
-struct Ticket {
+/// A command that nothing blocks.
+struct Runnable {
     key: Key,
     /// Tells queues apart.
     queue: usize,
     job: Arc<Job>,
 }
 
-struct Running {
-    ticket: Ticket,
-    /// How many threads have joined.
-    joined: usize,
-    /// The parts that some thread has as its own.
-    owned: u64,
-}
-
-impl Running {
-    fn vacancies(&self) -> usize {
-        let job = &self.ticket.job;
-        if self.joined < job.threads && job.is_open() { job.threads - self.joined } else { 0 }
-    }
-
-    fn assign(&mut self) -> Shift {
-        self.joined += 1;
-        let part = self.ticket.job.choose_part(&mut self.owned);
-        Shift { key: self.ticket.key, job: self.ticket.job.clone(), part }
-    }
-}
-
-/// One thread's membership in a running job.
-struct Shift {
-    key: Key,
-    job: Arc<Job>,
-    part: usize,
+/// What the program's own threads are doing.
+#[derive(Default)]
+struct Host {
+    /// How many waits they have begun, and in how many they sleep.
+    waits: u64,
+    sleepers: usize,
+    /// They have left commands alone for a while. That holds until none is left.
+    seems_away: bool,
 }
 
 #[derive(Default)]
 struct AfterUnlock {
+    calls: Calls,
     unpark: SmallVec<[Thread; 2]>,
     wake: Vec<Arc<EventState>>,
     /// Dropping a job may free code, or call a buffer's destructor callbacks.
@@ -112,6 +98,7 @@ struct AfterUnlock {
 pub(crate) struct Locked(Option<MutexGuard<'static, State>>);
 
 pub(crate) fn lock() -> Locked {
+    tally::add(Operation::GraphLock);
     let mut state = Locked(Some(unpoisoned(STATE.0.lock())));
     if state.forked {
         state.recover_from_fork();
@@ -135,12 +122,20 @@ impl DerefMut for Locked {
 
 impl Drop for Locked {
     fn drop(&mut self) {
-        let AfterUnlock { unpark, wake, discard } = &self.after_unlock;
-        if unpark.is_empty() && wake.is_empty() && discard.is_empty() {
-            return;
+        self.publish();
+        let AfterUnlock { calls, unpark, wake, discard } = &self.after_unlock;
+        if calls.is_empty() && unpark.is_empty() && wake.is_empty() && discard.len() <= 1 {
+            // This much is all that most commands leave.
+            let discarded = self.after_unlock.discard.pop();
+            self.0 = None;
+            return drop(discarded);
         }
-        let AfterUnlock { unpark, wake, discard } = std::mem::take(&mut self.after_unlock);
+        let AfterUnlock { calls, unpark, wake, discard } = std::mem::take(&mut self.after_unlock);
+        let pool = self.pool;
         self.0 = None;
+        if let Some(pool) = pool {
+            pool.make_calls(calls);
+        }
         unpark.iter().for_each(Thread::unpark);
         for event in wake {
             let _ = event.wake_up.set(());
@@ -150,109 +145,67 @@ impl Drop for Locked {
 }
 
 impl State {
-    /// How many more threads could work now.
-    fn demand(&self) -> usize {
-        self.ready.len() + self.running.iter().map(Running::vacancies).sum::<usize>()
+    /// Updates what threads read without the lock.
+    fn publish(&mut self) {
+        let Some(pool) = self.pool else { return };
+        let has_work = !self.ready.is_empty() || !self.running.is_empty();
+        self.host.seems_away &= has_work;
+        let host_is_away = self.host.seems_away || has_work && self.host.sleepers > 0;
+        pool.publish(!self.ready.is_empty(), host_is_away);
     }
 
-    /// Joins a running command that `wanted` accepts, or else starts one.
-    fn take(&mut self, wanted: impl Fn(&Ticket) -> bool) -> Option<Shift> {
-        let mut open =
-            self.running.iter_mut().filter(|it| wanted(&it.ticket) && it.vacancies() > 0);
-        if let Some(running) = open.find(|running| running.ticket.job.join()) {
-            return Some(running.assign());
+    /// Starts the threads, unless they run.
+    fn start_pool(&mut self) -> Result<(), Error> {
+        if self.pool.is_none() {
+            let refused = |error| Error::Resources(format!("cannot start a thread: {error}"));
+            self.pool = Some(Pool::start().map_err(refused)?);
         }
+        Ok(())
+    }
+
+    /// Moves a ready command that `wanted` accepts to the running ones. The caller must
+    /// [lead](Pool::lead) its job.
+    fn take_ready(&mut self, wanted: impl Fn(&Runnable) -> bool) -> Option<Arc<Job>> {
         let index = self.ready.iter().take(SEARCH_DEPTH).position(wanted)?;
-        let ticket = self.ready.remove(index)?;
-        self.advance(ticket.key, Status::Running);
-        ticket.job.start();
-        Some(self.running.push_mut(Running { ticket, joined: 0, owned: 0 }).assign())
+        let command = self.ready.remove(index)?;
+        let event = self.advance(command.key, Status::Running);
+        command.job.attach(event);
+        let job = self.running.push_mut(command).job.clone();
+        self.call_workers();
+        Some(job)
     }
-}
 
-impl Locked {
-    /// Calls for help, works unlocked, and ends the command if this thread leaves it last.
-    fn work(mut self, shift: Shift) -> Self {
-        if shift.job.is_tiny() && self.ready.is_empty() {
-            self.watch_if_needed();
-        } else {
-            self.recruit();
-        }
-        drop(self);
-        let Shift { key, job, part } = shift;
-        let outcome = job.work(part);
-        drop(job);
-        let mut state = lock();
+    /// Ends the command of a job that its last member has left.
+    fn end_job(&mut self, job: Arc<Job>, outcome: Result<(), Failure>) {
         // The command is gone if a native kernel forked and this is the child.
-        if let Some(outcome) = outcome
-            && let Some(index) = state.running.iter().position(|it| it.ticket.key == key)
-        {
-            let job = state.running.remove(index).ticket.job;
-            state.after_unlock.discard.push(job);
-            state.end(key, outcome);
+        if let Some(index) = self.running.iter().position(|it| Arc::ptr_eq(&it.job, &job)) {
+            // `job` keeps it alive until the lock is released.
+            let key = self.running.swap_remove(index).key;
+            self.end(key, outcome);
         }
-        state
+        self.after_unlock.discard.push(job);
     }
 
-    /// Spins unlocked until `done`, a signal or the time limit. Tells whether time ran out.
-    fn spin(mut self, limit: Duration, done: impl Fn() -> bool) -> (Self, bool) {
-        let seen = SIGNAL.0.load(Ordering::Relaxed);
-        self.crew.spinning += 1;
-        drop(self);
-        let start = Instant::now();
-        let mut timed_out = false;
-        'spin: while !timed_out {
-            for _ in 0..32 {
-                if done() || SIGNAL.0.load(Ordering::Relaxed) != seen {
-                    break 'spin;
-                }
-                std::hint::spin_loop();
-            }
-            let elapsed = start.elapsed();
-            if elapsed > POLITE_AFTER {
-                std::thread::yield_now();
-            }
-            timed_out = elapsed > limit;
-        }
-        let mut state = lock();
-        state.crew.spinning -= 1;
-        (state, timed_out && SIGNAL.0.load(Ordering::Relaxed) == seen)
+    /// Calls one worker for each ready command that has had no call yet.
+    fn call_workers(&mut self) {
+        self.uncalled = self.uncalled.min(self.ready.len());
+        let count = self.uncalled.min(pool::FAN_OUT);
+        // Those workers call for the rest.
+        self.uncalled -= count;
+        self.after_unlock.calls.for_ready += count;
     }
 
-    /// Returns when the event has ended. Meanwhile the thread works on the commands of the event's
-    /// queue with these serial numbers, and on no other: one of those might never end until this
-    /// thread goes on.
-    fn wait(mut self, event: &EventState, serials: RangeInclusive<u64>) {
-        let queue = event.queue().map_or(0, Order::id);
-        let (mut seated, mut tired) = (false, false);
-        let mut fault_signals = None;
-        while !event.has_ended() {
-            seated = seated || self.crew.seat_caller();
-            let wanted = |ticket: &Ticket| {
-                (ticket.queue == queue && serials.contains(&ticket.key.serial))
-                    && (seated || ticket.job.needs_no_seat())
-                    && !ticket.job.needs_a_worker()
-            };
-            if let Some(shift) = self.take(wanted) {
-                if shift.job.catches_faults() {
-                    fault_signals.get_or_insert_with(Unblocked::enter);
-                }
-                (self, tired) = (self.work(shift), false);
-            } else if seated && !tired && !self.running.is_empty() && self.demand() == 0 {
-                (self, tired) = self.spin(CALLER_SPIN, || event.has_ended());
-            } else {
-                self.add_sleeper(event.key);
-                break;
-            }
+    /// The same, for a host that may never wait: with only one core, a worker gets that.
+    pub fn call_workers_now(&mut self) {
+        if !self.ready.is_empty() && self.pool.is_some_and(|pool| pool.cores() == 1) {
+            (self.host.seems_away, self.uncalled) = (true, self.ready.len());
         }
-        self.crew.callers -= usize::from(seated);
-        self.recruit();
-        let sleeps = !event.has_ended();
-        drop(self);
-        drop(fault_signals);
-        if sleeps {
-            event.wake_up.wait();
-        }
+        self.call_workers();
+    }
+
+    /// Whether more threads could find something to do.
+    fn has_vacancies(&self) -> bool {
+        !self.ready.is_empty() || self.running.iter().any(|it| it.job.vacancies() > 0)
     }
 }
 
@@ -264,39 +217,27 @@ pub(crate) fn submit(
     after: &[Event],
     waits: bool,
 ) -> Result<Arc<EventState>, Error> {
-    let tiny = job.as_ref().is_none_or(|job| job.is_tiny());
+    let is_tiny = job.as_ref().is_none_or(|job| job.is_tiny());
     let mut state = lock();
-    state.crew.start()?;
+    state.start_pool()?;
     let event = state.add_command(queue, job, placement, after);
-    match (waits, tiny) {
+    match (waits, is_tiny) {
         (true, _) => {}
-        (false, true) => state.watch_if_needed(),
-        (false, false) => state.recruit(),
+        // The caller will probably wait for it soon, and then runs it itself.
+        (false, true) => state.after_unlock.calls.monitor |= !state.ready.is_empty(),
+        (false, false) => state.call_workers(),
     }
     Ok(event)
 }
 
-pub(crate) fn wait(event: &EventState) {
-    if !event.has_ended() {
-        let in_order = event.queue().is_some_and(|queue| queue.in_order());
-        let last = event.key.serial;
-        let serials = if in_order { 0..=last } else { last..=last };
-        fork_gate::outside(|| lock().wait(event, serials));
-    }
-}
-
-/// Waits for every command that the queue has now.
-pub(crate) fn finish(queue: &Order) {
-    fork_gate::outside(|| {
-        let mut state = lock();
-        let mut events = state.unfinished(queue).into_iter();
-        let last = state.graph.last_serial();
-        while let Some(event) = events.next() {
-            state.wait(&event, 0..=last);
-            if events.len() == 0 {
-                break;
-            }
-            state = lock();
-        }
-    });
+/// Runs `work` while the workers leave a core to it, if they have more than one.
+pub(crate) fn with_own_core<T>(work: impl FnOnce() -> T) -> T {
+    let pool = lock().pool;
+    let slot = pool.and_then(Pool::borrow_last_core);
+    let result = work();
+    drop(slot);
+    // Only the monitor is called: a worker that this thread started would inherit its priority.
+    let mut state = lock();
+    state.after_unlock.calls.monitor |= state.has_vacancies();
+    result
 }

@@ -19,6 +19,7 @@ pub struct Linker {
     image: Vec<u8>,
     starts: SecondaryMap<FuncId, usize>,
     calls: Vec<Call>,
+    pub calls_library: bool,
 }
 
 struct Call {
@@ -52,6 +53,7 @@ impl Linker {
                 {
                     let address = library_function(call)?.wrapping_add_signed(addend);
                     self.image[at..][..8].copy_from_slice(&address.to_le_bytes());
+                    self.calls_library = true;
                 }
                 _ => return Err(unresolved(reloc)),
             }

@@ -80,6 +80,7 @@ pub fn compile(program: &Program, isa: &dyn TargetIsa, options: &Options) -> Res
     Ok(Code {
         text: 0,
         entry: linker.start(program.entry),
+        is_bound_to_process: linker.calls_library,
         image: linker.finish()?,
         stack_bytes: program.deepest_stack(frames),
         spilled_bytes,

@@ -87,6 +87,7 @@ pub fn compile(program: &Program, options: &Options) -> Result<Code, Error> {
         entry: image.offset(labels[program.entry]),
         stack_bytes: program.deepest_stack(frames),
         spilled_bytes,
+        is_bound_to_process: false,
         disassembly: options.disassemble.then(|| disassemble::x86(&image.bytes[text..], text)),
         image: image.bytes,
     })

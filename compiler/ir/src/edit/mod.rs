@@ -12,7 +12,7 @@ pub use inliner::{compact, inline, inline_calls, wrap};
 use rustc_hash::FxHashMap;
 
 use crate::cfg::Cfg;
-use crate::{Args, Block, Builder, Edge, Function, SecondaryMap, Terminator, Type, Value};
+use crate::{Args, Block, Builder, Edge, Function, Op, SecondaryMap, Terminator, Type, Value};
 
 /// A map from values to those that take their place.
 #[derive(Default)]
@@ -117,6 +117,15 @@ pub fn size(func: &Function, blocks: &[Block]) -> usize {
 
 pub fn function_size(func: &Function) -> usize {
     size(func, &Cfg::new(func).order)
+}
+
+/// The values of a kind that the function uses, each once.
+pub fn used_values(func: &Function, is_wanted: impl Fn(Op) -> bool) -> Vec<Value> {
+    let all = Cfg::new(func).order.into_iter().flat_map(|block| uses(func, block));
+    let mut used: Vec<Value> = all.filter(|&value| is_wanted(func.op(value))).collect();
+    used.sort_unstable();
+    used.dedup();
+    used
 }
 
 pub fn param_types(func: &Function) -> Vec<Type> {

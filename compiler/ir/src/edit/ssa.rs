@@ -69,7 +69,6 @@ fn place_params(
 ) -> SecondaryMap<Block, Vec<(Var, Value)>> {
     let mut stores: SecondaryMap<Var, Blocks> = SecondaryMap::new();
     let mut exposed: SecondaryMap<Var, Blocks> = SecondaryMap::new();
-    let mut frontier: SecondaryMap<Block, Blocks> = SecondaryMap::new();
     for &block in &cfg.order {
         for &value in &func.blocks[block].insts {
             let list = match func.op(value) {
@@ -81,16 +80,8 @@ fn place_params(
                 list.push(block);
             }
         }
-        for &pred in &cfg.preds[block] {
-            let mut runner = Some(pred);
-            while runner != dom.parent(block)
-                && let Some(at) = runner.filter(|&at| frontier[at].last() != Some(&block))
-            {
-                frontier[at].push(block);
-                runner = dom.parent(at);
-            }
-        }
     }
+    let frontier = dom.frontiers(cfg);
     // Each holds the last variable for which the block has that property.
     let [mut stored, mut live, mut reached] = [(); 3].map(|()| vec![None; func.blocks.len()]);
     let mut joined: SecondaryMap<Block, Vec<(Var, Value)>> = SecondaryMap::new();

@@ -9,12 +9,14 @@
 //! group such loads are divergent. Shapes start as narrow as can be and only widen, so the fixed point
 //! holds on every trip of every loop.
 
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
 
 use heddle_ir::loops::{Flow, edge_args};
 use heddle_ir::{Block, Function, Op, SecondaryMap, Space, SubGroupOp, Terminator, Value, edit};
+use smallvec::SmallVec;
 
-use super::alias::{Aliases, Objects, orders_memory};
+use super::alias::{Aliases, Objects};
 use super::shape::Shape;
 use crate::env::Env;
 
@@ -29,6 +31,10 @@ pub struct Divergence {
     branches: SecondaryMap<Block, bool>,
     joins: SecondaryMap<Block, bool>,
     controlled: SecondaryMap<Block, bool>,
+    /// Those whose whole subtree is known to be controlled.
+    controlled_below: SecondaryMap<Block, bool>,
+    /// Made at the first divergent branch.
+    frontiers: OnceCell<SecondaryMap<Block, SmallVec<[Block; 4]>>>,
 }
 
 impl Divergence {
@@ -68,6 +74,8 @@ impl Divergence {
             branches: SecondaryMap::new(),
             joins: SecondaryMap::new(),
             controlled: SecondaryMap::new(),
+            controlled_below: SecondaryMap::new(),
+            frontiers: OnceCell::new(),
         };
         for (index, &param) in func.params().iter().enumerate() {
             analysis.shapes[param] = Some(params.get(index).copied().unwrap_or(Shape::UNIFORM));
@@ -157,14 +165,26 @@ impl Divergence {
             && !ahead.is_empty()
         {
             let block = flow.dom.order[rank];
-            self.controlled[block] = true;
-            for to in func.successors(block).filter(|&to| !flow.dom.dominates(to, block)) {
+            // No other path enters what the block dominates, so that is passed in one step. Walking
+            // it for each branch would take quadratic time in a chain of `else if`.
+            self.control_subtree(flow, block);
+            let frontiers = self.frontiers.get_or_init(|| flow.dom.frontiers(&flow.cfg));
+            for &to in frontiers[block].iter().filter(|&&to| !flow.dom.dominates(to, block)) {
                 let seen = ahead.entry(flow.dom.rank(to)).or_insert(label);
                 if *seen != label {
                     *seen = to;
                     self.joins[to] = true;
                 }
             }
+        }
+    }
+
+    fn control_subtree(&mut self, flow: &Flow, root: Block) {
+        let mut rest = flow.dom.subtree(root);
+        while let Some(&block) = rest.first() {
+            self.controlled[block] = true;
+            let is_done = std::mem::replace(&mut self.controlled_below[block], true);
+            rest = &rest[if is_done { flow.dom.subtree(block).len() } else { 1 }..];
         }
     }
 
@@ -230,7 +250,9 @@ fn unsteady_loads(
     let order = &flow.cfg.order;
     // An atomic operation whose result is ignored tells the work-item nothing.
     let uses = edit::use_counts(func, order);
-    let acquires = |value: Value| orders_memory(func.op(value)) && uses[value] > 0;
+    let is_call = |value: Value| matches!(func.op(value), Op::Call(_));
+    let acquires =
+        |value: Value| env.orders_memory(func.op(value)) && (is_call(value) || uses[value] > 0);
     let mut unsteady = SecondaryMap::new();
     if !edit::insts(func, order).any(acquires) {
         return unsteady;
@@ -239,8 +261,8 @@ fn unsteady_loads(
     let space = |access: Value| aliases.space(func, env, func.args(access)[0]);
     let written = Objects::written_in(func, order, env, &aliases);
     // The host, or another kernel, can hold a lock that lies in global memory.
-    let meets_outsiders =
-        edit::insts(func, order).any(|it| acquires(it) && space(it) != Space::Local);
+    let meets_outsiders = edit::insts(func, order)
+        .any(|it| acquires(it) && (is_call(it) || space(it) != Space::Local));
     for value in reached_after(func, flow, resumes, acquires) {
         unsteady[value] = matches!(func.op(value), Op::Load(_))
             && space(value) != Space::Constant

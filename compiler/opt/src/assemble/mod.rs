@@ -7,6 +7,7 @@
 
 pub mod bounds;
 mod callees;
+pub mod frames;
 pub mod objects;
 pub mod prefetch;
 mod sweep;
@@ -20,7 +21,8 @@ pub use sweep::Sweep;
 use sweep::{Span, counted};
 
 use crate::bind::Bound;
-use crate::item::{FIXED_PARAMS, GROUP_IDS};
+use crate::facts::BlockLayout;
+use crate::item::{FIXED_PARAMS, GROUP_IDS, LOCAL_SIZES};
 use crate::regions::keep::Keeper;
 use crate::regions::{DONE, GroupFlow, Leaf, LoopKey, Tree};
 
@@ -37,6 +39,10 @@ pub fn entry(bound: &Bound, flow: Option<&GroupFlow>, sweeps: &Sweeps) -> Functi
 
     // The arguments of an item function. The loops fill in the ids.
     let mut args: Args = (0..FIXED_PARAMS).map(|_| b.int(Type::I64, 0)).collect();
+    for dim in (0..3).filter(|&dim| bound.group.known[dim].is_none()) {
+        let cell = BlockLayout::LOCAL_SIZE + 8 * dim as u32;
+        args[LOCAL_SIZES.start + dim] = read(&mut b, block, cell, Type::I64);
+    }
     let types = edit::param_types(&bound.func).split_off(FIXED_PARAMS);
     for (&offset, ty) in bound.cells.iter().zip(types) {
         args.push(read(&mut b, block, offset, ty));

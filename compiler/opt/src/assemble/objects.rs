@@ -1,10 +1,10 @@
 //! Gives the objects of a finished function their places.
 
-use heddle_ir::cfg::Cfg;
 use heddle_ir::edit::{self, Substitution, sroa};
-use heddle_ir::{Builder, Function, Loc, Op, SlotData, Type, Value};
+use heddle_ir::{Builder, Function, Loc, Op, SlotData, Type};
 
 use crate::env::{Env, Home};
+use crate::facts::BlockLayout;
 use crate::item;
 use crate::regions::keep::Keeper;
 
@@ -18,14 +18,10 @@ pub fn state_to_registers(func: &mut Function, env: &Env, keeper: &Keeper) {
     sroa::run(func);
 }
 
-/// Replaces the objects that the function names by their addresses.
+/// Replaces the objects that the function names by their addresses. Its first parameters are
+/// the launch block and the arena.
 pub fn locate(func: &mut Function, env: &Env) {
-    let order = Cfg::new(func).order;
-    let named = |value: &Value| matches!(func.op(*value), Op::Global(_));
-    let mut used: Vec<Value> =
-        order.iter().flat_map(|&block| edit::uses(func, block)).filter(named).collect();
-    used.sort_unstable();
-    used.dedup();
+    let used = edit::used_values(func, |op| matches!(op, Op::Global(_)));
     let mut substitution = Substitution::default();
     item::prepend(func, |b| {
         for value in used {
@@ -33,7 +29,11 @@ pub fn locate(func: &mut Function, env: &Env) {
             let in_block =
                 |b: &mut Builder, offset: u32| b.ptr_offset(b.func.params()[0], offset.into());
             let address = match env.objects[id].home {
-                Home::Address(address) => b.func.constant(ty, address),
+                Home::Variable(offset) => {
+                    let cell = in_block(b, BlockLayout::VARIABLES);
+                    let variables = b.load(ty, cell);
+                    b.ptr_offset(variables, offset as i64)
+                }
                 Home::InBlock(offset) => in_block(b, offset),
                 Home::Indirect(offset) => {
                     let cell = in_block(b, offset);

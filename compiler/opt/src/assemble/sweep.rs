@@ -8,11 +8,11 @@ use heddle_ir::{Args, Builder, CastOp, CompareOp, Edge, Function, Op, Type, Valu
 
 use super::bounds;
 use super::callees::Variants;
-use super::turns::Rounds;
+use super::turns::{Rounds, Tiles};
 use crate::analysis::linear::Linear;
 use crate::env::Env;
-use crate::item::{Arena, ROW, VARYING};
-use crate::plan::{Loops, Planned, TileCode, TileForm};
+use crate::item::{Arena, GroupSize, ROW, VARYING};
+use crate::plan::{Loops, Order, Planned, TileCode, TileForm};
 use crate::regions::ItemLoop;
 use crate::scalar::{self, canonical};
 use crate::vectorize::{self, Tile};
@@ -25,6 +25,8 @@ pub struct Sweep {
     tile: Tile,
     /// How many values each coordinate of the loops takes.
     extent: [Option<u64>; 3],
+    order: Order,
+    group: GroupSize,
     /// Runs a tile. It takes a mask if `masked`.
     pub body: Function,
     masked: bool,
@@ -62,11 +64,10 @@ impl Sweep {
 
     /// The plan has one row, and is not split.
     fn take_turns(&mut self, item_loop: &ItemLoop, env: &mut Env) {
-        let extent = self.extent.map(|size| size.expect("the local size is known"));
         let mut arena = Arena { used: self.arena_bytes };
         let after_args = item_loop.func.params().len();
-        self.rounds =
-            Some(Rounds::new(&mut self.body, after_args, self.tile.lanes, extent, env, &mut arena));
+        let tiles = Tiles { lanes: self.tile.lanes, order: self.order, group: self.group };
+        self.rounds = Some(Rounds::new(&mut self.body, after_args, tiles, env, &mut arena));
         self.arena_bytes = arena.used;
     }
 
@@ -95,6 +96,8 @@ impl Sweep {
         Self {
             tile: plan.tile,
             extent: plan.order.known_extent(item_loop),
+            order: plan.order,
+            group: item_loop.group,
             body,
             masked,
             ragged,
@@ -112,7 +115,8 @@ impl Sweep {
         let zero = b.int(Type::I64, 0);
         let whole: [Span; 3] = std::array::from_fn(|dim| match (given, self.extent[dim]) {
             (None, Some(size)) | (_, Some(size @ 1)) => [zero, b.func.constant(Type::I64, size)],
-            (given, _) => given.expect("the local size is known")[dim],
+            (None, None) => [zero, self.order.extent_of_group(b, self.group, args)[dim]],
+            (Some(given), _) => given[dim],
         });
         let mut spans = whole;
         let after = b.func.add_block();

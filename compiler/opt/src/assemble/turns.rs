@@ -16,13 +16,44 @@ use heddle_ir::{
 };
 
 use crate::env::{Env, Home};
-use crate::item::Arena;
+use crate::item::{Arena, GroupSize};
+use crate::plan::Order;
 use crate::regions::{keep, split};
 use crate::vectorize::{self, in_memory};
 
 /// A frame starts with the number of the `yield` to go on from, counted from 1, or with this.
 const FINISHED: i64 = -1;
 const ALIGN: u64 = 64;
+
+/// How a group is cut into tiles of one row.
+#[derive(Clone, Copy)]
+pub struct Tiles {
+    pub lanes: u8,
+    pub order: Order,
+    pub group: GroupSize,
+}
+
+impl Tiles {
+    /// No group has more.
+    fn most(self) -> u64 {
+        let [Some(x), Some(y), Some(z)] = self.group.known else { return self.group.limit };
+        let [x, y, z] = self.order.extent([x, y, z]);
+        x.div_ceil(self.lanes.into()) * y * z
+    }
+
+    /// The number of the tile that a widened item function is running.
+    fn number(self, b: &mut Builder) -> Value {
+        let params = Args::from_slice(b.func.params());
+        let [width, height, _] = self.order.extent_of_group(b, self.group, &params);
+        let padded = b.binary_imm(Add, width, i64::from(self.lanes) - 1);
+        let across = b.binary_imm(UDiv, padded, self.lanes.into());
+        let column = b.binary_imm(UDiv, params[0], self.lanes.into());
+        let row = b.binary(Mul, params[2], height);
+        let row = b.binary(Add, row, params[1]);
+        let before = b.binary(Mul, row, across);
+        b.binary(Add, before, column)
+    }
+}
 
 #[derive(Clone, Copy)]
 pub struct Rounds {
@@ -31,13 +62,12 @@ pub struct Rounds {
 }
 
 impl Rounds {
-    /// Turns the code for a tile of `lanes` in a box of `extent` into a state machine, with a
-    /// parameter at index `first_round` that tells whether this is the first round.
+    /// Turns the code for a tile into a state machine, with a parameter at index `first_round`
+    /// that tells whether this is the first round.
     pub fn new(
         body: &mut Function,
         first_round: usize,
-        lanes: u8,
-        [x, y, z]: [u64; 3],
+        tiles: Tiles,
         env: &mut Env,
         arena: &mut Arena,
     ) -> Self {
@@ -54,8 +84,8 @@ impl Rounds {
                 (size - bytes) as i64
             });
         }
-        let (size, across) = (size.next_multiple_of(ALIGN), x.div_ceil(lanes.into()));
-        let home = Home::Arena(arena.take(ALIGN + across * y * z * size, ALIGN as u32));
+        let size = size.next_multiple_of(ALIGN);
+        let home = Home::Arena(arena.take(ALIGN + tiles.most() * size, ALIGN as u32));
         let rounds = Self { memory: env.add_object(Space::Private, home) };
 
         let crosses =
@@ -68,11 +98,7 @@ impl Rounds {
         body.blocks[start].term = std::mem::take(&mut body.blocks[entry].term);
 
         let mut b = Builder::at_entry(body);
-        let column = b.binary_imm(UDiv, b.func.params()[0], lanes.into());
-        let row = b.binary_imm(Mul, b.func.params()[2], y as i64);
-        let row = b.binary(Add, row, b.func.params()[1]);
-        let row = b.binary_imm(Mul, row, across as i64);
-        let tile = b.binary(Add, row, column);
+        let tile = tiles.number(&mut b);
         let (flag, offset) = (rounds.flag(&mut b), b.binary_imm(Mul, tile, size as i64));
         let frames = b.ptr_offset(flag, ALIGN as i64);
         let frame = b.ptr_add(frames, offset);

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use heddle_target::Target;
+use serde::{Deserialize, Serialize};
 
 use super::order::Order;
 use crate::regions::LoopKey;
@@ -22,6 +23,8 @@ pub struct Request {
     pub lanes: Option<u8>,
     /// How many work-items the code is expected to run, which weighs the time to compile it.
     pub items: f64,
+    /// Asks for code at once: one lane, few passes, and little inlining.
+    pub quick: bool,
     /// Loops whose plan is given. Each is a candidate of an earlier request with these facts.
     pub choices: BTreeMap<LoopKey, Candidate>,
     /// Picks among the candidates by this number instead of by cost, so that tests reach them all.
@@ -38,13 +41,14 @@ impl Request {
             threads: 1,
             lanes: None,
             items: f64::INFINITY,
+            quick: false,
             choices: BTreeMap::new(),
             seed: None,
         }
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Plan {
     pub order: Order,
     pub tile: Tile,
@@ -61,7 +65,7 @@ impl Plan {
 }
 
 /// What becomes of the body's own innermost loops.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Loops {
     Plain,
     /// Several trips in a row, so that a lane that walks along memory reads it in records.
@@ -92,7 +96,7 @@ impl fmt::Display for Plan {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Candidate {
     pub plan: Plan,
     /// The estimate for one work-item.
@@ -101,7 +105,7 @@ pub struct Candidate {
     pub code: f64,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Decision {
     pub key: LoopKey,
     /// A guess at how often a work-item runs the loop's body.
@@ -109,6 +113,8 @@ pub struct Decision {
     pub chosen: Candidate,
     /// The fastest first.
     pub candidates: Vec<Candidate>,
+    /// False if the search for candidates stopped early, to save time in compiling.
+    pub is_complete: bool,
 }
 
 impl Decision {

@@ -23,6 +23,7 @@ pub use forms::{Forms, Lower, Lowered, Prepared};
 use heddle_ir::SubGroupUse;
 use heddle_target::Target;
 pub use order::Order;
+use search::Found;
 
 use crate::bind::Bound;
 use crate::env::Env;
@@ -75,16 +76,17 @@ pub fn choose<'m>(
     let ItemLoop { key, runs, .. } = *item_loop;
     let mut forms = Forms::new(item_loop, env, lower);
     let items = request.items * runs;
-    let (chosen, candidates) = if let Some(&chosen) = request.choices.get(&key) {
-        (chosen, vec![chosen])
-    } else if let Some(seed) = request.seed {
-        let candidates = search::run(&mut forms, target, request, f64::INFINITY);
-        (candidates[draw(seed, key) % candidates.len()], candidates)
-    } else {
-        let candidates = search::run(&mut forms, target, request, items);
-        (cheapest(&candidates, items), candidates)
+    let Found { candidates, is_complete } = match request.choices.get(&key) {
+        Some(&given) => Found { candidates: vec![given], is_complete: true },
+        None if request.seed.is_some() => search::run(&mut forms, target, request, f64::INFINITY),
+        None => search::run(&mut forms, target, request, items),
     };
-    (Decision { key, runs, chosen, candidates }, forms_for(chosen.plan, &mut forms, target))
+    let chosen = match request.seed {
+        Some(seed) => candidates[draw(seed, key) % candidates.len()],
+        None => cheapest(&candidates, items),
+    };
+    let planned = forms_for(chosen.plan, &mut forms, target);
+    (Decision { key, runs, chosen, candidates, is_complete }, planned)
 }
 
 /// The one that takes least to compile and then to run for so many work-items.

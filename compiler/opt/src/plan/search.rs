@@ -8,7 +8,8 @@
 use std::rc::Rc;
 
 use heddle_ir::abi::SUB_GROUP_SIZE;
-use heddle_ir::{Type, edit};
+use heddle_ir::cfg::Cfg;
+use heddle_ir::{Function, Op, Type, edit};
 use heddle_target::Target;
 
 use super::choice::{Candidate, Loops, Plan, Request};
@@ -42,20 +43,39 @@ const SEARCH_CYCLES: f64 = 40_000.0;
 const FORM_OVERHEAD: u64 = 30;
 /// Stands for an extent that only the launch knows: long, and no multiple of any width.
 const UNKNOWN_EXTENT: u64 = (1 << 12) - 1;
+/// The same for a group, which is shorter.
+const UNKNOWN_GROUP_EXTENT: u64 = (1 << 5) - 1;
 
-/// The candidates for code that will run so many work-items, the fastest first.
-pub fn run(forms: &mut Forms, target: Target, request: &Request, items: f64) -> Vec<Candidate> {
+pub struct Found {
+    /// The fastest first.
+    pub candidates: Vec<Candidate>,
+    /// False if the search stopped early.
+    pub is_complete: bool,
+}
+
+/// For code that will run so many work-items.
+pub fn run(forms: &mut Forms, target: Target, request: &Request, items: f64) -> Found {
     let func = &forms.item_loop.func;
+    let has_calls = has_usual_calls(func);
+    let called = |amount: u64| if has_calls { amount } else { 0 };
     let mut search = Search {
         target,
         threads: request.threads,
         items,
-        forced_lanes: if may_wait(func, forms.env) { Some(1) } else { request.lanes },
+        forced_lanes: if request.quick || may_wait(func, forms.env) {
+            Some(1)
+        } else {
+            request.lanes
+        },
         register_lanes: target.register_lanes(),
         size: edit::function_size(func) as u64,
-        private_bytes: SlotUses::new(func).bytes(func),
+        called_size: called(forms.env.called_size),
+        private_bytes: SlotUses::new(func)
+            .bytes(func)
+            .saturating_add(forms.env.called_private_bytes),
         forms,
         found: Vec::new(),
+        is_complete: true,
     };
     if search.forms.joins_lanes() {
         search.add_sub_group_plans();
@@ -63,7 +83,14 @@ pub fn run(forms: &mut Forms, target: Target, request: &Request, items: f64) -> 
         search.add_all_orders();
     }
     search.found.sort_by(|a, b| a.cycles.total_cmp(&b.cycles));
-    search.found
+    Found { candidates: search.found, is_complete: search.is_complete }
+}
+
+/// Whether there are any but the cold ones, which get the same narrow callee under every plan.
+fn has_usual_calls(func: &Function) -> bool {
+    let mut blocks = Cfg::new(func).order;
+    blocks.retain(|&block| !func.blocks[block].cold);
+    edit::insts(func, &blocks).any(|value| matches!(func.op(value), Op::Call(_)))
 }
 
 struct Search<'s, 'a, 'm> {
@@ -73,10 +100,12 @@ struct Search<'s, 'a, 'm> {
     items: f64,
     forced_lanes: Option<u8>,
     register_lanes: u8,
-    /// The operations of the body, and the private memory of one work-item.
+    /// The operations of the body and of its callees, and the private memory of one work-item.
     size: u64,
+    called_size: u64,
     private_bytes: u64,
     found: Vec<Candidate>,
+    is_complete: bool,
 }
 
 /// What the plans of one order share.
@@ -91,7 +120,9 @@ struct Shared<'m> {
 
 impl<'m> Search<'_, '_, 'm> {
     fn extent(&self, order: Order) -> [u64; 3] {
-        order.known_extent(self.forms.item_loop).map(|size| size.unwrap_or(UNKNOWN_EXTENT))
+        let item_loop = self.forms.item_loop;
+        let guess = if item_loop.grouped { UNKNOWN_GROUP_EXTENT } else { UNKNOWN_EXTENT };
+        order.known_extent(item_loop).map(|size| size.unwrap_or(guess))
     }
 
     fn add_all_orders(&mut self) {
@@ -118,7 +149,9 @@ impl<'m> Search<'_, '_, 'm> {
         let [x, y, z] = self.extent(Order::Rows);
         let tile = Tile { lanes: SUB_GROUP_SIZE, rows: 1 };
         // A sub-group has consecutive linear ids, so it may span rows.
-        let stays_in_rows = x.is_multiple_of(tile.items()) || y * z == 1;
+        let known_width = self.forms.item_loop.extent[0];
+        let stays_in_rows =
+            known_width.is_some_and(|x| x.is_multiple_of(tile.items())) || y * z == 1;
         let plain = Plan::plain(if stays_in_rows { Order::Rows } else { Order::Linear }, tile);
         let general = self.forms.prepare(plain);
         let fallback = self.estimate(plain, &general, &[]);
@@ -279,6 +312,8 @@ impl<'m> Search<'_, '_, 'm> {
             true => width as f64 / width.div_ceil(lanes) as f64,
             false => plan.tile.items() as f64,
         };
+        // Callees are compiled at the width of their calls.
+        let code = code + (self.called_size * lanes.div_ceil(self.register_lanes.into())) as f64;
         Candidate { plan, cycles: self.imbalance(plan) * cycles / items_per_tile, code }
     }
 
@@ -295,16 +330,18 @@ impl<'m> Search<'_, '_, 'm> {
     }
 
     /// Whether the best plan so far runs for long enough to pay for another form.
-    fn is_worth_more(&self) -> bool {
+    fn is_worth_more(&mut self) -> bool {
         let best = self.found.iter().map(|it| it.cycles).fold(f64::INFINITY, f64::min);
-        best * self.items > SEARCH_CYCLES * (self.size + FORM_OVERHEAD) as f64
+        let is_worth = best * self.items > SEARCH_CYCLES * (self.size + FORM_OVERHEAD) as f64;
+        self.is_complete &= is_worth;
+        is_worth
     }
 
     /// Whether a tile of vectors stays within the limits on code and memory.
     fn fits(&self, tile: Tile) -> bool {
         let registers = tile.items() / u64::from(self.register_lanes);
-        let is_small =
-            registers <= 1 || registers <= MAX_REGISTERS && registers * self.size <= MAX_CODE;
+        let code = registers * (self.size + self.called_size);
+        let is_small = registers <= 1 || registers <= MAX_REGISTERS && code <= MAX_CODE;
         is_small && self.private_bytes.saturating_mul(tile.items()) <= MAX_PRIVATE
     }
 }

@@ -16,10 +16,11 @@ use heddle_ir::{
     BinaryOp, Block, Builder, CastOp, Function, GlobalId, Op, SecondaryMap, Space, Type, Value,
     edit,
 };
+use serde::{Deserialize, Serialize};
 
 use crate::analysis::divergence::Divergence;
 use crate::env::{Env, Home};
-use crate::item::{self, Arena, IDS, Source, Sources};
+use crate::item::{Arena, GroupSize, IDS, Source, Sources};
 use crate::scalar::addresses::MAX_BASE_DISTANCE;
 
 /// The most operations for each work-item that recomputing a value may take.
@@ -28,7 +29,7 @@ const RECOMPUTE: u32 = 10;
 const DIVISION: u32 = 5;
 
 /// How many values are kept in each way.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Kept {
     pub recomputed: usize,
     /// Cells that hold one value for the group.
@@ -54,7 +55,7 @@ pub struct Keeper {
     pub cells: Vec<Type>,
     pub state: GlobalId,
     pub arrays: Vec<GlobalId>,
-    pub local: [u64; 3],
+    pub group: GroupSize,
     pub kept: Kept,
 }
 
@@ -74,7 +75,7 @@ impl Keeper {
         flow: &Flow,
         resumes: &[Block],
         env: &mut Env,
-        local: [u64; 3],
+        group: GroupSize,
     ) -> Self {
         Self {
             live: live_values(func, flow, resumes),
@@ -82,13 +83,13 @@ impl Keeper {
             cells: Vec::new(),
             state: env.add_object(Space::Private, Home::GroupState),
             arrays: Vec::new(),
-            local,
+            group,
             kept: Kept::default(),
         }
     }
 
     pub fn add_array(&mut self, env: &mut Env, arena: &mut Arena, ty: Type) -> GlobalId {
-        let bytes = self.local.iter().product::<u64>() * u64::from(stored_type(ty).bytes());
+        let bytes = self.group.limit * u64::from(stored_type(ty).bytes());
         // One more cache line keeps arrays of a power-of-two size out of each other's sets.
         let array = env.add_object(Space::Private, Home::Arena(arena.take(bytes + 64, 64)));
         self.arrays.push(array);
@@ -141,8 +142,8 @@ impl Keeper {
     /// outside the object, and [`addresses`](crate::scalar::addresses) allows only so much of that.
     fn stays_near(&self, strides: [i64; 3]) -> bool {
         let mut bytes = 0_u128;
-        for (stride, size) in strides.into_iter().zip(self.local) {
-            bytes += u128::from(stride.unsigned_abs()) * u128::from(size - 1);
+        for (dim, stride) in strides.into_iter().enumerate() {
+            bytes += u128::from(stride.unsigned_abs()) * u128::from(self.group.most(dim) - 1);
         }
         bytes <= MAX_BASE_DISTANCE.into()
     }
@@ -150,7 +151,7 @@ impl Keeper {
     /// The address of this work-item's element.
     fn element(&self, b: &mut Builder, array: GlobalId, ty: Type) -> Value {
         let base = b.func.floating(Op::Global(array), Type::ptr(Space::Private));
-        let index = item::linear_id(b, self.local);
+        let index = self.group.linear_id(b);
         let bytes = b.binary_imm(BinaryOp::Mul, index, stored_type(ty).bytes().into());
         b.ptr_add(base, bytes)
     }

@@ -9,18 +9,19 @@ mod unswitch;
 pub mod waits;
 
 use heddle_ir::{Function, GlobalId, SubGroupUse};
+use serde::{Deserialize, Serialize};
 pub use split::{Barriers, DONE, Split, split};
 pub use unswitch::{Leaf, Tree};
 
 use crate::bind::Bound;
-use crate::item::Arena;
+use crate::item::{Arena, GroupSize};
 use crate::private;
 
 /// The trips that a loop with a barrier is taken to make.
 const BARRIER_TRIPS: f64 = 16.0;
 
 /// Names a loop over work-items in every compilation of a kernel for the same facts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct LoopKey {
     pub region: usize,
     /// The way through the region's [`Tree`]: a leading one, and then a bit for each side taken.
@@ -48,6 +49,7 @@ pub struct ItemLoop {
     pub extent: [Option<u64>; 3],
     /// Whether that is the extent of a group.
     pub grouped: bool,
+    pub group: GroupSize,
     /// What is taken before the private memory of a tile.
     pub arena: Arena,
     /// The arrays of values that cross barriers.
@@ -109,7 +111,7 @@ impl Collector<'_> {
     }
 
     fn add(&mut self, key: LoopKey, func: Function, depth: u32) {
-        let Bound { extent, grouped, arena, .. } = *self.bound;
+        let Bound { extent, grouped, group, arena, .. } = *self.bound;
         let saved_arrays = self.barriers.map_or(Vec::new(), |it| it.keeper.arrays.clone());
         let runs = BARRIER_TRIPS.powi(depth as i32);
         self.loops.push(ItemLoop {
@@ -118,6 +120,7 @@ impl Collector<'_> {
             runs,
             extent,
             grouped,
+            group,
             arena,
             saved_arrays,
             yields: false,
@@ -128,10 +131,9 @@ impl Collector<'_> {
 /// A sub-group runs in lock-step, so one that waits for another must give way to it. Its private
 /// memory then has to outlast its turn.
 pub fn add_yields(item_loop: &mut ItemLoop, bound: &mut Bound) {
-    let ItemLoop { func, arena, extent, yields, .. } = item_loop;
+    let ItemLoop { func, arena, group, yields, .. } = item_loop;
     *yields = bound.env.sub_groups != SubGroupUse::None && waits::add_yields(func, &bound.env);
     if *yields {
-        let local = extent.map(|size| size.expect("the local size is known"));
-        private::lay_out_for_group(func, |_| true, local, &mut bound.env, arena);
+        private::lay_out_for_group(func, |_| true, *group, &mut bound.env, arena);
     }
 }

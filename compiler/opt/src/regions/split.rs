@@ -51,14 +51,13 @@ pub fn split(bound: &mut Bound) -> Split {
     if resumes.is_empty() {
         return Split { regions: vec![func], barriers: None };
     }
-    let local = bound.extent.map(|size| size.expect("the local size is known"));
-    let Bound { env, arena, .. } = bound;
+    let Bound { ref mut env, ref mut arena, group, .. } = *bound;
     let crossing = crossing_slots(&func, &resumes);
-    private::lay_out_for_group(&mut func, |slot| crossing[slot], local, env, arena);
+    private::lay_out_for_group(&mut func, |slot| crossing[slot], group, env, arena);
     let flow = canonical::run(&mut func);
     let ids: Vec<Shape> = item::IDS.map(|dim| Shape::id(dim, 0)).collect();
     let divergence = Divergence::of_group(&func, &flow, env, &ids, &resumes);
-    let mut keeper = Keeper::new(&func, &flow, &resumes, env, local);
+    let mut keeper = Keeper::new(&func, &flow, &resumes, env, group);
     keeper.assign(&func, &flow, &divergence, env, arena);
     let uneven = resumes.iter().any(|&block| divergence.is_controlled(block));
     let waiting = uneven.then(|| keeper.add_array(env, arena, Type::I32));

@@ -2,7 +2,7 @@
 //! that stands still.
 //!
 //! Assumes: no data race, so a work-item learns of another's progress only by an atomic operation or
-//! a volatile load; those are never inside a call, since the inliner leaves none there; and a
+//! a volatile load; `env` tells which calls hold one, and which hold a loop that may wait; and a
 //! reducible graph. A loop can then wait only if such a read in it decides one of its branches,
 //! by way of values or of memory. To list a loop that never waits costs only speed.
 
@@ -12,16 +12,19 @@ use heddle_ir::{
     BinaryOp, Builder, Effect, Function, Op, SecondaryMap, Terminator, Type, Value, edit,
 };
 
-use crate::analysis::alias::{Aliases, Objects, Place, orders_memory};
+use crate::analysis::alias::{Aliases, Objects, Place};
 use crate::env::Env;
 
 pub fn may_wait(func: &Function, env: &Env) -> bool {
     let order = Cfg::new(func).order;
-    edit::insts(func, &order).any(|value| orders_memory(func.op(value)))
-        && !waiting_loops(func, &Flow::new(func), env).is_empty()
+    let ops = || edit::insts(func, &order).map(|value| func.op(value));
+    ops().any(|op| matches!(op, Op::Call(callee) if env.effects(callee).may_wait))
+        || ops().any(|op| env.orders_memory(op))
+            && !waiting_loops(func, &Flow::new(func), env).is_empty()
 }
 
 /// Puts a `yield` on each back edge of those loops. Tells whether there are any.
+/// Assumes: none is in a callee, which the inliner sees to in a kernel with sub-groups.
 pub fn add_yields(func: &mut Function, env: &Env) -> bool {
     let flow = Flow::new(func);
     let waiting = waiting_loops(func, &flow, env);
@@ -82,8 +85,10 @@ impl Body<'_> {
                     let op = func.op(value);
                     let from_operand = func.args(value).iter().any(|&arg| tainted[arg]);
                     let from_memory = self.reads_memory(op) && memory.may_hold(self.place(value));
-                    tainted[value] = orders_memory(op) || from_operand || from_memory;
-                    if (from_operand || from_memory) && self.env.writes_memory(op) {
+                    tainted[value] = self.env.orders_memory(op) || from_operand || from_memory;
+                    // A callee may store what it has read.
+                    let from_within = matches!(op, Op::Call(_)) && self.env.orders_memory(op);
+                    if (from_operand || from_memory || from_within) && self.env.writes_memory(op) {
                         grew |= memory.add(self.place(value));
                     }
                 }

@@ -12,13 +12,28 @@ impl Emitter<'_> {
         let shape = self.shape(value);
         let (count, lanes) = (self.form_count(shape), shape.lane().map_or(self.tile.lanes, |_| 1));
         let called = if cold { lanes.min(self.callees.narrowest()) } else { lanes };
-        let variant = self.callees.variant(callee, called);
+        let operands = self.source.args(value);
+        // A slice starts at another lane, so it gets only vectors. Cold calls all share that copy.
+        let mut strides: Vec<Option<i64>> = operands
+            .iter()
+            .map(|&arg| self.shape(arg).lane().filter(|_| !cold || lanes == 1))
+            .collect();
+        let variant = match lanes {
+            1 => self.callees.scalar(callee),
+            _ => self.callees.masked(callee, called, &mut strides),
+        };
         let types: Vec<Type> =
             self.callees.results(callee).iter().map(|ty| ty.with_lanes(called)).collect();
         let row = |row: usize| {
             self.if_occupied(row, count, |this| {
-                let args = this.source.args(value).iter();
-                let mut args: Args = args.map(|&arg| this.form(arg, shape, row)).collect();
+                let mut args = Args::new();
+                for (&arg, stride) in operands.iter().zip(&strides) {
+                    args.push(if stride.is_some() {
+                        this.scalar(arg, row)
+                    } else {
+                        this.vector(arg, row)
+                    });
+                }
                 args.extend((lanes > 1).then(|| this.mask_for(row, count)));
                 if called == lanes {
                     this.b.call(variant, &args, &types)

@@ -21,6 +21,7 @@ pub use access::rows_are_fields;
 pub use call::{in_memory, load, store};
 pub use emit::form_count;
 pub use per_lane::unlock_local_atomics;
+use serde::{Deserialize, Serialize};
 pub use widen::{CallTargets, widen};
 
 /// The free bytes on each side of an object in the arena: those of the longest run of records, and a
@@ -31,7 +32,7 @@ pub const MARGIN: u64 = 64 * 8 * 8 + 192;
 ///
 /// The rows lie along a second dimension. They share every value that does not depend on it, and
 /// give the CPU independent chains of work.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Tile {
     pub lanes: u8,
     pub rows: u8,

@@ -24,9 +24,12 @@ use crate::env::Env;
 
 /// Supplies the functions that widened code calls.
 pub trait CallTargets {
-    /// `callee` with `lanes` lanes in each parameter and result, and a mask as its last parameter.
-    /// With one lane it has no mask.
-    fn variant(&mut self, callee: FuncId, lanes: u8) -> FuncId;
+    fn scalar(&mut self, callee: FuncId) -> FuncId;
+
+    /// `callee` with `lanes` lanes in each result, and a mask as its last parameter. It takes each
+    /// argument at the first lane where `strides` has one, and else as a vector. It may drop some of
+    /// the strides, and so ask for more vectors.
+    fn masked(&mut self, callee: FuncId, lanes: u8, strides: &mut [Option<i64>]) -> FuncId;
 
     fn results(&self, callee: FuncId) -> Vec<Type>;
 

@@ -48,7 +48,7 @@ fn environment<'m>(test: &'m Test, func: &Function) -> Result<Env<'m>> {
         ..Env::default()
     };
     for global in test.module.globals.values() {
-        let id = env.add_object(global.space, Home::Address(0));
+        let id = env.add_object(global.space, Home::Variable(0));
         if global.space == Space::Constant {
             env.objects[id].contents = Contents::Initial(global);
         }
@@ -273,7 +273,11 @@ impl Runner<'_> {
 struct NoCallees;
 
 impl CallTargets for NoCallees {
-    fn variant(&mut self, _: FuncId, _: u8) -> FuncId {
+    fn scalar(&mut self, _: FuncId) -> FuncId {
+        panic!("a function that is widened alone may have no calls")
+    }
+
+    fn masked(&mut self, _: FuncId, _: u8, _: &mut [Option<i64>]) -> FuncId {
         panic!("a function that is widened alone may have no calls")
     }
 

@@ -28,14 +28,16 @@ pub fn run(test: &Test) -> Result<(String, Result<()>)> {
     let local = test.sizes("LOCAL:")?.ok_or("there is no `; LOCAL:` line")?;
     let range = NdRange { dims: 3, offset: [0; 3], global, local };
     let (module, passes, runs) = (&test.module, test.passes()?, test.runs()?);
-    let case = |run| Case { module, kernel: &module.kernels[0], range, run };
-    let text = case(&runs[0]).text(&passes)?;
+    let case = |run, is_open| Case { module, kernel: &module.kernels[0], range, run, is_open };
+    let text = case(&runs[0], test.words("OPEN:") == ["local"]).text(&passes)?;
 
     let forced = [Some(1), Some(8), Some(16), None].map(|lanes| request(lanes, None));
-    let requests = forced.into_iter().chain((0..DRAWS).map(|seed| request(None, Some(seed))));
+    let quick = Request { quick: true, ..request(None, None) };
+    let requests =
+        forced.into_iter().chain([quick]).chain((0..DRAWS).map(|seed| request(None, Some(seed))));
     for request in requests {
-        for run in &runs {
-            if let Err(error) = case(run).compare(&request) {
+        for (run, is_open) in runs.iter().flat_map(|run| [(run, false), (run, true)]) {
+            if let Err(error) = case(run, is_open).compare(&request) {
                 return Ok((text, Err(error)));
             }
         }
@@ -56,6 +58,8 @@ struct Case<'a> {
     kernel: &'a Kernel,
     range: NdRange,
     run: &'a [Argument],
+    /// Whether the local size is left open.
+    is_open: bool,
 }
 
 impl Case<'_> {
@@ -73,12 +77,13 @@ impl Case<'_> {
         let NdRange { dims, offset, global, local } = self.range;
         Facts {
             dims,
-            local,
-            enqueued_local: local,
-            even: true,
+            local: local.map(|size| (!self.is_open).then_some(size)),
+            enqueued_local: local.map(|size| (!self.is_open).then_some(size)),
+            group_limit: 256,
+            even: !self.is_open,
             global: global.map(Some),
             offset: offset.map(Some),
-            id_limit: global.into_iter().fold(0, u64::max),
+            id_limit: global.into_iter().fold(256, u64::max),
             reach: INDEX_LIMIT,
             arguments,
         }
@@ -111,7 +116,7 @@ impl Case<'_> {
     }
 
     fn input<'a>(&'a self, memory: &'a Memory, facts: &'a Facts) -> Input<'a> {
-        Input { module: self.module, kernel: self.kernel, addresses: &memory.addresses, facts }
+        Input { module: self.module, kernel: self.kernel, offsets: &memory.addresses, facts }
     }
 
     fn arguments(&self, memory: &Memory) -> Vec<u64> {
@@ -135,9 +140,17 @@ impl Case<'_> {
     }
 
     fn run_compiled(&self, compiled: Output, memory: &Memory) -> Result<()> {
-        // The facts hold all sizes, so only the arguments are read from the block.
+        // The variables' offsets are their addresses, so they count from zero.
         let layout = BlockLayout::new(self.kernel);
         let mut block = vec![0_u64; layout.size.div_ceil(8) as usize];
+        let tables = [
+            (BlockLayout::NUM_GROUPS, self.range.groups()),
+            (BlockLayout::LOCAL_SIZE, self.range.local),
+            (BlockLayout::ENQUEUED_LOCAL_SIZE, self.range.local),
+        ];
+        for (offset, sizes) in tables {
+            block[offset as usize / 8..][..3].copy_from_slice(&sizes);
+        }
         for (offset, bits) in layout.arguments.iter().zip(self.arguments(memory)) {
             block[*offset as usize / 8] = bits;
         }
