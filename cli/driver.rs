@@ -6,6 +6,8 @@ use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+use heddle_runtime::Settings;
+
 use crate::Result;
 use crate::output::cannot;
 
@@ -39,7 +41,8 @@ pub fn path() -> Result<PathBuf> {
         return Ok(path);
     }
     let bytes = bytes()?;
-    let cache = cache().ok_or("set HOME or XDG_CACHE_HOME, so that the driver can be unpacked")?;
+    let cache = Settings::user_folder()
+        .ok_or("set HOME or XDG_CACHE_HOME, so that the driver can be unpacked")?;
     let build = format!("{}-{:08x}", env!("CARGO_PKG_VERSION"), crc32fast::hash(&bytes));
     let path = cache.join(build).join(FILE_NAME);
     if !holds(&path, &bytes) {
@@ -48,13 +51,6 @@ pub fn path() -> Result<PathBuf> {
             .map_err(|error| format!("{error}; set XDG_CACHE_HOME to another folder"))?;
     }
     Ok(path)
-}
-
-/// Heddle's folder in the user's cache. It may not exist yet.
-pub fn cache() -> Option<PathBuf> {
-    let absolute = |name| std::env::var_os(name).map(PathBuf::from).filter(|it| it.is_absolute());
-    let cache = absolute("XDG_CACHE_HOME").or_else(|| Some(absolute("HOME")?.join(".cache")))?;
-    Some(cache.join("heddle"))
 }
 
 pub fn holds(path: &Path, bytes: &[u8]) -> bool {

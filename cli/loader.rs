@@ -4,6 +4,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use heddle_runtime::Settings;
 use tempfile::TempDir;
 
 use crate::output::cannot;
@@ -30,7 +31,7 @@ pub enum Vendors {
 impl Vendors {
     pub fn of(library: &Path) -> Result<Self> {
         let line = entry_for(library);
-        if let Some(cache) = driver::cache() {
+        if let Some(cache) = Settings::user_folder() {
             let folder = cache.join(format!("vendors-{:08x}", crc32fast::hash(&line)));
             let entry = folder.join(ENTRY_NAME);
             if driver::holds(&entry, &line) || driver::replace(&entry, &line, 0o644).is_ok() {

@@ -153,7 +153,7 @@ const VARIABLES: &[Variable] = &[
 ];
 
 /// By the XDG Base Directory Specification, which ignores relative paths.
-fn cache_folder(variable: impl Fn(&str) -> Option<OsString>) -> Option<PathBuf> {
+fn user_folder(variable: impl Fn(&str) -> Option<OsString>) -> Option<PathBuf> {
     let absolute = |name: &str| variable(name).map(PathBuf::from).filter(|path| path.is_absolute());
     let caches = absolute("XDG_CACHE_HOME").or_else(|| Some(absolute("HOME")?.join(".cache")))?;
     Some(caches.join("heddle"))
@@ -190,6 +190,11 @@ impl Settings {
         Target::host_with(InstructionSet::Avx512).is_some()
     }
 
+    /// Heddle's folder among the user's caches. It may not exist yet.
+    pub fn user_folder() -> Option<PathBuf> {
+        user_folder(|name| std::env::var_os(name))
+    }
+
     /// The settings of this process. The first call reads them, reports bad values on stderr and
     /// starts the log.
     pub fn from_environment() -> &'static Self {
@@ -208,7 +213,10 @@ impl Settings {
 
     /// Also gives one line for each bad value. An empty variable counts as unset.
     fn parse(variable: impl Fn(&str) -> Option<OsString>) -> (Self, Vec<String>) {
-        let mut settings = Self { cache: cache_folder(&variable), ..Self::default() };
+        let mut settings = Self {
+            cache: user_folder(&variable).map(|folder| folder.join("code")),
+            ..Self::default()
+        };
         let mut complaints = Vec::new();
         for (name, expected, store) in VARIABLES {
             let value = variable(name).unwrap_or_default();
@@ -275,8 +283,11 @@ mod tests {
     fn the_cache_lies_with_the_users_others_unless_it_is_off() {
         let folder = |pairs: &[(&str, &str)]| parse(pairs).0.cache;
         let home = ("HOME", "/home/a");
-        assert_eq!(folder(&[home, ("XDG_CACHE_HOME", "/c")]), Some("/c/heddle".into()));
-        assert_eq!(folder(&[home, ("XDG_CACHE_HOME", "c")]), Some("/home/a/.cache/heddle".into()));
+        assert_eq!(folder(&[home, ("XDG_CACHE_HOME", "/c")]), Some("/c/heddle/code".into()));
+        assert_eq!(
+            folder(&[home, ("XDG_CACHE_HOME", "c")]),
+            Some("/home/a/.cache/heddle/code".into())
+        );
         assert_eq!(folder(&[home, ("HEDDLE_CACHE", "0")]), None);
         assert_eq!(folder(&[("HEDDLE_CACHE", "1")]), None);
     }

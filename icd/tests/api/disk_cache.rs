@@ -50,7 +50,7 @@ fn compiles(variables: &[(&str, &str)]) -> bool {
 fn files(home: &Path) -> Vec<PathBuf> {
     let list =
         |folder: PathBuf| fs::read_dir(folder).into_iter().flatten().map(|it| it.unwrap().path());
-    list(home.join("heddle")).flat_map(list).collect()
+    list(home.join("heddle/code")).flat_map(list).collect()
 }
 
 /// Gives the test's child the folder that its parent has made.
@@ -66,7 +66,7 @@ fn a_second_process_finds_the_code_in_private_files() {
     with_home(|home| {
         assert_eq!([compiles(&variables(home)), compiles(&variables(home))], [true, false]);
         let [file] = &files(home)[..] else { panic!("one kernel has one file") };
-        for path in file.ancestors().take(3) {
+        for path in file.ancestors().take(4) {
             assert_eq!(path.metadata().unwrap().mode() & 0o077, 0, "{path:?}");
         }
     });

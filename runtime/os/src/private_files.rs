@@ -7,11 +7,15 @@ use std::path::Path;
 use std::time::SystemTime;
 
 const WRITABLE_BY_OTHERS: u32 = 0o022;
+const ROOT: u32 = 0;
+
+fn user() -> u32 {
+    // SAFETY: takes nothing and returns a number.
+    unsafe { libc::geteuid() }
+}
 
 fn check_private(metadata: &Metadata) -> io::Result<()> {
-    // SAFETY: takes nothing and returns a number.
-    let is_own = metadata.uid() == unsafe { libc::geteuid() };
-    match is_own && metadata.mode() & WRITABLE_BY_OTHERS == 0 {
+    match metadata.uid() == user() && metadata.mode() & WRITABLE_BY_OTHERS == 0 {
         true => Ok(()),
         false => Err(io::Error::new(ErrorKind::PermissionDenied, "another user can write to it")),
     }
@@ -36,6 +40,14 @@ pub fn read(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
 
 /// Makes the folder and those above it, unless they exist. Fails if others can write to it.
 pub fn create_folder(path: &Path) -> io::Result<()> {
+    // Under `sudo`, the home may be another's, who could then no longer use these folders.
+    let nearest = || path.ancestors().find_map(|folder| folder.metadata().ok());
+    if user() == ROOT && nearest().is_some_and(|folder| folder.uid() != ROOT) {
+        return Err(io::Error::new(
+            ErrorKind::PermissionDenied,
+            "it lies in another user's folder",
+        ));
+    }
     DirBuilder::new().recursive(true).mode(0o700).create(path)?;
     check_private(&fs::symlink_metadata(path)?)
 }

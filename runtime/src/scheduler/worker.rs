@@ -126,6 +126,13 @@ impl Worker {
             if let Some((job, outcome)) = ended {
                 state.end_job(job, outcome);
             }
+            if !state.pool.is_some_and(|pool| std::ptr::eq(pool, self.pool)) {
+                // A native kernel has forked, and this is the child, which has a pool of its own.
+                drop(state);
+                loop {
+                    thread::park();
+                }
+            }
             let may_work = self.pool.may_work(self.index);
             let Some(job) = may_work.then(|| state.take_ready(|_| true)).flatten() else {
                 state.uncalled = state.ready.len();

@@ -5,5 +5,6 @@ pub mod divergence;
 pub mod float_range;
 pub mod guards;
 pub mod linear;
+pub mod liveness;
 pub mod range;
 pub mod shape;

@@ -15,10 +15,11 @@ use heddle_ir::{
     Type, Value,
 };
 
+use crate::analysis::liveness::live_values;
 use crate::env::{Env, Home};
 use crate::item::{Arena, GroupSize};
 use crate::plan::Order;
-use crate::regions::{keep, split};
+use crate::regions::split;
 use crate::vectorize::{self, in_memory};
 
 /// A frame starts with the number of the `yield` to go on from, counted from 1, or with this.
@@ -73,7 +74,7 @@ impl Rounds {
     ) -> Self {
         let resumes = split::end_blocks_at(body, Op::Yield);
         let flow = Flow::new(body);
-        let live = keep::live_values(body, &flow, &resumes);
+        let live = live_values(body, &flow, &resumes);
         let mut offsets: SecondaryMap<Value, Option<i64>> = SecondaryMap::new();
         let mut size = ALIGN;
         for &value in live.iter().flatten() {

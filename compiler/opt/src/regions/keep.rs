@@ -14,11 +14,11 @@ use std::collections::BTreeSet;
 use heddle_ir::loops::Flow;
 use heddle_ir::{
     BinaryOp, Block, Builder, CastOp, Function, GlobalId, Op, SecondaryMap, Space, Type, Value,
-    edit,
 };
 use serde::{Deserialize, Serialize};
 
 use crate::analysis::divergence::Divergence;
+use crate::analysis::liveness::live_values;
 use crate::env::{Env, Home};
 use crate::item::{Arena, GroupSize, IDS, Source, Sources};
 use crate::scalar::addresses::MAX_BASE_DISTANCE;
@@ -220,31 +220,6 @@ fn is_cheap(func: &Function, sources: &Sources, value: Value, budget: &mut u32) 
         }
         _ => false,
     }
-}
-
-/// For each of the blocks, the values that live into it, parameters of the function apart.
-pub fn live_values(func: &Function, flow: &Flow, resumes: &[Block]) -> Vec<Vec<Value>> {
-    let defs = edit::def_blocks(func, &flow.cfg.order);
-    let mut users: SecondaryMap<Value, Vec<Block>> = SecondaryMap::new();
-    for &block in &flow.cfg.order {
-        for value in edit::uses(func, block).filter(|&v| defs[v].is_some_and(|def| def != block)) {
-            users[value].push(block);
-        }
-    }
-    func.params().iter().for_each(|&param| users[param].clear());
-    let mut number: SecondaryMap<Block, Option<usize>> = SecondaryMap::new();
-    resumes.iter().enumerate().for_each(|(index, &block)| number[block] = Some(index));
-    let mut live = vec![Vec::new(); resumes.len()];
-    let mut visited: SecondaryMap<Block, Option<Value>> = SecondaryMap::new();
-    for (value, work) in users.iter_mut() {
-        while let Some(block) = work.pop() {
-            if defs[value] != Some(block) && visited[block].replace(value) != Some(value) {
-                number[block].inspect(|&index| live[index].push(value));
-                work.extend(&flow.cfg.preds[block]);
-            }
-        }
-    }
-    live
 }
 
 /// Sets of values, no two of which live across the same barrier.

@@ -16,6 +16,8 @@ use heddle_ir::loops::Flow;
 use heddle_ir::{Args, Block, Builder, Edge, Function, Inst, Op, Terminator, Type, Value, edit};
 use rustc_hash::FxHashMap;
 
+use super::exits;
+
 pub fn run(func: &mut Function) -> Flow {
     reducible::run(func);
     let mut flow = with_preheaders(func);
@@ -60,6 +62,10 @@ fn unify_exits(func: &mut Function, flow: &Flow) -> bool {
     }
     if !chosen.contains(&true) {
         return false;
+    }
+    if (0..chosen.len()).any(|id| chosen[id] && exits::share(func, flow, id)) {
+        with_preheaders(func);
+        return true;
     }
     let chosen_around = |block: Block| flow.loops_around(block).find(|&id| chosen[id]);
     let defs = edit::def_blocks(func, &flow.cfg.order);

@@ -6,6 +6,7 @@ pub mod counted;
 pub mod counters;
 pub mod dce;
 pub mod divide;
+mod exits;
 pub mod flow;
 mod fold;
 pub mod licm;

@@ -84,6 +84,7 @@ pub fn widen(
         masks: SecondaryMap::new(),
         unions: SecondaryMap::new(),
         merges: SecondaryMap::new(),
+        contested: SecondaryMap::new(),
         children: SecondaryMap::new(),
     };
     for &block in &flow.dom.order[1..] {
@@ -107,6 +108,8 @@ struct Widener<'a> {
     unions: SecondaryMap<Block, Vars>,
     /// Where the predecessors of a block collect one of its parameters.
     merges: SecondaryMap<Value, Vars>,
+    /// Whether they give it different values, once that has been asked.
+    contested: SecondaryMap<Value, Option<bool>>,
     children: SecondaryMap<Block, SmallVec<[Block; 2]>>,
 }
 
@@ -225,7 +228,8 @@ impl Widener<'_> {
             if out.source.op(arg) == Op::Undef {
                 continue;
             }
-            let contested = !has_one_source(out.source, self.flow, edge.block, index);
+            let contested = *self.contested[param]
+                .get_or_insert_with(|| !has_one_source(out.source, self.flow, edge.block, index));
             for (row, &var) in self.merges[param].iter().enumerate() {
                 let mut value = out.form(arg, out.shape(param), row);
                 let chooser = if late || contested && out.divergence.is_join(edge.block) {
