@@ -49,7 +49,7 @@ const WORKLOADS: [Workload; 3] = [
     Workload {
         title: "Milliseconds for each thread",
         items: |threads| threads << 12,
-        steps: 10_000,
+        steps: 100_000,
     },
 ];
 
