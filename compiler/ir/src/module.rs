@@ -85,18 +85,31 @@ impl Module {
         self.positions.get(loc.0 as usize).copied()
     }
 
+    /// A function and all that it calls, directly or through others, each once.
+    pub fn reached_from<'a>(&'a self, root: &'a Function) -> Vec<&'a Function> {
+        let mut seen: SecondaryMap<FuncId, bool> = SecondaryMap::new();
+        let (mut work, mut reached) = (vec![root], Vec::new());
+        while let Some(func) = work.pop() {
+            reached.push(func);
+            for inst in func.values.values() {
+                if let Op::Call(id) = inst.op
+                    && !std::mem::replace(&mut seen[id], true)
+                {
+                    work.push(&self.functions[id]);
+                }
+            }
+        }
+        reached
+    }
+
     /// For a function and all that it calls.
     pub fn sub_group_use(&self, root: &Function) -> SubGroupUse {
-        let mut seen: SecondaryMap<FuncId, bool> = SecondaryMap::new();
-        let (mut work, mut found) = (vec![root], SubGroupUse::None);
-        while let Some(func) = work.pop() {
+        let mut found = SubGroupUse::None;
+        for func in self.reached_from(root) {
             for inst in func.values.values() {
                 match inst.op {
                     Op::SubGroup(_) => return SubGroupUse::LockStep,
                     Op::Query(Query::SubGroupId, _) => found = SubGroupUse::Ids,
-                    Op::Call(id) if !std::mem::replace(&mut seen[id], true) => {
-                        work.push(&self.functions[id]);
-                    }
                     _ => {}
                 }
             }

@@ -216,6 +216,11 @@ pub struct Summary {
 }
 
 impl Summary {
+    /// Whether the code runs a whole launch, with its groups of all sizes.
+    pub fn ignores_groups(&self) -> bool {
+        self.geometry != Geometry::Groups
+    }
+
     /// The cycles that one work-item is expected to take.
     pub fn cycles(&self) -> f64 {
         self.decisions.iter().map(Decision::cycles).sum()

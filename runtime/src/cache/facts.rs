@@ -61,8 +61,8 @@ fn of_argument(kernel: &Kernel, index: usize, argument: &Argument) -> ArgumentFa
     }
 }
 
-/// Gives one number to buffers that overlap, directly or through others: the index of one of them. Images need none: their
-/// pixels are reached through a loaded pointer, which may alias anything.
+/// Gives one number to buffers that overlap, directly or through others: the index of one of them.
+/// Images need none: their pixels are reached through a loaded pointer, which may alias anything.
 fn join_overlapping(facts: &mut [ArgumentFact], arguments: &[Argument]) {
     let extent_of = |index: usize| match &arguments[index] {
         Argument::Image(_) => None,

@@ -31,7 +31,6 @@ use disk::CacheFile;
 use entry::Origin;
 use family::{Family, Found, Task};
 use heddle_compiler::opt::facts::Facts;
-use heddle_compiler::opt::pipeline::Geometry;
 use tuner::Sample;
 use variant::Variant;
 
@@ -88,7 +87,7 @@ impl Reservation {
             }
         };
         let entry = &all[family].entries[found.entry];
-        let ignores_groups = entry.variant().summary.geometry != Geometry::Groups;
+        let ignores_groups = entry.variant().summary.ignores_groups();
         Ok(Self { found, items, family, cost: entry.cost(items), ignores_groups })
     }
 
@@ -123,8 +122,7 @@ impl Reservation {
         }
         // Code that ignores groups has stood for the whole launch, so only such code will do.
         let fits = |&index: &usize| {
-            !self.ignores_groups
-                || family.entries[index].variant().summary.geometry != Geometry::Groups
+            !self.ignores_groups || family.entries[index].variant().summary.ignores_groups()
         };
         family.find(&self.found.own).filter(fits).unwrap_or(self.found.entry)
     }

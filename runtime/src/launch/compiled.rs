@@ -211,9 +211,8 @@ impl Piece {
         Self { selection, start, end, step, counts }
     }
 
-    /// Code that ignores groups runs those of all sizes.
     fn is_whole_launch(&self) -> bool {
-        self.selection.variant.summary.geometry != Geometry::Groups
+        self.selection.variant.summary.ignores_groups()
     }
 
     fn tasks(&self) -> u64 {

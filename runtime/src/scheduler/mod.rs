@@ -2,7 +2,8 @@
 //!
 //! One lock guards the [`graph`] of unfinished commands. A command takes it a few times, however
 //! many threads share its work, and only for bookkeeping: whatever could block, call the system or
-//! run the user's code waits until it is released.
+//! run the user's code waits until it is released. Only the pool's first threads and those for
+//! callbacks are started under it.
 //!
 //! The thread that starts a command's [`job`] invites helpers from the [`pool`], and all claim its
 //! tasks from [`parts`] without that lock. They are [`worker`]s, and callers that [`wait`]. Where too

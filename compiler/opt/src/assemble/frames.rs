@@ -39,6 +39,7 @@ pub fn place_variables(
         }
         substitution.apply(func);
         for callee in called_by(func) {
+            assert!(callee < id, "each function comes after those that it calls");
             starts[callee] = starts[callee].max(arena.used);
         }
         most = most.max(arena.used);

@@ -12,8 +12,8 @@ use std::rc::Rc;
 
 use heddle_ir::cfg::Cfg;
 use heddle_ir::{
-    Builder, EntityRef, FuncId, Function, Inlining, Loc, Module, Op, SecondaryMap, Space,
-    SubGroupUse, Type, Value, edit,
+    Builder, EntityRef, FuncId, Function, Inlining, Loc, Module, Op, Space, SubGroupUse, Type,
+    Value, edit,
 };
 use rustc_hash::FxHashMap;
 
@@ -84,19 +84,7 @@ pub fn run(bound: &mut Bound, module: &Module, quick: bool) -> Result<Callees, E
 
 /// The operations of a function and of all that it calls, each counted once.
 fn reached_size(module: &Module, root: &Function) -> usize {
-    let mut seen: SecondaryMap<FuncId, bool> = SecondaryMap::new();
-    let (mut work, mut size) = (vec![root], 0);
-    while let Some(func) = work.pop() {
-        size += func.values.len();
-        for inst in func.values.values() {
-            if let Op::Call(id) = inst.op
-                && !std::mem::replace(&mut seen[id], true)
-            {
-                work.push(&module.functions[id]);
-            }
-        }
-    }
-    size
+    module.reached_from(root).iter().map(|func| func.values.len()).sum()
 }
 
 impl Inliner<'_> {

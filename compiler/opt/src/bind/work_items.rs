@@ -9,7 +9,8 @@ use heddle_ir::abi::SUB_GROUP_SIZE;
 use heddle_ir::cfg::Cfg;
 use heddle_ir::edit::{self, Rewrite};
 use heddle_ir::{
-    Args, BinaryOp, Builder, CastOp, GlobalId, Module, Op, Query, Space, SubGroupUse, Type, Value,
+    Args, BinaryOp, Builder, CastOp, Function, GlobalId, Module, Op, Query, Space, SubGroupUse,
+    Type, Value,
 };
 
 use super::callees::Callees;
@@ -20,6 +21,7 @@ use crate::interval::Interval;
 use crate::item::{FIXED_PARAMS, GROUP_IDS, GroupSize, IDS, LANE, LOCAL_SIZES, ROW};
 
 pub fn run(bound: &mut Bound, callees: &mut Callees, Input { module, facts, .. }: Input) {
+    debug_assert!(!callees.functions.values().any(needs_its_work_item));
     let order = Cfg::new(&bound.func).order;
     let (mut has_barriers, mut asks_about_groups) = (false, false);
     for value in edit::insts(&bound.func, &order) {
@@ -50,6 +52,11 @@ pub fn run(bound: &mut Bound, callees: &mut Callees, Input { module, facts, .. }
     bound.uses_local_size = grouped || has_barriers || asks_about_groups;
     bound.extent = if grouped { facts.local } else { facts.global };
     bound.env.ranges = binder.fixed_ranges();
+}
+
+fn needs_its_work_item(func: &Function) -> bool {
+    edit::insts(func, &Cfg::new(func).order)
+        .any(|value| matches!(func.op(value), Op::Barrier | Op::SubGroup(_) | Op::Query(..)))
 }
 
 /// Tells whether the kernel or a callee uses any.

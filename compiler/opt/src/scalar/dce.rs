@@ -1,7 +1,7 @@
 //! Removes the instructions and block parameters that no effect and no branch depends on.
 //!
-//! An unused load goes too, unless it is volatile: a valid one has no effect. Assumes: `env`
-//! calls only functions pure that write nothing. Keeps: the control-flow graph.
+//! An unused load goes too, unless it is volatile: a valid one has no effect. Assumes: a function that
+//! `env` marks as pure writes nothing. Keeps: the control-flow graph.
 
 use heddle_ir::cfg::Cfg;
 use heddle_ir::{Block, EntityRef, Function, SecondaryMap, Value};

@@ -5,7 +5,8 @@
 //! work-item takes only one exit, so here all share the same few parameters. Sharing makes a uniform
 //! value divergent along with the others, so a loop with few exits is left alone.
 //!
-//! Each work-item runs the same instructions as before. Keeps: reducibility.
+//! Each work-item runs the same instructions as before. Needs: a reducible graph, which its caller
+//! makes, and the `flow` of that graph. Keeps: reducibility.
 
 use heddle_ir::edit::{self, reducible, ssa};
 use heddle_ir::loops::Flow;
