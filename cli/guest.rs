@@ -14,6 +14,7 @@ use crate::output::cannot;
 use crate::settings::CodeFlags;
 use crate::{Result, driver};
 
+const SYCL_ALLOW_LIST: &str = "SYCL_DEVICE_ALLOWLIST";
 const NEVER_LOADED: &str = "the program never loaded the driver: it made no OpenCL call, or its \
     loader did not see OCL_ICD_VENDORS";
 
@@ -64,6 +65,10 @@ impl Guest {
         // Older versions of Khronos's loader need the final slash.
         command.env("OCL_ICD_VENDORS", vendors.join("")).env_remove("OCL_ICD_FILENAMES");
         command.env("HEDDLE_DRIVER", library);
+        // DPC++ hides the CPU devices of other vendors unless it has a list that admits them.
+        if std::env::var_os(SYCL_ALLOW_LIST).is_none() {
+            command.env(SYCL_ALLOW_LIST, "BackendName:opencl");
+        }
         child::end_with_this_process(&mut command);
         command
     }

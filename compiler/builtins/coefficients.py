@@ -134,7 +134,9 @@ def odd_tail(
 
 def exponentials() -> Iterator[Polynomial]:
     bases = [
-        ("exp", "e", mp.e, both(5, 11)),
+        # Five would do for OpenCL, but programs' own tests expect it to be within one ulp.
+        ("exp", "e", mp.e, both(6, 11)),
+        ("native_exp", "e", mp.e, {"float": 5}),
         ("exp2", "2", 2, both(5, 11)),
         ("exp10", "10", 10, both(6, 11)),
         ("pow_exp2", "2", 2, both(6, 11)),

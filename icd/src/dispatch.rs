@@ -1,14 +1,12 @@
 //! The table through which the loader calls the driver.
 
-use std::ffi::c_void;
 use std::ops::Deref;
 
-use opencl_sys as cl;
 use opencl_sys::cl_icd::cl_icd_dispatch;
 
 use crate::api::{
-    buffer_commands, context, device, device_info, event, image, image_commands, kernel, launch,
-    memory, platform, program, program_info, queue, sampler, sub_group, svm,
+    arguments, buffer_commands, context, device, device_info, event, image, image_commands, kernel,
+    launch, memory, platform, program, program_info, queue, sampler, sub_group, svm,
 };
 use crate::ffi::{create, enqueue, plain, query, refuse, refuse_creation, release, retain, status};
 
@@ -21,23 +19,6 @@ impl Deref for Dispatch {
     fn deref(&self) -> &cl_icd_dispatch {
         &self.0
     }
-}
-
-/// The functions that are found by name.
-pub(crate) fn extension_function(name: &[u8]) -> Option<*mut c_void> {
-    const SUGGEST: cl::clGetKernelSuggestedLocalWorkSizeKHR_t = status(launch::suggest_local_size);
-    Some(match name {
-        b"clIcdGetPlatformIDsKHR" => DISPATCH.clGetPlatformIDs? as _,
-        // Some loaders ask for this one too.
-        b"clGetPlatformInfo" => DISPATCH.clGetPlatformInfo? as _,
-        b"clCreateCommandQueueWithPropertiesKHR" => {
-            DISPATCH.clCreateCommandQueueWithProperties? as _
-        }
-        b"clCreateProgramWithILKHR" => DISPATCH.clCreateProgramWithIL? as _,
-        b"clGetKernelSuggestedLocalWorkSizeKHR" => SUGGEST? as _,
-        b"clGetKernelSubGroupInfoKHR" => DISPATCH.clGetKernelSubGroupInfoKHR? as _,
-        _ => return None,
-    })
 }
 
 pub static DISPATCH: Dispatch = Dispatch(cl_icd_dispatch {
@@ -156,20 +137,18 @@ pub static DISPATCH: Dispatch = Dispatch(cl_icd_dispatch {
     clCloneKernel: create(kernel::clone),
     clRetainKernel: status(retain::<kernel::Kernel>),
     clReleaseKernel: status(release::<kernel::Kernel>),
-    clSetKernelArg: status(kernel::set_arg),
-    clSetKernelArgSVMPointer: status(kernel::set_svm_arg),
-    clSetKernelExecInfo: status(kernel::set_exec_info),
+    clSetKernelArg: status(arguments::set),
+    clSetKernelArgSVMPointer: status(arguments::set_pointer),
+    clSetKernelExecInfo: status(arguments::set_exec_info),
     clGetKernelInfo: query(kernel::get_info),
     clGetKernelArgInfo: query(kernel::get_arg_info),
     clGetKernelWorkGroupInfo: query(kernel::get_group_info),
     clGetKernelSubGroupInfo: status(sub_group::get_info),
     clGetKernelSubGroupInfoKHR: status(sub_group::get_info),
+    clGetKernelSuggestedLocalWorkSize: status(launch::suggest_local_size),
     clEnqueueNDRangeKernel: enqueue(launch::nd_range),
     clEnqueueTask: enqueue(launch::task),
     clEnqueueNativeKernel: enqueue(launch::native),
-
-    // OpenCL 3.1.
-    clGetKernelSuggestedLocalWorkSize: 0,
 
     // Extensions that the device does not list.
     clCreateFromGLBuffer: refuse_creation(),

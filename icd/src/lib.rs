@@ -8,6 +8,7 @@
 #![allow(clippy::too_many_arguments)]
 
 mod api;
+mod by_name;
 mod dispatch;
 mod ffi;
 

@@ -8,10 +8,28 @@ use smallvec::SmallVec;
 
 use crate::memory::Transfer;
 use crate::scheduler::{Job, Placement, unpoisoned};
-use crate::{Buffer, Context, Launch, Region, launch};
+use crate::{Buffer, Context, Error, Launch, Region, launch};
 
-/// The memory that a command keeps alive until it ends.
-pub(crate) type Holds = SmallVec<[Buffer; 4]>;
+/// The memory that a command may use.
+#[derive(Clone, Default)]
+pub(crate) struct Holds {
+    /// It keeps these alive until it ends.
+    pub buffers: SmallVec<[Buffer; 4]>,
+    /// It may also follow pointers into any allocation of its context.
+    pub is_open: bool,
+}
+
+impl Holds {
+    pub fn may_use(&self, memory: &Buffer) -> bool {
+        self.is_open || self.buffers.iter().any(|held| held.overlaps(memory))
+    }
+}
+
+impl FromIterator<Buffer> for Holds {
+    fn from_iter<I: IntoIterator<Item = Buffer>>(buffers: I) -> Self {
+        Self { buffers: buffers.into_iter().collect(), is_open: false }
+    }
+}
 
 type HostFunction = Box<dyn FnOnce() + Send>;
 
@@ -66,7 +84,7 @@ impl Command {
 
     /// Only takes its place in the order, as a map does where host and device share memory.
     pub fn nothing() -> Self {
-        Self::new(None, Holds::new())
+        Self::new(None, Holds::default())
     }
 
     /// A map for writing. Check mode takes all of it to be written.
@@ -102,7 +120,32 @@ impl Command {
     /// Calls a function on the host, with `buffers` kept alive.
     pub fn call(function: impl FnOnce() + Send + 'static, buffers: Vec<Buffer>) -> Self {
         buffers.iter().for_each(Buffer::assume_defined);
-        Self::new(Some(Work::Host(Mutex::new(Some(Box::new(function))))), buffers.into())
+        let work = Work::Host(Mutex::new(Some(Box::new(function))));
+        Self::new(Some(work), buffers.into_iter().collect())
+    }
+
+    /// Notes that it may reach these allocations through pointers in memory.
+    pub fn may_reach(&mut self, allocations: impl IntoIterator<Item = Buffer>) {
+        self.holds.buffers.extend(allocations);
+    }
+
+    /// The same for every allocation.
+    pub fn may_reach_all(&mut self) {
+        self.holds.is_open = true;
+    }
+
+    /// A command that does the same, made with less work than this one was.
+    ///
+    /// # Panics
+    /// If it is a [call](Self::call), which can be made only once.
+    pub fn repeat(&self, context: &Context) -> Result<Self, Error> {
+        let work = match &self.work {
+            None => None,
+            Some(Work::Launch(launch)) => Some(Work::Launch(launch.repeat(context.settings())?)),
+            Some(Work::Transfer(transfer)) => Some(Work::Transfer(transfer.clone())),
+            Some(Work::Host(_)) => panic!("a call cannot be repeated"),
+        };
+        Ok(Self { work, holds: self.holds.clone(), placement: self.placement })
     }
 
     pub(crate) fn into_job(self, context: &Arc<Context>, threads: usize) -> Option<Arc<Job>> {

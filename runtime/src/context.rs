@@ -6,8 +6,8 @@ use std::sync::Arc;
 use heddle_compiler::Annotations;
 use heddle_os::fork_gate;
 
-use crate::scheduler::Progress;
-use crate::{Settings, device};
+use crate::scheduler::{self, Progress};
+use crate::{Buffer, Settings, device};
 
 type Listener = Box<dyn Fn(&str) + Send + Sync>;
 
@@ -44,6 +44,11 @@ impl Context {
     /// What the builds for this context do with them.
     pub fn annotations(&self) -> Annotations {
         if self.settings.check { Annotations::Keep } else { Annotations::Drop }
+    }
+
+    /// Waits for the commands so far that may use the memory, and for no others.
+    pub fn wait_for_users(&self, memory: &Buffer) {
+        scheduler::wait_for_users(self, memory);
     }
 
     /// Tells the listener and the log why a call returns an error.

@@ -56,6 +56,18 @@ impl Queue {
         self.submit(command, after, false)
     }
 
+    /// Enqueues commands that run one after another, and together take the place of one. Gives the
+    /// events of the first and of the last.
+    pub fn enqueue_chain(
+        &self,
+        commands: Vec<Command>,
+        after: &[Event],
+    ) -> Result<[Event; 2], Error> {
+        let jobs = commands.into_iter().filter_map(|it| it.into_job(&self.context, self.threads));
+        scheduler::submit_chain(&self.order, jobs.collect(), after)
+            .inspect_err(|error| self.context.report(&error.to_string()))
+    }
+
     /// Enqueues a command and waits for it to end, well or not.
     pub fn enqueue_and_wait(&self, command: Command, after: &[Event]) -> Result<Event, Error> {
         let event = self.submit(command, after, true)?;

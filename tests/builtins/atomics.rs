@@ -112,3 +112,26 @@ fn a_flag_makes_a_lock() {
         }";
     check(INT, code, |old, v| old + v);
 }
+
+#[test]
+fn sums_and_extremes_of_floats() {
+    type Operation = (&'static str, fn(f64, f64) -> f64);
+    let operations: [Operation; 4] =
+        [("add", |a, b| a + b), ("sub", |a, b| a - b), ("min", f64::min), ("max", f64::max)];
+    for (name, apply) in operations {
+        for (ty, integer) in [(FLOAT, INT), (DOUBLE, LONG)] {
+            let on_bits = |old: i128, v: i128| {
+                let [old, v] = [old, v].map(|bits| ty.real(integer.wrap(bits)));
+                ty.nearest(apply(old, v)).into()
+            };
+            // The values are of every size, so the sums round. Some are NaNs, which extremes skip.
+            let operand = if name.starts_with('m') { "v" } else { "(isnan(v) ? 1 : v)" };
+            let code =
+                format!("old = atomic_fetch_{name}_explicit(a, {operand}, memory_order_relaxed)");
+            check(ty, &code, |old, v| {
+                let is_replaced = operand != "v" && ty.real(integer.wrap(v)).is_nan();
+                on_bits(old, if is_replaced { ty.nearest(1.0).into() } else { v })
+            });
+        }
+    }
+}

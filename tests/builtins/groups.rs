@@ -1,9 +1,10 @@
-//! Work-item functions, and the collective functions of work-groups and sub-groups.
+//! Work-item functions, and the collective functions of work-groups.
 
 use heddle_kernels::host::Rng;
+use heddle_test_support::Config;
 
 use crate::harness::{configs, job, pack, unpack};
-use crate::types::{CHAR, FLOAT, FLOATS, HALF, INT, Kind, LONG, Type, UINT, ULONG, USHORT};
+use crate::types::{CHAR, FLOAT, FLOATS, INT, Kind, LONG, Type, UINT, ULONG};
 
 #[test]
 fn work_item_functions_take_any_dimension() {
@@ -51,11 +52,22 @@ fn work_item_functions_take_any_dimension() {
 
 /// `want` gets a group's values and a work-item's place in it.
 fn check(ty: Type, code: &str, local: [usize; 2], want: impl Fn(&[f64], usize) -> f64) {
+    check_with(("", &configs()), ty, code, local, want);
+}
+
+/// The same, with an attribute of the kernel and on these configurations.
+pub fn check_with(
+    (attribute, configs): (&str, &[Config]),
+    ty: Type,
+    code: &str,
+    local: [usize; 2],
+    want: impl Fn(&[f64], usize) -> f64,
+) {
     let size = local[0] * local[1];
     let least = if ty.kind == Kind::Unsigned { 0 } else { -3 };
     let values = Rng::named(code).vec(2 * size, |rng| rng.range(least..4) as f64);
     let mut job = job(&format!(
-        "kernel void k(global {ty} *data) {{
+        "{attribute} kernel void k(global {ty} *data) {{
             {ty} x = data[get_global_linear_id()];
             data[get_global_linear_id()] = {code};
         }}"
@@ -65,14 +77,14 @@ fn check(ty: Type, code: &str, local: [usize; 2], want: impl Fn(&[f64], usize) -
     let wants =
         values.chunks(size).flat_map(|group| (0..size).map(|place| ty.nearest(want(group, place))));
     let wants: Vec<u64> = wants.collect();
-    for config in configs() {
+    for config in configs {
         let got = unpack(ty, job.run(&config.context().unwrap()).unwrap().bytes(data));
-        assert_eq!(got, wants, "{code} of {ty} on {config}");
+        assert_eq!(got, wants, "{attribute} {code} of {ty} on {config}");
     }
 }
 
 type Operation = (&'static str, f64, fn(f64, f64) -> f64);
-const OPERATIONS: [Operation; 3] = [
+pub const OPERATIONS: [Operation; 3] = [
     ("add", 0.0, |a, b| a + b),
     ("min", f64::INFINITY, f64::min),
     ("max", -f64::INFINITY, f64::max),
@@ -113,79 +125,22 @@ fn broadcasts_and_votes() {
     }
 }
 
-/// `want` gets a sub-group's values and a work-item's place in it.
-fn check_sub_groups(ty: Type, code: &str, local: [usize; 2], want: impl Fn(&[f64], usize) -> f64) {
-    check(ty, code, local, |all, i| want(all.chunks(8).nth(i / 8).unwrap(), i % 8));
-}
-
 #[test]
-fn sub_groups_are_runs_of_eight_linear_ids() {
-    for local in [[16, 2], [7, 3], [13, 1], [1, 1]] {
-        let code = "get_sub_group_id() * 1000 + get_num_sub_groups() * 100
-            + get_sub_group_size() * 10 + get_sub_group_local_id()";
-        check(INT, code, local, |all, i| {
-            let size = (all.len() - i / 8 * 8).min(8);
-            (i / 8 * 1000 + all.len().div_ceil(8) * 100 + size * 10 + i % 8) as f64
-        });
-    }
-}
-
-#[test]
-fn sub_group_reductions_and_scans() {
-    let sizes = [[16, 2], [7, 3], [13, 1], [1, 1]].into_iter().cycle();
-    for (ty, local) in [CHAR, USHORT, INT, ULONG].into_iter().chain(FLOATS).zip(sizes) {
-        for (name, identity, combine) in OPERATIONS {
-            let fold = |values: &[f64]| values.iter().copied().fold(identity, combine);
-            let code = |kind: &str| format!("sub_group_{kind}_{name}(x)");
-            check_sub_groups(ty, &code("reduce"), local, |all, _| fold(all));
-            check_sub_groups(ty, &code("scan_inclusive"), local, |all, i| fold(&all[..=i]));
-            check_sub_groups(ty, &code("scan_exclusive"), local, |all, i| fold(&all[..i]));
-        }
-    }
-}
-
-#[test]
-fn sub_group_shuffles() {
-    type Source = fn(usize) -> usize;
-    let shuffles: [(&str, Source); 7] = [
-        ("sub_group_broadcast(x, 5)", |_| 5),
-        ("sub_group_shuffle(x, get_sub_group_local_id() * 3 % 8)", |i| i * 3 % 8),
-        ("sub_group_shuffle_xor(x, 6)", |i| i ^ 6),
-        ("sub_group_shuffle_up(x, min(get_sub_group_local_id(), 2u))", |i| i.saturating_sub(2)),
-        ("sub_group_shuffle_down(x, get_sub_group_local_id() < 7)", |i| (i + 1).min(7)),
-        ("sub_group_rotate(x, -3)", |i| (i + 5) % 8),
-        ("sub_group_clustered_rotate(x, 1, 4)", |i| i / 4 * 4 + (i + 1) % 4),
-    ];
-    for ty in [CHAR, LONG, HALF, FLOAT] {
-        for (code, source) in shuffles {
-            check_sub_groups(ty, code, [12, 2], |all, i| all[source(i)]);
-        }
-        check_sub_groups(ty, "sub_group_shuffle(x, (int)x + 3)", [12, 2], |all, i| {
-            all[(all[i] + 3.0) as usize]
-        });
-    }
-}
-
-#[test]
-fn sub_group_votes_count_the_active_work_items() {
-    let check = |code: &str, want: &dyn Fn(&[f64], usize, u32) -> u32| {
-        check_sub_groups(INT, &format!("x > 0 ? {code} : -1"), [7, 3], |all, i| {
-            let active = (0..all.len()).map(|lane| u32::from(all[lane] > 0.0) << lane).sum();
-            if all[i] > 0.0 { want(all, i, active).into() } else { -1.0 }
-        });
+fn products_and_bitwise_and_logical_reductions() {
+    let bits = |all: &[f64], first: i32, op: fn(i32, i32) -> i32| {
+        f64::from(all.iter().map(|&x| x as i32).fold(first, op))
     };
-    let first = |active: u32| active.trailing_zeros() as usize;
-    check("(int)sub_group_ballot(1).x", &|_, _, active| active);
-    check("sub_group_elect()", &|_, i, active| (i == first(active)).into());
-    check("sub_group_broadcast_first(x)", &|all, _, active| all[first(active)] as u32);
-    check("sub_group_non_uniform_any(x == 3)", &|all, _, _| all.contains(&3.0).into());
-    check("sub_group_non_uniform_all(x > 1)", &|all, _, _| (!all.contains(&1.0)).into());
-    check("sub_group_non_uniform_all_equal(x)", &|all, i, _| {
-        all.iter().all(|&x| x <= 0.0 || x == all[i]).into()
+    check(INT, "work_group_reduce_mul(x | 1)", [4, 3], |all, _| bits(all, 1, |a, b| a * (b | 1)));
+    check(FLOAT, "work_group_scan_exclusive_mul(x + 0.5f)", [7, 1], |all, i| {
+        all[..i].iter().map(|x| x + 0.5).product()
     });
-    check("(int)sub_group_ballot_exclusive_scan(sub_group_ballot(1))", &|_, i, active| {
-        (active % (1 << i)).count_ones()
+    check(INT, "work_group_scan_exclusive_and(x)", [5, 3], |all, i| {
+        bits(&all[..i], -1, |a, b| a & b)
     });
-    check("(int)sub_group_ballot_find_msb(sub_group_ballot(1))", &|_, _, active| active.ilog2());
-    check("(int)get_sub_group_gt_mask().x", &|_, i, _| 256 - (2 << i));
+    check(CHAR, "work_group_scan_inclusive_xor(x)", [5, 3], |all, i| {
+        bits(&all[..=i], 0, |a, b| a ^ b)
+    });
+    check(INT, "work_group_scan_exclusive_logical_and(x + 2)", [9, 1], |all, i| {
+        (!all[..i].contains(&-2.0)).into()
+    });
 }

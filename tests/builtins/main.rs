@@ -16,4 +16,5 @@ mod memory;
 mod overloads;
 mod precise;
 mod relational;
+mod sub_groups;
 mod types;

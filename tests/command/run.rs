@@ -25,6 +25,20 @@ fn flags_become_variables() {
     }
 }
 
+#[test]
+fn sycl_is_told_to_accept_the_device_unless_the_user_has_said_otherwise() {
+    let sandbox = Sandbox::new();
+    let mut command = sandbox.heddle("run printenv SYCL_DEVICE_ALLOWLIST");
+    let mut given = |value: Option<&str>| {
+        command
+            .env_remove("SYCL_DEVICE_ALLOWLIST")
+            .envs(value.map(|it| ("SYCL_DEVICE_ALLOWLIST", it)));
+        text(command.output().unwrap().stdout)
+    };
+    assert_eq!(given(None), "BackendName:opencl\n");
+    assert_eq!(given(Some("DeviceType:cpu")), "DeviceType:cpu\n");
+}
+
 /// Khronos's loader takes nothing else, and older versions add no slash.
 #[test]
 fn loaders_get_a_folder_with_one_icd_file() {

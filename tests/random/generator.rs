@@ -370,6 +370,7 @@ impl Generator {
             ("scratch", format!("local uint scratch[{size}];")),
             ("gate", "local atomic_uint gate;".to_owned()),
             ("echo", format!("local uint echo[{}];", 2 * size)),
+            ("float_bins", "local atomic_float float_bins[5];".to_owned()),
             ("bins", "local uint bins[5];".to_owned()),
         ];
         let mut declarations = self.ids.clone();
@@ -436,7 +437,7 @@ impl Generator {
         body.extend(self.statements(budget - together));
         let used = words(&node![body.clone()].text());
         body.extend(self.observations(|name| used.contains(name)));
-        let signature = "kernel void test(PARAMS)".to_owned();
+        let signature = format!("{}kernel void test(PARAMS)", self.sub_group_attribute());
         Function { name: "test".to_owned(), signature, variables, body: node![body] }
     }
 

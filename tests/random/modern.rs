@@ -5,6 +5,17 @@ use crate::tree::{Node, Part};
 use crate::types::{FLOAT, Ty, UINT};
 
 impl Generator {
+    /// What stands before the kernel to ask for a size of sub-groups, if anything.
+    pub fn sub_group_attribute(&mut self) -> String {
+        if !self.launches.modern || self.rng.percent(40) {
+            return String::new();
+        }
+        format!(
+            "__attribute__((intel_reqd_sub_group_size({})))\n",
+            self.rng.pick(&[8, 16, 16, 32, 32])
+        )
+    }
+
     /// A collective function of a sub-group or a work-group, in uniform control flow.
     pub fn collective(&mut self) -> Option<Node> {
         self.barrier().filter(|_| self.launches.modern)?;
@@ -27,7 +38,20 @@ impl Generator {
         };
         let (kind, step) =
             (self.rng.pick(&["reduce", "scan_inclusive", "scan_exclusive"]), self.rng.range(1..8));
-        let (call, result) = match self.rng.below(8) {
+        let (call, result) = match self.rng.below(10) {
+            8 => {
+                (format!("sub_group_clustered_reduce_{operation}(x, {})", 1 << (step % 4)), scalar)
+            }
+            9 => {
+                // In a last, smaller sub-group, the others may not be there.
+                let place =
+                    format!("(get_sub_group_local_id() + {step}) % get_max_sub_group_size()");
+                let template = format!(
+                    "{{\n{scalar} x = #, y = intel_sub_group_shuffle_down(x, ({scalar})#, {step});\n\
+                     if ({place} < get_sub_group_size()) {variable} = y;\n}}"
+                );
+                return Node::fill(&template, [self.expr(scalar, 1), self.expr(scalar, 1)]);
+            }
             0..3 => (format!("sub_group_{kind}_{operation}(x)"), scalar),
             3 => ("sub_group_broadcast(x, u % get_sub_group_size())".to_owned(), scalar),
             4 => ("sub_group_shuffle(x, # % get_sub_group_size())".to_owned(), scalar),
@@ -55,7 +79,8 @@ impl Generator {
             scope.exits.clear();
         });
         let (call, vote) = (vec![self.sub_group_call()].into(), self.condition(false, 1));
-        let (template, holes): (&str, Vec<Part>) = match self.rng.below(5) {
+        let (template, holes): (&str, Vec<Part>) = match self.rng.below(7) {
+            5 | 6 => return Some(self.among_the_active(vote, body)),
             0 => ("if (sub_group_any(#)) {\n##}", vec![vote, body, call]),
             1 => (
                 "for (int left = 4; left > 0 && sub_group_any(#); left--) {\n##}",
@@ -74,6 +99,50 @@ impl Generator {
             ),
         };
         Some(Node::fill(template, holes))
+    }
+
+    /// A reduction or a scan of the work-items that pass a test.
+    fn among_the_active(&mut self, test: Part, body: Part) -> Node {
+        let operation = self.rng.pick(&["add", "mul", "min", "max", "xor", "and", "logical_or"]);
+        let call = match self.rng.pick(&["reduce", "scan_inclusive", "scan_exclusive", ""]) {
+            "" => {
+                format!("sub_group_clustered_reduce_{operation}(x, {})", self.rng.pick(&[2, 4, 8]))
+            }
+            kind => format!("sub_group_non_uniform_{kind}_{operation}(x)"),
+        };
+        let template = format!("if (#) {{\n#uint x = #;\nv0 += {call};\n}}");
+        Node::fill(&template, [test, body, self.expr(UINT, 1)])
+    }
+
+    /// The sums are of small whole numbers and no extreme is a zero, so no order changes a result.
+    pub fn float_atomic(&mut self) -> Option<Node> {
+        self.launches.modern.then_some(())?;
+        let (ty, cells) = self.rng.pick(&[("float", "tallies"), ("double", "long_tallies")]);
+        let (operation, first) = self.rng.pick(&[("add", 0), ("sub", 0), ("min", 4), ("max", 8)]);
+        let operand = if first == 0 { "(int)(# % 3) - 1" } else { "(# & 63) - 31.5f" };
+        let uniform = self.rng.percent(50);
+        let cell = self.index_below(4, uniform);
+        let template = format!(
+            "atomic_fetch_{operation}((global atomic_{ty} *)&{cells}[{first} + {cell}], ({ty})({operand}));"
+        );
+        Some(Node::fill(&template, [self.expr(UINT, 1)]))
+    }
+
+    /// The same on local memory, where the old values are used too.
+    pub fn float_tally(&mut self) -> Option<Node> {
+        let barrier =
+            self.barrier().filter(|_| self.launches.modern && self.scope.in_kernel)?.text();
+        let update = self.rng.pick(&[
+            "atomic_fetch_add(&float_bins[# % 5], (float)(# & 7))",
+            "atomic_fetch_max(&float_bins[# % 5], (# & 63) + 0.5f)",
+            "atomic_fetch_add(&float_bins[1], atomic_fetch_add(&float_bins[0], 1.0f) + (# & # & 1))",
+        ]);
+        let template = format!(
+            "for (int i = lid; i < 5; i += size) atomic_init(&float_bins[i], 0.0f);\n{barrier}\n\
+             if (#) {update};\n{barrier}\nv0 += (uint)atomic_load(&float_bins[lid % 5]);\n{barrier}"
+        );
+        let holes = [self.condition(false, 1), self.expr(UINT, 1), self.expr(UINT, 1)];
+        Some(Node::fill(&template, holes))
     }
 
     /// An exchange through memory within each sub-group.

@@ -63,6 +63,8 @@ impl Generator {
             add("global uint *", name, buffer(rng, len, UINT));
         }
         add("global double *", "measures", buffer(rng, 8 * limit, FLOAT));
+        add("global float *", "tallies", vec!["[12]-8..8".to_owned(); runs]);
+        add("global double *", "long_tallies", vec!["[12]-8..8".to_owned(); runs]);
         let size = self.launches.largest_group();
         add(&format!("local {} *", self.tile_type), "tile", vec![(64 * size).to_string(); runs]);
         add("Record ", "given", vec!["bits".to_owned(); runs]);

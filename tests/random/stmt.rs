@@ -12,7 +12,7 @@ use crate::types::{FLOAT, Ty, UINT};
 pub type Maker = fn(&mut Generator) -> Option<Node>;
 
 /// Each kind of statement, with its weight.
-pub const KINDS: [(usize, Maker); 31] = [
+pub const KINDS: [(usize, Maker); 33] = [
     (10, Generator::assign),
     (6, Generator::store),
     (7, Generator::branch),
@@ -31,6 +31,8 @@ pub const KINDS: [(usize, Maker); 31] = [
     (3, Generator::exchange),
     (1, Generator::tree),
     (1, Generator::tally),
+    (2, Generator::float_atomic),
+    (1, Generator::float_tally),
     (2, Generator::neighbours),
     (2, Generator::fill),
     (1, Generator::punned),

@@ -38,7 +38,7 @@ static void open_device(void)
     REQUIRE(strcmp(text, "Heddle") == 0);
     OK(clGetDeviceIDs(platform, CL_DEVICE_TYPE_CPU, 1, &device, NULL));
     OK(clGetDeviceInfo(device, CL_DEVICE_VERSION, sizeof text, text, NULL));
-    REQUIRE(strncmp(text, "OpenCL 3.0 ", 11) == 0);
+    REQUIRE(strncmp(text, "OpenCL 3.1 ", 11) == 0);
 
     context = clCreateContext(NULL, 1, &device, NULL, NULL, &status);
     OK(status);

@@ -49,19 +49,10 @@ impl Kind {
 /// How a memory scope causes a race. It displays as the end of a message.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ScopeFault {
-    /// Of an atomic.
+    /// The narrower of two atomics that are not [inclusive](MemoryScope::are_inclusive).
     Narrow(MemoryScope),
-    /// Each of the two atomics reaches the other's work-item.
-    Unequal([MemoryScope; 2]),
     /// Of a barrier between the two accesses.
     Barrier(MemoryScope),
-}
-
-impl ScopeFault {
-    /// For two atomics that are not [inclusive](MemoryScope::are_inclusive).
-    pub fn of_atomics([a, b]: [MemoryScope; 2], common: MemoryScope) -> Self {
-        if a.min(b) < common { Self::Narrow(a.min(b)) } else { Self::Unequal([a, b]) }
-    }
 }
 
 impl fmt::Display for ScopeFault {
@@ -69,9 +60,6 @@ impl fmt::Display for ScopeFault {
         let (owner, scope) = match *self {
             Self::Narrow(scope) => ("an atomic's", scope.name()),
             Self::Barrier(scope) => ("the barrier's", scope.name()),
-            Self::Unequal([a, b]) => {
-                return write!(f, " (the atomics' scopes differ: {} and {})", a.name(), b.name());
-            }
         };
         write!(f, " ({owner} scope, {scope}, does not include both work-items)")
     }

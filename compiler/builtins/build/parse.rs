@@ -77,9 +77,20 @@ impl Library {
         }
     }
 
+    /// A set stands for each of its values, also in one column of a row.
     fn rows(&self, values: &[&str]) -> Vec<String> {
-        let rows = |value: &&str| self.sets.get(*value).cloned().unwrap_or(vec![unquote(value)]);
-        values.iter().flat_map(rows).collect()
+        let members = |name: &str| self.sets.get(name).cloned().unwrap_or(vec![unquote(name)]);
+        let mut rows = Vec::new();
+        for value in values {
+            let Some((first, rest)) = value.split_once(':') else {
+                rows.extend(members(value));
+                continue;
+            };
+            for first in members(first) {
+                rows.extend(self.rows(&[rest]).iter().map(|rest| format!("{first}:{rest}")));
+            }
+        }
+        rows
     }
 
     fn item(&mut self, text: &str) {

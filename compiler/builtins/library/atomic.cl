@@ -36,6 +36,23 @@ $T atomic_fetch_$F(volatile $S atomic_$T *p, $T value) {
     return __ir_atomic_${T.s}$F((volatile $S $T *)p, value);
 }
 
+@for F,O,G in add:add:+ sub:add:- min:min:+ max:max:+
+@for R in reals
+$R atomic_fetch_$F(volatile $S atomic_$R *p, $R value) {
+    __ir_scope(memory_scope_device);
+    return __ir_atomic_f$O((volatile $S $R *)p, $Gvalue);
+}
+
+$R atomic_fetch_$F_explicit(volatile $S atomic_$R *p, $R value, memory_order order) {
+    return atomic_fetch_$F(p, value);
+}
+
+$R atomic_fetch_$F_explicit(volatile $S atomic_$R *p, $R value, memory_order order,
+                            memory_scope scope) {
+    __ir_scope(scope);
+    return atomic_fetch_$F(p, value);
+}
+
 @for F in add sub and or xor min max
 $T atomic_fetch_$F_explicit(volatile $S atomic_$T *p, $T value, memory_order order) {
     return atomic_fetch_$F(p, value);

@@ -1,19 +1,27 @@
-// Sub-groups, which are eight SIMD lanes. A function that the whole sub-group must reach starts with
-// a barrier that fences nothing: it costs nothing, and check mode sees who is missing.
+// Sub-groups, which are 8, 16 or 32 SIMD lanes. A function that the whole sub-group must reach starts
+// with a barrier that fences nothing: it costs nothing, and check mode sees who is missing.
 
-uint get_max_sub_group_size(void) { return 8; }
+uint get_max_sub_group_size(void) { return __ir_query_sub_group_size(0); }
 uint get_sub_group_id(void) { return __ir_query_sub_group_id(0); }
-uint get_sub_group_local_id(void) { return get_local_linear_id() & 7; }
-uint get_num_sub_groups(void) { return (__hd_group_size() + 7) / 8; }
+
+uint get_sub_group_local_id(void) {
+    return get_local_linear_id() & (__ir_query_sub_group_size(0) - 1);
+}
+
+uint __hd_sub_groups_in(size_t items) {
+    return (items + __ir_query_sub_group_size(0) - 1) / __ir_query_sub_group_size(0);
+}
+
+uint get_num_sub_groups(void) { return __hd_sub_groups_in(__hd_group_size()); }
 
 uint get_enqueued_num_sub_groups(void) {
     size_t plane = __ir_query_enqueued_local_size(0) * __ir_query_enqueued_local_size(1);
-    return (plane * __ir_query_enqueued_local_size(2) + 7) / 8;
+    return __hd_sub_groups_in(plane * __ir_query_enqueued_local_size(2));
 }
 
 uint get_sub_group_size(void) {
-    uint size = __hd_group_size();
-    return __ir_select(size % 8 == 0, 8u, __ir_umin(size - 8 * get_sub_group_id(), 8u));
+    uint size = __hd_group_size(), full = get_max_sub_group_size();
+    return __ir_select(size % full == 0, full, __ir_umin(size - full * get_sub_group_id(), full));
 }
 
 void sub_group_barrier(cl_mem_fence_flags flags) { __ir_sub_group_barrier((uint)flags); }
@@ -26,6 +34,8 @@ void sub_group_barrier(cl_mem_fence_flags flags, memory_scope scope) {
 
 // Votes.
 
+// A bit for each place in a full sub-group.
+uint __hd_places(void) { return UINT_MAX >> (32 - get_max_sub_group_size()); }
 uint __hd_ballot(int predicate) { return __ir_sub_group_ballot(predicate); }
 uint __hd_first_active(void) { return __ir_ctz(__hd_ballot(1)); }
 
@@ -41,9 +51,9 @@ int sub_group_$F(int predicate) {
 
 uint4 sub_group_ballot(int predicate) { return (uint4)(__hd_ballot(predicate), 0, 0, 0); }
 int sub_group_inverse_ballot(uint4 bits) { return bits.x >> get_sub_group_local_id() & 1; }
-uint sub_group_ballot_bit_count(uint4 bits) { return __ir_popcount(bits.x & 255); }
-uint sub_group_ballot_find_lsb(uint4 bits) { return __ir_ctz(bits.x & 255); }
-uint sub_group_ballot_find_msb(uint4 bits) { return 31 - __ir_clz(bits.x & 255); }
+uint sub_group_ballot_bit_count(uint4 bits) { return __ir_popcount(bits.x & __hd_places()); }
+uint sub_group_ballot_find_lsb(uint4 bits) { return __ir_ctz(bits.x & __hd_places()); }
+uint sub_group_ballot_find_msb(uint4 bits) { return 31 - __ir_clz(bits.x & __hd_places()); }
 
 int sub_group_ballot_bit_extract(uint4 bits, uint index) {
     uint2 pair = index & 64 ? bits.hi : bits.lo;
@@ -56,9 +66,9 @@ uint sub_group_ballot_$F_scan(uint4 bits) {
 }
 
 // `B` holds the bits of the first work-item's mask, and `S` is what to subtract from it once shifted.
-@for M,B,S in eq:1:0 ge:255:0 gt:254:0 le:2:1 lt:1:1
+@for M,B,S in eq:1:0 ge:~0:0 gt:~1:0 le:2:1 lt:1:1
 uint4 get_sub_group_$M_mask(void) {
-    return (uint4)((($Bu << get_sub_group_local_id()) - $S) & 255, 0, 0, 0);
+    return (uint4)((($Bu << get_sub_group_local_id()) - $S) & __hd_places(), 0, 0, 0);
 }
 
 // Exchanges.
@@ -105,25 +115,3 @@ int sub_group_non_uniform_all_equal($T x) {
 @for N in vectors
 @for F in broadcast non_uniform_broadcast
 $T$N sub_group_$F($T$N x, uint place);
-
-// Scans read only from lower places, so the last, smaller sub-group needs no care.
-
-@for O in add min max
-$T __hd_scan_step_$O($T x, uint by) {
-    $T sum = __hd_combine_$O(sub_group_shuffle_up(x, by), x);
-    return __ir_select(get_sub_group_local_id() >= by, sum, x);
-}
-
-$T sub_group_scan_inclusive_$O($T x) {
-    __ir_sub_group_barrier(0u);
-    return __hd_scan_step_$O(__hd_scan_step_$O(__hd_scan_step_$O(x, 1), 2), 4);
-}
-
-$T sub_group_scan_exclusive_$O($T x) {
-    $T before = sub_group_shuffle_up(sub_group_scan_inclusive_$O(x), 1);
-    return __ir_select(get_sub_group_local_id() > 0, before, __hd_identity_$O(x));
-}
-
-$T sub_group_reduce_$O($T x) {
-    return sub_group_shuffle(sub_group_scan_inclusive_$O(x), get_sub_group_size() - 1);
-}

@@ -8,6 +8,9 @@
 @set floats = reals half
 @set scalars = integers floats
 
+// The operations of reductions and scans, each with the types that it takes.
+@set arithmetic = add:scalars mul:scalars min:scalars max:scalars and:integers or:integers xor:integers
+
 @set vectors = 2 3 4 8 16
 @set widths = "" vectors
 

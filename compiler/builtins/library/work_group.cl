@@ -1,6 +1,6 @@
 // Work-group collective functions.
 
-@for T in int uint long ulong floats
+@for T in scalars
 $T work_group_broadcast($T x, size_t id) {
     local $T chosen;
     if (get_local_linear_id() == id) chosen = x;
@@ -31,13 +31,20 @@ int work_group_$F(int predicate) {
     return predicate;
 }
 
+// The operations of reductions and scans, for work-groups and sub-groups.
+
+@for T in scalars
+@for O,C in add:+ mul:*
+$T __hd_combine_$O($T x, $T y) { return x $C y; }
+
 @for T in integers
-$T __hd_combine_add($T x, $T y) { return x + y; }
+@for O,C in and:& or:| xor:^
+$T __hd_combine_$O($T x, $T y) { return x $C y; }
+
 @for O in min max
 $T __hd_combine_$O($T x, $T y) { return __ir_${T.s}$O(x, y); }
 
 @for T in floats
-$T __hd_combine_add($T x, $T y) { return x + y; }
 $T __hd_combine_$O($T x, $T y) { return f$O(x, y); }
 
 @with float  min=-INFINITY max=INFINITY
@@ -45,14 +52,15 @@ $T __hd_combine_$O($T x, $T y) { return f$O(x, y); }
 @with half   min=-INFINITY max=INFINITY
 
 @for T in scalars
-$T __hd_identity_add($T like) { return ($T)0; }
 $T __hd_identity_min($T like) { return ($T)${T.max}; }
 $T __hd_identity_max($T like) { return ($T)${T.min}; }
 
+@for O,I in add:0 mul:1 and:-1 or:0 xor:0
+$T __hd_identity_$O($T like) { return ($T)$I; }
+
 // Returns the exclusive scan, and stores the reduction. The first work-item does the sums in order,
 // for 512 work-items at a time, which bounds the local memory whatever the size of the group.
-@for T in int uint long ulong floats
-@for O in add min max
+@for O,T in arithmetic
 $T __hd_scan_$O($T x, private $T *total) {
     local $T values[512];
     local $T carry;
@@ -94,3 +102,7 @@ $T work_group_scan_exclusive_$O($T x) {
 $T work_group_scan_inclusive_$O($T x) {
     return __hd_combine_$O(work_group_scan_exclusive_$O(x), x);
 }
+
+@for F in reduce scan_inclusive scan_exclusive
+@for O in and or xor
+int work_group_$F_logical_$O(int predicate) { return work_group_$F_$O((int)(predicate != 0)) & 1; }

@@ -6,6 +6,7 @@
 //! |---|---|
 //! | `@for T in int uint` | From here on in this file, `T` ranges over these values |
 //! | `@for F,O in isless:< isequal:==` | Two letters that vary together |
+//! | `@for O,T in add:floats` | A set in a column stands for a row with each of its values |
 //! | `@set integers = signed unsigned` | A name for several values, in `types.cl` |
 //! | `@with int bits=32 unsigned=uint` | Properties of a value, for every file |
 //!

@@ -357,5 +357,7 @@ pub struct Body {
 pub struct Kernel {
     pub params: Vec<ir::Param>,
     pub required_local_size: Option<[u64; 3]>,
+    /// It may be one that the device lacks.
+    pub required_sub_group_size: Option<i128>,
     pub attributes: Vec<String>,
 }

@@ -9,6 +9,7 @@ pub enum Version {
     V1_2,
     V2_0,
     V3_0,
+    V3_1,
 }
 
 impl Version {
@@ -20,6 +21,7 @@ impl Version {
             Self::V1_2 => (1, 2),
             Self::V2_0 => (2, 0),
             Self::V3_0 => (3, 0),
+            Self::V3_1 => (3, 1),
         }
     }
 
@@ -31,6 +33,7 @@ impl Version {
             "CL1.2" => Self::V1_2,
             "CL2.0" => Self::V2_0,
             "CL3.0" => Self::V3_0,
+            "CL3.1" => Self::V3_1,
             _ => return None,
         })
     }
@@ -38,10 +41,17 @@ impl Version {
 
 /// For `CL_DEVICE_OPENCL_C_ALL_VERSIONS`. A program may also ask for 2.0, which is not listed
 /// because it requires pipes and device-side enqueue.
-pub const VERSIONS: &[Version] = &[Version::V1_0, Version::V1_1, Version::V1_2, Version::V3_0];
+pub const VERSIONS: &[Version] =
+    &[Version::V1_0, Version::V1_1, Version::V1_2, Version::V3_0, Version::V3_1];
 
 /// For `CL_DEVICE_EXTENSIONS`. Each is also a macro.
 pub const EXTENSIONS: &[&str] = &[
+    "cl_ext_float_atomics",
+    "cl_intel_required_subgroup_size",
+    "cl_intel_subgroups",
+    "cl_intel_subgroups_char",
+    "cl_intel_subgroups_long",
+    "cl_intel_subgroups_short",
     "cl_khr_3d_image_writes",
     "cl_khr_byte_addressable_store",
     "cl_khr_extended_bit_ops",
@@ -57,12 +67,15 @@ pub const EXTENSIONS: &[&str] = &[
     "cl_khr_local_int32_base_atomics",
     "cl_khr_local_int32_extended_atomics",
     "cl_khr_subgroup_ballot",
+    "cl_khr_subgroup_clustered_reduce",
     "cl_khr_subgroup_extended_types",
+    "cl_khr_subgroup_non_uniform_arithmetic",
     "cl_khr_subgroup_non_uniform_vote",
     "cl_khr_subgroup_rotate",
     "cl_khr_subgroup_shuffle",
     "cl_khr_subgroup_shuffle_relative",
     "cl_khr_subgroups",
+    "cl_khr_work_group_uniform_arithmetic",
 ];
 
 /// For `CL_DEVICE_OPENCL_C_FEATURES`, each at version 3.0.0. Each is a macro from OpenCL C 2.0 on.
@@ -72,6 +85,14 @@ pub const FEATURES: &[&str] = &[
     "__opencl_c_atomic_order_seq_cst",
     "__opencl_c_atomic_scope_all_devices",
     "__opencl_c_atomic_scope_device",
+    "__opencl_c_ext_fp32_global_atomic_add",
+    "__opencl_c_ext_fp32_global_atomic_min_max",
+    "__opencl_c_ext_fp32_local_atomic_add",
+    "__opencl_c_ext_fp32_local_atomic_min_max",
+    "__opencl_c_ext_fp64_global_atomic_add",
+    "__opencl_c_ext_fp64_global_atomic_min_max",
+    "__opencl_c_ext_fp64_local_atomic_add",
+    "__opencl_c_ext_fp64_local_atomic_min_max",
     "__opencl_c_fp64",
     "__opencl_c_generic_address_space",
     "__opencl_c_images",

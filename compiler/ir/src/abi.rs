@@ -17,7 +17,8 @@ impl NdRange {
 }
 
 /// A sub-group is this many work-items with consecutive linear local ids, or the rest of its group.
-pub const SUB_GROUP_SIZE: u8 = 8;
+/// The first size holds unless a kernel asks for another.
+pub const SUB_GROUP_SIZES: [u8; 3] = [8, 16, 32];
 
 /// What an image argument points to. Sizes that the image's kind lacks are 1.
 ///

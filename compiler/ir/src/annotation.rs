@@ -77,8 +77,8 @@ impl MemoryScope {
     }
 
     /// Whether two atomics have *inclusive scope*, and so cannot race. `common` is the narrowest
-    /// scope that holds both work-items. OpenCL 3.0 asks that the two state the same one.
+    /// scope that holds both work-items. Since OpenCL 3.1, the two need not state the same one.
     pub fn are_inclusive([a, b]: [Self; 2], common: Self) -> bool {
-        a.min(b) >= common && (a == b || a.max(b) == Self::Unstated)
+        a.min(b) >= common
     }
 }

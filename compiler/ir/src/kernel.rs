@@ -1,5 +1,6 @@
 //! What the host can learn about a kernel, and how its arguments reach its function.
 
+use crate::abi::SUB_GROUP_SIZES;
 use crate::types::named_enum;
 use crate::{FuncId, Space};
 
@@ -10,10 +11,20 @@ pub struct Kernel {
     pub function: FuncId,
     pub params: Vec<Param>,
     pub required_local_size: Option<[u64; 3]>,
+    /// One of the [`SUB_GROUP_SIZES`].
+    pub required_sub_group_size: Option<u8>,
+    /// How many sub-groups a work-group must have.
+    pub required_sub_groups: Option<u32>,
     /// As `CL_KERNEL_ATTRIBUTES` gives them.
     pub attributes: String,
     /// The local size must divide the global size.
     pub uniform_groups: bool,
+}
+
+impl Kernel {
+    pub fn sub_group_size(&self) -> u8 {
+        self.required_sub_group_size.unwrap_or(SUB_GROUP_SIZES[0])
+    }
 }
 
 #[derive(Clone, Debug)]

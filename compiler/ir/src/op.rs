@@ -142,6 +142,37 @@ named_enum! {
         SMax = "smax",
         UMin = "umin",
         UMax = "umax",
+        /// These three take floats.
+        FAdd = "fadd",
+        /// Unlike [`BinaryOp::FMin`], it gives a NaN only if both are one.
+        FMin = "fmin",
+        FMax = "fmax",
+    }
+}
+
+impl AtomicOp {
+    pub fn is_float(self) -> bool {
+        matches!(self, Self::FAdd | Self::FMin | Self::FMax)
+    }
+
+    /// What it makes of the old value and its operand, unless it only moves bits. `FMin` and
+    /// `FMax` keep the old value where the operand is a NaN, which that operation would give.
+    pub fn arithmetic(self) -> Option<BinaryOp> {
+        Some(match self {
+            Self::Load | Self::Exchange | Self::CompareExchange => return None,
+            Self::Add => BinaryOp::Add,
+            Self::Sub => BinaryOp::Sub,
+            Self::And => BinaryOp::And,
+            Self::Or => BinaryOp::Or,
+            Self::Xor => BinaryOp::Xor,
+            Self::SMin => BinaryOp::SMin,
+            Self::SMax => BinaryOp::SMax,
+            Self::UMin => BinaryOp::UMin,
+            Self::UMax => BinaryOp::UMax,
+            Self::FAdd => BinaryOp::FAdd,
+            Self::FMin => BinaryOp::FMin,
+            Self::FMax => BinaryOp::FMax,
+        })
     }
 }
 
@@ -160,6 +191,8 @@ named_enum! {
         GlobalOffset = "global_offset",
         /// The linear local id over the size of a sub-group. Ignores its dimension.
         SubGroupId = "sub_group_id",
+        /// That of a full sub-group of the kernel. Ignores its dimension.
+        SubGroupSize = "sub_group_size",
     }
 }
 
@@ -266,9 +299,9 @@ pub enum Op {
     /// (a, b): lane `i` is lane `pattern[i]` of `a` followed by `b`. All three have one type,
     /// which is no mask.
     Shuffle(Lanes),
-    /// (a, indices): lane `i` is lane `indices[i]` of `a`, modulo the lanes. All three are `i32`s,
-    /// as many as a sub-group has.
-    Permute,
+    /// (a, indices): the lanes lie in runs of this many, a size that sub-groups have. Lane `i` is
+    /// lane `indices[i]`, modulo that size, of its own run in `a`. All three are `i32`s.
+    Permute(u8),
     /// (mask): an `i1` that tells whether some lane is set.
     Any,
     /// (mask): an `i1` that tells whether every lane is set.

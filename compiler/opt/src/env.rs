@@ -80,6 +80,9 @@ pub struct Env<'m> {
     /// to memory of any size.
     pub has_foreign_pointers: bool,
     pub sub_groups: SubGroupUse,
+    pub sub_group_size: u8,
+    /// The function is for a tile that holds more than one sub-group.
+    pub spans_sub_groups: bool,
 }
 
 impl<'m> Env<'m> {

@@ -8,7 +8,7 @@ use heddle_ir::{FuncId, Function, PrimaryMap};
 use heddle_target::Target;
 use serde::{Deserialize, Serialize};
 
-use crate::assemble::{self, Sweep, Sweeps, Variants, frames, objects, prefetch};
+use crate::assemble::{self, Sweep, Sweeps, Variants, float_atomics, frames, objects, prefetch};
 use crate::bind::{self, Bound, inline, work_items};
 use crate::env::Env;
 use crate::facts::Input;
@@ -58,7 +58,7 @@ pub fn run<'m>(input: Input<'m>, request: &Request) -> Result<Stages<'m>, Error>
     }
 
     // Plan each loop.
-    let target = plan::choose_target(&kernel, request);
+    let target = plan::choose_target(&kernel, &loops, request);
     let mut plans = Vec::new();
     for item_loop in &loops {
         plans.push(plan::choose(item_loop, &kernel.env, target, request, lower_for_tile));
@@ -143,6 +143,7 @@ fn optimize(func: &mut Function, env: &Env, quick: bool) {
 pub fn lower_for_tile<'m>(item_loop: &ItemLoop, env: &Env<'m>, plan: Plan) -> Lowered<'m> {
     let mut func = plan.order.reorder(item_loop);
     let (mut env, mut arena) = (plan.order.environment(item_loop, env), item_loop.arena);
+    env.spans_sub_groups = plan.tile.lanes > env.sub_group_size;
     let own_objects = private::lay_out_for_tile(&mut func, plan.tile, &mut env, &mut arena);
     // The ids are now quotients and remainders, most of which cancel.
     if plan.order == Order::Linear {
@@ -174,6 +175,7 @@ pub fn lower_for_tile<'m>(item_loop: &ItemLoop, env: &Env<'m>, plan: Plan) -> Lo
 fn finish(func: &mut Function, env: &Env) {
     clean(func, env);
     reducible::run(func);
+    float_atomics::run(func);
     divide::run(func);
     objects::locate(func, env);
     counters::extend(func);

@@ -1,14 +1,16 @@
 //! The physical layout of a module: its header and its stream of instructions.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use rustc_hash::FxHashMap;
 use spirv::{Decoration, Op};
 
+use crate::support::VERSIONS;
 use crate::{Checked, Error, Id, limits};
 
-/// The major and minor numbers of the versions that can be read.
-pub const VERSIONS: &[(u32, u32)] = &[(1, 0), (1, 1), (1, 2), (1, 3), (1, 4)];
-
 const HEADER_WORDS: usize = 5;
+/// Stands for every opcode that has no name here. Only shaders have the real one.
+pub(crate) const UNKNOWN: Op = Op::EndStreamPrimitive;
 /// The number under which Khronos's LLVM/SPIR-V Translator is registered as a generator.
 const LLVM_TRANSLATOR: u32 = 6;
 
@@ -18,12 +20,13 @@ pub fn is_spirv(bytes: &[u8]) -> bool {
     bytes.starts_with(&magic.to_le_bytes()) || bytes.starts_with(&magic.to_be_bytes())
 }
 
-/// A module whose header is good, and whose instructions are whole and have known opcodes.
+/// A module whose header is good, and whose instructions are whole.
 #[derive(Clone, Debug)]
 pub struct Binary {
     words: Vec<u32>,
     /// Each instruction's opcode and first word.
     starts: Vec<(Op, usize)>,
+    unknown_opcodes: BTreeSet<u32>,
 }
 
 #[derive(Clone, Copy)]
@@ -41,7 +44,10 @@ impl Instruction<'_> {
 }
 
 fn error(op: Op, number: usize, problem: impl std::fmt::Display) -> Error {
-    Error(format!("Op{op:?} (instruction {number}): {problem}"))
+    match op {
+        UNKNOWN => Error(format!("instruction {number}: {problem}")),
+        _ => Error(format!("Op{op:?} (instruction {number}): {problem}")),
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -87,16 +93,18 @@ impl Binary {
         let words: Vec<u32> = chunks.iter().map(|&chunk| read(chunk)).collect();
         let (major, minor) = (words[1] >> 16, words[1] >> 8 & 0xff);
         if !VERSIONS.contains(&(major, minor)) {
-            return Err(Error(format!("SPIR-V {major}.{minor} is not supported; 1.0 to 1.4 are")));
+            return Err(Error(format!("SPIR-V {major}.{minor} is not supported; 1.0 to 1.6 are")));
         }
         if words[3] > limits::ID_BOUND {
             return Err(Error(format!("the bound of ids is over {}", limits::ID_BOUND)));
         }
-        let (mut starts, mut at) = (Vec::new(), HEADER_WORDS);
+        let (mut starts, mut unknown_opcodes, mut at) = (Vec::new(), BTreeSet::new(), HEADER_WORDS);
         while let Some(&first) = words.get(at) {
             let (code, count, number) = (first & 0xffff, (first >> 16) as usize, starts.len() + 1);
-            let op = Op::from_u32(code)
-                .ok_or_else(|| Error(format!("opcode {code} (instruction {number}) is unknown")))?;
+            let op = Op::from_u32(code).unwrap_or_else(|| {
+                unknown_opcodes.insert(code);
+                UNKNOWN
+            });
             if count == 0 {
                 return Err(error(op, number, "its word count is 0"));
             }
@@ -109,7 +117,11 @@ impl Binary {
         if !rest.is_empty() {
             return Err(Error("the module's size is no multiple of 4 bytes".into()));
         }
-        Ok(Self { words, starts })
+        Ok(Self { words, starts, unknown_opcodes })
+    }
+
+    pub(crate) fn unknown_opcodes(&self) -> &BTreeSet<u32> {
+        &self.unknown_opcodes
     }
 
     pub(crate) fn is_from_llvm_translator(&self) -> bool {
@@ -128,9 +140,9 @@ impl Binary {
     }
 
     /// The size in bytes of each specialization constant, by `SpecId`. A boolean takes one.
-    pub fn specialization_sizes(&self) -> std::collections::BTreeMap<u32, usize> {
+    pub fn specialization_sizes(&self) -> BTreeMap<u32, usize> {
         let (mut numbers, mut widths) = (FxHashMap::default(), FxHashMap::default());
-        let mut sizes = std::collections::BTreeMap::new();
+        let mut sizes = BTreeMap::new();
         for Instruction { op, operands, .. } in self.instructions() {
             match (op, operands.0) {
                 (Op::Decorate, &[id, kind, number]) if kind == Decoration::SpecId as u32 => {
@@ -141,7 +153,7 @@ impl Binary {
                 }
                 (Op::TypeBool, &[id]) => widths.extend([(id, 1)]),
                 (Op::TypeInt | Op::TypeFloat, &[id, bits, ..]) => {
-                    widths.insert(id, bits as usize / 8);
+                    widths.insert(id, bits.div_ceil(8).next_power_of_two() as usize);
                 }
                 (Op::SpecConstantTrue | Op::SpecConstantFalse | Op::SpecConstant, [ty, id, ..]) => {
                     sizes.extend(numbers.get(id).copied().zip(widths.get(ty).copied()));

@@ -8,7 +8,7 @@ use spirv::Op;
 
 use crate::binary::{Instruction, Operands};
 use crate::body::Body;
-use crate::types::{Kind, Type};
+use crate::types::{Kind, ODD_INTS_IN_MEMORY, Type};
 use crate::unit::Unit;
 use crate::{Checked, Id, require};
 
@@ -56,7 +56,7 @@ impl Constant {
 
 impl<'a> Unit<'a> {
     pub fn constant(&self, id: Id) -> Checked<Rc<Constant>> {
-        self.constants.get(&id).cloned().ok_or_else(|| format!("%{id} is no constant"))
+        self.constants.get(&id).cloned().ok_or_else(|| self.missing(id, "constant"))
     }
 
     /// The bits of a constant integer.
@@ -86,6 +86,13 @@ impl<'a> Unit<'a> {
                     leaves if leaves.len() == 1 => Contents::All(leaves[0]),
                     leaves => Contents::Leaves(leaves),
                 }
+            }
+            Op::Constant | Op::SpecConstant if let Kind::OddInt(bits) = ty.kind => {
+                let given =
+                    self.notes.of(id).spec_id.and_then(|it| self.request.specialization.get(&it));
+                let own = operands.0.iter().rfold(0, |high, &word| high << 32 | u128::from(word));
+                let value = given.map_or(own, |&it| it.into()) & u128::MAX >> (128 - bits);
+                Contents::Leaves(vec![Leaf::Bits(value as u64), Leaf::Bits((value >> 64) as u64)])
             }
             _ => Contents::All(Leaf::Bits(self.scalar_bits(op, &ty, id, operands)?)),
         };
@@ -141,6 +148,7 @@ impl<'a> Unit<'a> {
         if constant.is_blank() {
             return Ok(());
         }
+        require!(!constant.ty.has_odd_ints, "{}", ODD_INTS_IN_MEMORY);
         let (places, mut leaves) = (self.leaves(&constant.ty)?, Vec::new());
         constant.add_leaves(&mut leaves);
         for ((offset, ty), leaf) in places.into_iter().zip(leaves) {

@@ -4,51 +4,12 @@ use std::rc::Rc;
 
 use spirv::{AddressingModel, Capability, ExecutionModel, MemoryModel, Op};
 
-use crate::binary::{Instruction, Operands};
+use crate::binary::{Instruction, Operands, UNKNOWN};
 use crate::kernels::EntryPoint;
+use crate::support::CAPABILITIES;
 use crate::types::{Kind, Type};
 use crate::unit::Unit;
 use crate::{Checked, Error, Id, require, unsupported};
-
-const CAPABILITIES: &[Capability] = {
-    use Capability::*;
-    &[
-        Addresses,
-        BitInstructions,
-        DotProduct,
-        DotProductInput4x8Bit,
-        DotProductInput4x8BitPacked,
-        DotProductInputAll,
-        ExpectAssumeKHR,
-        Float16,
-        Float16Buffer,
-        Float64,
-        GenericPointer,
-        GroupNonUniform,
-        GroupNonUniformBallot,
-        GroupNonUniformRotateKHR,
-        GroupNonUniformShuffle,
-        GroupNonUniformShuffleRelative,
-        GroupNonUniformVote,
-        Groups,
-        Image1D,
-        ImageBasic,
-        ImageBuffer,
-        ImageReadWrite,
-        Int8,
-        Int16,
-        Int64,
-        Int64Atomics,
-        Kernel,
-        Linkage,
-        LiteralSampler,
-        OptNoneEXT,
-        Sampled1D,
-        SampledBuffer,
-        SubgroupDispatch,
-        Vector16,
-    ]
-};
 
 /// A set of extended instructions.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -57,6 +18,7 @@ pub enum Set {
     Debug,
     /// Its instructions change no result.
     Ignored,
+    Unsupported,
 }
 
 #[derive(Clone)]
@@ -73,10 +35,14 @@ pub struct Function<'a> {
 impl<'a> Unit<'a> {
     pub fn declare_all(&mut self, mut rest: &'a [Instruction<'a>]) -> Result<(), Error> {
         while let Some(&inst) = rest.first() {
-            let taken = match inst.op {
-                Op::Function => self.declare_function(rest)?,
-                _ => self.declare(inst).map(|()| 1).map_err(|problem| inst.error(problem))?,
+            let (taken, declared) = match inst.op {
+                Op::Function => {
+                    let length = function_length(rest)?;
+                    (length, self.declare_function(&rest[..length - 1]))
+                }
+                _ => (1, self.declare(inst).map_err(|problem| inst.error(problem))),
             };
+            declared.or_else(|error| self.defer(inst, error))?;
             rest = &rest[taken..];
         }
         match self.has_memory_model {
@@ -90,10 +56,14 @@ impl<'a> Unit<'a> {
         match op {
             // An extension brings capabilities and instructions, which are checked themselves.
             Op::Nop | Op::Line | Op::NoLine | Op::Extension => {}
-            Op::Capability => {
-                let capability = operands.named(0, Capability::from_u32)?;
-                require!(CAPABILITIES.contains(&capability), "{capability:?} is not supported");
-            }
+            Op::Capability => match Capability::from_u32(operands.word(0)?) {
+                Some(capability) if CAPABILITIES.contains(&capability) => {}
+                Some(capability) => self.gaps.add(format!("{capability:?}")),
+                None => self.gaps.add(format!("capability {}", operands.word(0)?)),
+            },
+            Op::AliasDomainDeclINTEL | Op::AliasScopeDeclINTEL | Op::AliasScopeListDeclINTEL => {}
+            // Whatever uses its result fails.
+            UNKNOWN => {}
             Op::ExtInstImport => self.import(operands)?,
             Op::MemoryModel => {
                 let addressing = operands.named(0, AddressingModel::from_u32)?;
@@ -113,7 +83,7 @@ impl<'a> Unit<'a> {
                 self.modes.entry(operands.word(0)?).or_default().push(inst);
             }
             Op::ExtInst => match self.set(operands.word(2)?)? {
-                Set::OpenCl => return unsupported(),
+                Set::OpenCl | Set::Unsupported => return unsupported(),
                 Set::Debug => {
                     self.notes.read_debug(operands.word(1)?, operands.word(3)?, operands.from(4));
                 }
@@ -136,7 +106,10 @@ impl<'a> Unit<'a> {
             "OpenCL.DebugInfo.100" => Set::Debug,
             "DebugInfo" | "SPIRV.debug" => Set::Ignored,
             name if name.starts_with("NonSemantic.") => Set::Ignored,
-            name => return Err(format!("the instruction set '{name}' is not supported")),
+            name => {
+                self.gaps.add(format!("the instruction set '{name}'"));
+                Set::Unsupported
+            }
         };
         let id = self.new_id(operands.word(0)?)?;
         self.sets.insert(id, set);
@@ -147,14 +120,10 @@ impl<'a> Unit<'a> {
         self.sets.get(&id).copied().ok_or_else(|| format!("%{id} is no instruction set"))
     }
 
-    /// Takes instructions that start with a function, and tells how many belong to it.
-    fn declare_function(&mut self, insts: &'a [Instruction<'a>]) -> Result<usize, Error> {
+    /// Takes its instructions without the `OpFunctionEnd`.
+    fn declare_function(&mut self, insts: &'a [Instruction<'a>]) -> Result<(), Error> {
         let header = insts[0];
-        let end =
-            insts.iter().skip(1).position(|it| matches!(it.op, Op::Function | Op::FunctionEnd));
-        let end = end.map(|at| at + 1).filter(|&at| insts[at].op == Op::FunctionEnd);
-        let end = end.ok_or_else(|| header.error("it has no OpFunctionEnd"))?;
-        let start = insts[..end].iter().position(|it| it.op == Op::Label).unwrap_or(end);
+        let start = insts.iter().position(|it| it.op == Op::Label).unwrap_or(insts.len());
         let mut params = Vec::new();
         for inst in &insts[1..start] {
             let param = match inst.op {
@@ -164,8 +133,7 @@ impl<'a> Unit<'a> {
             };
             params.push(param.map_err(|problem| inst.error(problem))?);
         }
-        self.add_function(header, params, &insts[start..end]).map_err(|it| header.error(it))?;
-        Ok(end + 1)
+        self.add_function(header, params, &insts[start..]).map_err(|it| header.error(it))
     }
 
     fn typed_id(&mut self, operands: Operands) -> Checked<(Id, Rc<Type>)> {
@@ -193,6 +161,13 @@ impl<'a> Unit<'a> {
     }
 
     pub fn function(&self, id: Id) -> Checked<Function<'a>> {
-        self.functions.get(&id).cloned().ok_or_else(|| format!("%{id} is no function"))
+        self.functions.get(&id).cloned().ok_or_else(|| self.missing(id, "function"))
     }
+}
+
+/// How many of the instructions belong to the function that they start with.
+fn function_length(insts: &[Instruction]) -> Result<usize, Error> {
+    let end = insts.iter().skip(1).position(|it| matches!(it.op, Op::Function | Op::FunctionEnd));
+    let end = end.map(|at| at + 1).filter(|&at| insts[at].op == Op::FunctionEnd);
+    end.map(|at| at + 1).ok_or_else(|| insts[0].error("it has no OpFunctionEnd"))
 }

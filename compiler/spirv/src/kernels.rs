@@ -1,12 +1,14 @@
 //! Entry points: their execution modes, and what the host can learn about their parameters.
 
-use heddle_ir::{Kernel, Param, ParamKind, Space, TypeQualifiers};
+use heddle_ir::abi::SUB_GROUP_SIZES;
+use heddle_ir::{EntityRef, FuncId, Kernel, Param, ParamKind, Space, TypeQualifiers};
 use rustc_hash::{FxHashMap, FxHashSet};
 use spirv::{ExecutionMode, Op};
 
 use crate::binary::Instruction;
 use crate::body::Convention;
 use crate::declarations::Function;
+use crate::salvage::Failures;
 use crate::types::{Kind, Type};
 use crate::unit::Unit;
 use crate::{Checked, Error, Id, limits, require};
@@ -21,19 +23,28 @@ pub struct EntryPoint<'a> {
 type Lists = FxHashMap<String, String>;
 
 impl<'a> Unit<'a> {
-    pub fn add_kernels(&mut self) -> Result<(), Error> {
+    pub fn add_kernels(&mut self, failures: &Failures) -> Result<(), Error> {
         let (lists, mut names) = (self.argument_lists(), FxHashSet::default());
         for entry in std::mem::take(&mut self.entry_points) {
             if !names.insert(entry.name.clone()) {
                 return Err(entry.inst.error(format!("two kernels are named '{}'", entry.name)));
             }
-            let mut kernel = self.kernel(&entry, &lists).map_err(|it| entry.inst.error(it))?;
-            for mode in self.modes.get(&entry.function).cloned().unwrap_or_default() {
-                self.apply(&mut kernel, mode).map_err(|problem| mode.error(problem))?;
+            let failure = failures.get(&entry.function).cloned();
+            match failure.map_or_else(|| self.kernel(&entry, &lists), Err) {
+                Ok(kernel) => self.module.kernels.push(kernel),
+                Err(error) => self.left_out.push((entry.name, error)),
             }
-            self.module.kernels.push(kernel);
         }
         Ok(())
+    }
+
+    fn kernel(&mut self, entry: &EntryPoint, lists: &Lists) -> Result<Kernel, Error> {
+        let (mut kernel, function, convention) =
+            self.signature(entry, lists).map_err(|problem| entry.inst.error(problem))?;
+        for mode in self.modes.get(&entry.function).cloned().unwrap_or_default() {
+            self.apply(&mut kernel, mode).map_err(|problem| mode.error(problem))?;
+        }
+        Ok(Kernel { function: self.func_id(function, convention), ..kernel })
     }
 
     fn argument_lists(&self) -> Lists {
@@ -47,7 +58,12 @@ impl<'a> Unit<'a> {
         lists.collect()
     }
 
-    fn kernel(&mut self, entry: &EntryPoint, lists: &Lists) -> Checked<Kernel> {
+    /// The kernel, which is yet to get its function, and how that is to be made.
+    fn signature(
+        &mut self,
+        entry: &EntryPoint,
+        lists: &Lists,
+    ) -> Checked<(Kernel, Id, Convention)> {
         let outer = self.function(entry.function)?;
         require!(!outer.body.is_empty(), "its function has no body");
         require!(matches!(outer.result.kind, Kind::Void), "its function returns a value");
@@ -75,15 +91,19 @@ impl<'a> Unit<'a> {
             params.push(param);
         }
         let in_memory = params.iter().any(|it| matches!(it.kind, ParamKind::Aggregate { .. }));
-        let convention = if in_memory { Convention::Launch } else { Convention::Call };
-        Ok(Kernel {
+        let has_bools = outer.params.iter().any(|(_, ty)| matches!(ty.kind, Kind::Bool));
+        let convention = if in_memory || has_bools { Convention::Launch } else { Convention::Call };
+        let kernel = Kernel {
             name: entry.name.clone(),
-            function: self.func_id(inner.id, convention),
+            function: FuncId::new(0),
             params,
             required_local_size: None,
+            required_sub_group_size: None,
+            required_sub_groups: None,
             attributes: String::new(),
             uniform_groups: self.request.options.uniform_work_group_size,
-        })
+        };
+        Ok((kernel, inner.id, convention))
     }
 
     /// The function that this one does nothing but call with its own parameters.
@@ -113,7 +133,9 @@ impl<'a> Unit<'a> {
             Ok(ParamKind::Aggregate { size: ty.size as u32, align })
         };
         let kind = match ty.kind {
-            Kind::Int(_) | Kind::Float(_) => ParamKind::Scalar { size: ty.size as u32 },
+            Kind::Bool | Kind::Int(_) | Kind::Float(_) => {
+                ParamKind::Scalar { size: ty.size as u32 }
+            }
             Kind::Vector(..) | Kind::Array(..) | Kind::Struct(_) => aggregate(ty, ty.align)?,
             Kind::Pointer(Space::Private, _) if notes.by_value => {
                 let pointee = self.pointee(ty)?;
@@ -149,6 +171,7 @@ impl<'a> Unit<'a> {
     /// Integers have no sign in SPIR-V, and are called signed.
     fn type_name(&self, ty: &Type, starred: bool) -> String {
         match ty.kind {
+            Kind::Bool => "bool".into(),
             Kind::Image(kind, _) => kind.name().into(),
             Kind::Pointer(_, pointee) => {
                 let number = self.ty(pointee).and_then(|ty| ty.c_name(true)).ok();
@@ -162,13 +185,11 @@ impl<'a> Unit<'a> {
     fn apply(&mut self, kernel: &mut Kernel, inst: Instruction) -> Checked {
         self.spend(1)?;
         let (mode, operands) = (inst.operands.named(1, ExecutionMode::from_u32)?, inst.operands);
-        let sizes = || -> Checked<[u64; 3]> {
-            let size = |index: usize| match inst.op {
-                Op::ExecutionModeId => self.integer(operands.word(index)?),
-                _ => operands.word(index).map(u64::from),
-            };
-            Ok([size(2)?, size(3)?, size(4)?])
+        let size = |index: usize| match inst.op {
+            Op::ExecutionModeId => self.integer(operands.word(index)?),
+            _ => operands.word(index).map(u64::from),
         };
+        let sizes = || -> Checked<[u64; 3]> { Ok([size(2)?, size(3)?, size(4)?]) };
         let attribute = match mode {
             ExecutionMode::LocalSize | ExecutionMode::LocalSizeId => {
                 let [x, y, z] = *kernel.required_local_size.insert(sizes()?);
@@ -187,6 +208,18 @@ impl<'a> Unit<'a> {
                     0 | 1 => format!("vec_type_hint({name})"),
                     count => format!("vec_type_hint({name}{count})"),
                 }
+            }
+            ExecutionMode::SubgroupSize => {
+                let asked = size(2)?;
+                let known = SUB_GROUP_SIZES.into_iter().find(|&it| u64::from(it) == asked);
+                require!(known.is_some(), "a sub-group has 8, 16 or 32 work-items, not {asked}");
+                kernel.required_sub_group_size = known;
+                format!("intel_reqd_sub_group_size({asked})")
+            }
+            ExecutionMode::SubgroupsPerWorkgroup | ExecutionMode::SubgroupsPerWorkgroupId => {
+                let count = u32::try_from(size(2)?).ok().filter(|&count| count > 0);
+                kernel.required_sub_groups = Some(count.ok_or("its count is out of range")?);
+                return Ok(());
             }
             // Only `mad` is ever contracted.
             ExecutionMode::ContractionOff => return Ok(()),

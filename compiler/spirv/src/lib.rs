@@ -13,14 +13,17 @@ mod kernels;
 mod library;
 mod limits;
 mod notes;
+mod salvage;
+mod support;
 mod types;
 mod unit;
 mod variables;
 
 use std::collections::BTreeMap;
 
-pub use binary::{Binary, VERSIONS, is_spirv};
+pub use binary::{Binary, is_spirv};
 use heddle_front::Linkage;
+pub use support::{CAPABILITIES, EXTENSIONS, INSTRUCTION_SETS, VERSIONS};
 
 /// Why a module is invalid, or beyond what the device has.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

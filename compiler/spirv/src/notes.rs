@@ -28,12 +28,22 @@ pub struct Decorations {
     pub restrict: bool,
     pub volatile: bool,
     pub relaxed: bool,
+    /// It has one that is unknown, or that changes how a function computes.
+    pub is_unsupported: bool,
 }
 
 impl Decorations {
     fn read(operands: Operands) -> Checked<Self> {
         let mut this = Self::default();
-        match operands.named(0, Decoration::from_u32)? {
+        let Some(decoration) = Decoration::from_u32(operands.word(0)?) else {
+            return Ok(Self { is_unsupported: true, ..this });
+        };
+        match decoration {
+            Decoration::FunctionRoundingModeINTEL
+            | Decoration::FunctionDenormModeINTEL
+            | Decoration::FunctionFloatingPointModeINTEL
+            | Decoration::VectorComputeFunctionINTEL
+            | Decoration::FPMaxErrorDecorationINTEL => this.is_unsupported = true,
             Decoration::BuiltIn => this.built_in = Some(operands.named(1, BuiltIn::from_u32)?),
             Decoration::SpecId => this.spec_id = Some(operands.word(1)?),
             Decoration::LinkageAttributes => {
@@ -86,6 +96,7 @@ impl Decorations {
             restrict: other.restrict || self.restrict,
             volatile: other.volatile || self.volatile,
             relaxed: other.relaxed || self.relaxed,
+            is_unsupported: other.is_unsupported || self.is_unsupported,
         };
     }
 
@@ -136,6 +147,12 @@ pub struct Notes {
 impl Notes {
     pub fn of(&self, id: Id) -> &Decorations {
         self.decorations.get(&id).unwrap_or(&self.none)
+    }
+
+    /// Fails if the id has a decoration that may not be ignored.
+    pub fn check(&self, id: Id) -> Checked {
+        require!(!self.of(id).is_unsupported, "it has a decoration that is not supported");
+        Ok(())
     }
 
     pub fn name(&self, id: Id) -> Option<&str> {

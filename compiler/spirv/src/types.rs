@@ -16,6 +16,8 @@ pub enum Kind {
     Void,
     Bool,
     Int(u32),
+    /// Of any other width up to 128. Its two leaves are the low and the high 64 bits.
+    OddInt(u32),
     Float(u32),
     Vector(Rc<Type>, u64),
     Array(Rc<Type>, u64),
@@ -46,7 +48,11 @@ pub struct Type {
     pub depth: u32,
     /// Its parts at all levels, itself included: the cost of listing its leaves.
     pub parts: u64,
+    /// The leaves of such a type are not its bytes in memory.
+    pub has_odd_ints: bool,
 }
+
+pub const ODD_INTS_IN_MEMORY: &str = "in memory, only a lone integer may have an odd width";
 
 /// The offset and the type of each leaf.
 pub type Leaves = SmallVec<[(u64, ir::Type); 4]>;
@@ -57,9 +63,11 @@ impl Type {
             Kind::Void | Kind::Function(..) => (0, 0),
             Kind::Bool => (1, 1),
             Kind::Int(bits) | Kind::Float(bits) => (bits / 8, 1),
+            Kind::OddInt(bits) => (bits.div_ceil(8).next_power_of_two(), 2),
             _ => (8, 1),
         };
-        Self { kind, size: size.into(), align: size.max(1), leaves, depth: 0, parts: 1 }
+        let (align, has_odd_ints) = (size.max(1), matches!(kind, Kind::OddInt(_)));
+        Self { kind, size: size.into(), align, leaves, depth: 0, parts: 1, has_odd_ints }
     }
 
     fn repeated(element: Rc<Self>, count: u64, is_vector: bool) -> Self {
@@ -71,6 +79,7 @@ impl Type {
             leaves: element.leaves.saturating_mul(count),
             depth: element.depth + 1,
             parts: element.parts.saturating_mul(count).saturating_add(1),
+            has_odd_ints: element.has_odd_ints,
             kind: if is_vector {
                 Kind::Vector(element, count)
             } else {
@@ -87,6 +96,7 @@ impl Type {
             (this.size, this.align) = (offset + ty.size, this.align.max(align));
             (this.leaves, this.depth) = (first_leaf + ty.leaves, this.depth.max(ty.depth + 1));
             this.parts = this.parts.saturating_add(ty.parts);
+            this.has_odd_ints |= ty.has_odd_ints;
             members.push(Member { ty, offset, first_leaf });
         }
         let size = this.size.next_multiple_of(this.align.into());
@@ -165,7 +175,9 @@ impl Type {
     }
 
     fn add_leaves(&self, offset: u64, leaves: &mut Leaves) -> Checked {
-        if self.leaves == 1 && !self.is_composite() {
+        if let Kind::OddInt(_) = self.kind {
+            leaves.extend([(offset, ir::Type::I64); 2]);
+        } else if self.leaves == 1 && !self.is_composite() {
             leaves.push((offset, self.ir()?));
         }
         (0..self.count()).try_for_each(|index| {
@@ -199,7 +211,9 @@ pub fn space(class: StorageClass) -> Checked<Space> {
     Ok(match class {
         StorageClass::Function | StorageClass::Input => Space::Private,
         StorageClass::Workgroup => Space::Local,
-        StorageClass::CrossWorkgroup => Space::Global,
+        StorageClass::CrossWorkgroup
+        | StorageClass::DeviceOnlyALTERA
+        | StorageClass::HostOnlyALTERA => Space::Global,
         StorageClass::UniformConstant => Space::Constant,
         StorageClass::Generic => Space::Generic,
         _ => return Err(format!("the storage class {class:?} is not supported")),
@@ -228,7 +242,7 @@ fn image(operands: Operands) -> Checked<Kind> {
 
 impl Unit<'_> {
     pub fn ty(&self, id: Id) -> Checked<Rc<Type>> {
-        self.types.get(&id).cloned().ok_or_else(|| format!("%{id} is no type"))
+        self.types.get(&id).cloned().ok_or_else(|| self.missing(id, "type"))
     }
 
     pub fn pointee(&self, pointer: &Type) -> Checked<Rc<Type>> {
@@ -260,6 +274,7 @@ impl Unit<'_> {
 
     pub fn declare_type(&mut self, op: Op, operands: Operands) -> Checked {
         let id = self.new_id(operands.word(0)?)?;
+        self.note_integer_gaps(op, operands);
         let ty = match op {
             Op::TypeVector => {
                 let (element, count) = (self.ty(operands.word(1)?)?, operands.word(2)?);
@@ -288,13 +303,29 @@ impl Unit<'_> {
         Ok(())
     }
 
+    /// The capability for integers of odd widths covers more than the reader does.
+    fn note_integer_gaps(&mut self, op: Op, operands: Operands) {
+        match (op, operands.0) {
+            (Op::TypeInt, &[_, bits, ..]) if bits > 128 => {
+                self.gaps.add("integers of over 128 bits".into())
+            }
+            (Op::TypeVector, &[_, element, ..])
+                if self.ty(element).is_ok_and(|it| it.has_odd_ints) =>
+            {
+                self.gaps.add("vectors of integers of odd widths".into());
+            }
+            _ => {}
+        }
+    }
+
     fn scalar_kind(&self, op: Op, operands: Operands) -> Checked<Kind> {
         Ok(match op {
             Op::TypeVoid | Op::TypeOpaque => Kind::Void,
             Op::TypeBool => Kind::Bool,
             Op::TypeInt => match operands.word(1)? {
                 bits @ (8 | 16 | 32 | 64) => Kind::Int(bits),
-                bits => return Err(format!("no integer has {bits} bits")),
+                bits @ 1..=128 => Kind::OddInt(bits),
+                bits => return Err(format!("integers of {bits} bits are not supported")),
             },
             Op::TypeFloat => match operands.from(1).0 {
                 &[bits @ (16 | 32 | 64)] => Kind::Float(bits),

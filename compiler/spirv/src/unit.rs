@@ -15,6 +15,7 @@ use crate::declarations::{Function, Set};
 use crate::kernels::EntryPoint;
 use crate::library::Library;
 use crate::notes::{Line, Notes};
+use crate::salvage::{Failures, Gaps};
 use crate::types::{Leaves, Type};
 use crate::{Checked, Error, Id, Request, Translated, limits, require};
 
@@ -24,6 +25,10 @@ pub struct Unit<'a> {
     all: &'a [Instruction<'a>],
     pub library: Library<'a>,
     pub notes: Notes,
+    pub gaps: Gaps,
+    /// The names of the kernels and exports that cannot run, and why.
+    pub left_out: Vec<(String, Error)>,
+    has_entry_points: bool,
     pub sets: FxHashMap<Id, Set>,
     pub types: FxHashMap<Id, Rc<Type>>,
     /// Of every pointer type, wherever it is declared.
@@ -57,26 +62,17 @@ pub struct Unit<'a> {
 
 pub fn translate(binary: &Binary, request: Request) -> Result<Translated, Error> {
     let instructions: Vec<Instruction> = binary.instructions().collect();
-    let mut unit = Unit::new(&instructions, binary.bound(), request);
-    unit.notes.may_have_old_atomics = binary.is_from_llvm_translator();
-    unit.declare_all(&instructions)?;
-    unit.describe_variables();
-    unit.add_kernels()?;
-    if request.linkage == Linkage::Separate {
-        for id in unit.function_order.clone() {
-            if unit.notes.of(id).export().is_some() {
-                unit.func_id(id, Convention::Call);
-            }
+    let mut failures = Failures::default();
+    // A second round starts afresh, so that nothing remains of the functions that have failed.
+    loop {
+        let mut unit = Unit::new(&instructions, binary, request);
+        let known = failures.len();
+        unit.translate(&mut failures).map_err(|error| unit.gaps.explain(error))?;
+        if failures.len() == known {
+            return unit.finish();
         }
+        unit.spread_to_callers(&mut failures);
     }
-    while let Some(&(id, convention)) = unit.wanted.get(unit.module.functions.len()) {
-        let function = unit.functions[&id].clone();
-        let func = Body::translate(&mut unit, &function, convention)?;
-        unit.module.functions.push(func);
-    }
-    std::mem::take(&mut unit.library).add_to(&mut unit.module, request.options.annotations)?;
-    verify::module(&unit.module).map_err(|error| unit.explain(error))?;
-    Ok(Translated { module: unit.module, link_once: unit.link_once, warnings: unit.warnings })
 }
 
 /// What reports quote of a module without line information: a line for each instruction.
@@ -89,7 +85,57 @@ fn listing(instructions: &[Instruction]) -> String {
 }
 
 impl<'a> Unit<'a> {
-    fn new(instructions: &'a [Instruction<'a>], bound: Id, request: Request<'a>) -> Self {
+    /// Leaves out the functions that are known to have failed, and adds those that do so now.
+    fn translate(&mut self, failures: &mut Failures) -> Result<(), Error> {
+        self.declare_all(self.all)?;
+        self.describe_variables();
+        self.add_kernels(failures)?;
+        let has_kernels = !self.module.kernels.is_empty();
+        if self.request.linkage == Linkage::Separate {
+            for id in self.function_order.clone() {
+                let Some(name) = self.notes.of(id).export() else { continue };
+                match failures.get(&id) {
+                    None => _ = self.func_id(id, Convention::Call),
+                    Some(error) => self.left_out.push((name.into(), error.clone())),
+                }
+            }
+        }
+        // A module builds only if it has something left: a kernel, or else a function for others.
+        let is_useless = !has_kernels && (self.has_entry_points || self.wanted.is_empty());
+        if let Some((_, error)) = self.left_out.first().filter(|_| is_useless) {
+            return Err(error.clone());
+        }
+        while let Some(&(id, convention)) = self.wanted.get(self.module.functions.len()) {
+            let function = self.functions[&id].clone();
+            let func = match Body::translate(self, &function, convention) {
+                Ok(func) => func,
+                Err(error) if self.work > limits::WORK => return Err(error),
+                Err(error) => {
+                    failures.insert(id, error);
+                    heddle_ir::Function::new("", &[], &[])
+                }
+            };
+            self.module.functions.push(func);
+        }
+        Ok(())
+    }
+
+    fn finish(mut self) -> Result<Translated, Error> {
+        let annotations = self.request.options.annotations;
+        std::mem::take(&mut self.library).add_to(&mut self.module, annotations)?;
+        verify::module(&self.module).map_err(|error| self.explain(error))?;
+        for (name, error) in self.left_out {
+            self.warnings.push(format!("'{name}' is left out: {}", self.gaps.explain(error)));
+        }
+        Ok(Translated { module: self.module, link_once: self.link_once, warnings: self.warnings })
+    }
+
+    fn new(instructions: &'a [Instruction<'a>], binary: &Binary, request: Request<'a>) -> Self {
+        let (mut notes, mut gaps) = (Notes::default(), Gaps::default());
+        notes.may_have_old_atomics = binary.is_from_llvm_translator();
+        for code in binary.unknown_opcodes() {
+            gaps.add(format!("opcode {code}"));
+        }
         let asks_space = |inst: &Instruction| {
             matches!(inst.op, Op::GenericCastToPtrExplicit | Op::GenericPtrMemSemantics)
         };
@@ -102,7 +148,10 @@ impl<'a> Unit<'a> {
             all: instructions,
             module: Module::default(),
             library: Library::default(),
-            notes: Notes::default(),
+            notes,
+            gaps,
+            left_out: Vec::new(),
+            has_entry_points: instructions.iter().any(|inst| inst.op == Op::EntryPoint),
             sets: FxHashMap::default(),
             types: FxHashMap::default(),
             pointees: pointees.collect(),
@@ -124,7 +173,7 @@ impl<'a> Unit<'a> {
             origins: Vec::new(),
             files: FxHashMap::default(),
             defined: FxHashSet::default(),
-            bound,
+            bound: binary.bound(),
             work: 0,
         }
     }

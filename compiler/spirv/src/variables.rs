@@ -27,6 +27,7 @@ impl<'a> Unit<'a> {
         let operands = inst.operands;
         let (pointer, id) = (self.ty(operands.word(0)?)?, self.new_id(operands.word(1)?)?);
         let Kind::Pointer(space, _) = pointer.kind else { return Err("it needs a pointer".into()) };
+        self.notes.check(id)?;
         let notes = self.notes.of(id).clone();
         if let Some(built_in) = notes.built_in {
             self.built_ins.insert(id, (built_in, pointer));

@@ -5,7 +5,7 @@ use std::ffi::c_void;
 use heddle_runtime::{Command, Region};
 use opencl_sys as cl;
 
-use super::event::Events;
+use super::event::{Destination, Events};
 use super::memory::Memory;
 use super::queue::Queue;
 use crate::ffi::{ClResult, HostMemory, In, Kind, Out, ensure};
@@ -81,12 +81,12 @@ pub(crate) fn copy(
     from_offset: usize,
     to_offset: usize,
     size: usize,
-    events: Events,
+    destination: impl Destination,
 ) -> ClResult {
     let queue = Queue::get(queue)?;
     let from = Memory::on(&queue, from)?.buffer()?.region(from_offset, size)?;
     let to = Memory::on(&queue, to)?.buffer()?.region(to_offset, size)?;
-    events.submit(&queue, cl::CL_COMMAND_COPY_BUFFER, copy_command(from, to)?)
+    destination.submit(&queue, cl::CL_COMMAND_COPY_BUFFER, copy_command(from, to)?)
 }
 
 fn buffer_rectangle(
@@ -159,7 +159,7 @@ pub(crate) fn copy_rect(
     from_slice: usize,
     to_row: usize,
     to_slice: usize,
-    events: Events,
+    destination: impl Destination,
 ) -> ClResult {
     let queue = Queue::get(queue)?;
     let (source, target) = (Memory::on(&queue, from)?, Memory::on(&queue, to)?);
@@ -170,7 +170,7 @@ pub(crate) fn copy_rect(
         let theirs = pitches(to.extent(), to_row, to_slice)?;
         ensure(ours[0] == theirs[0] || ours[1] == theirs[1], cl::CL_INVALID_VALUE)?;
     }
-    events.submit(&queue, cl::CL_COMMAND_COPY_BUFFER_RECT, copy_command(from, to)?)
+    destination.submit(&queue, cl::CL_COMMAND_COPY_BUFFER_RECT, copy_command(from, to)?)
 }
 
 pub(crate) fn fill(
@@ -180,12 +180,12 @@ pub(crate) fn fill(
     pattern_size: usize,
     offset: usize,
     size: usize,
-    events: Events,
+    destination: impl Destination,
 ) -> ClResult {
     let queue = Queue::get(queue)?;
     let to = Memory::on(&queue, buffer)?.buffer()?.region(offset, size)?;
     let command = fill_command(to, offset, pattern, pattern_size)?;
-    events.submit(&queue, cl::CL_COMMAND_FILL_BUFFER, command)
+    destination.submit(&queue, cl::CL_COMMAND_FILL_BUFFER, command)
 }
 
 pub(crate) fn map(

@@ -1,13 +1,13 @@
 //! Contexts.
 
-use std::collections::BTreeMap;
 use std::ffi::{CString, c_char, c_void};
 use std::sync::{Arc, Mutex};
 
 use heddle_runtime::os::call_host;
-use heddle_runtime::{self as runtime, Buffer, Settings};
+use heddle_runtime::{self as runtime, Settings};
 use opencl_sys as cl;
 
+use super::allocations::Allocations;
 use super::device::Device;
 use super::{kind, platform};
 use crate::ffi::{ClResult, In, Info, Kind, Ref, UserData, ensure, locked};
@@ -19,8 +19,7 @@ pub(crate) type Callback = unsafe extern "C" fn(*mut c_void, *mut c_void);
 pub(crate) struct Context {
     pub runtime: Arc<runtime::Context>,
     pub devices: Vec<Ref<Device>>,
-    /// The allocations of shared virtual memory, by address.
-    pub svm: Mutex<BTreeMap<usize, Buffer>>,
+    pub allocations: Allocations,
     properties: Vec<cl::cl_context_properties>,
     /// Taken at the context's end, which running commands may outlive.
     notify: Arc<Mutex<Option<(Notify, UserData)>>>,
@@ -57,8 +56,8 @@ impl Context {
                 };
             }
         });
-        let (svm, destructors) = Default::default();
-        Self { runtime, devices, svm, properties, notify, destructors }
+        let (allocations, destructors) = Default::default();
+        Self { runtime, devices, allocations, properties, notify, destructors }
     }
 
     pub fn device(&self, handle: cl::cl_device_id) -> ClResult<Ref<Device>> {

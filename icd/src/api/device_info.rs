@@ -2,6 +2,7 @@
 
 use std::hash::BuildHasher;
 
+use heddle_runtime::compiler::ir::abi::SUB_GROUP_SIZES;
 use heddle_runtime::compiler::{DRIVER_VERSION, front, spirv};
 use heddle_runtime::limits;
 use heddle_runtime::os::Machine;
@@ -9,7 +10,7 @@ use opencl_sys as cl;
 
 use super::device::Device;
 use super::platform::{self, version};
-use super::queue;
+use super::{command_buffer, mutable_dispatch, queue, usm};
 use crate::ffi::{ClResult, Info, Kind};
 
 /// Kernels are vectorized across work-items, so a group of this many fills the lanes.
@@ -20,6 +21,10 @@ const KHRONOS_VENDOR_ID: u32 = 0x10000;
 
 /// The extensions that do not concern OpenCL C.
 const API_EXTENSIONS: &[&str] = &[
+    "cl_intel_spirv_subgroups",
+    "cl_intel_unified_shared_memory",
+    "cl_khr_command_buffer",
+    "cl_khr_command_buffer_mutable_dispatch",
     "cl_khr_create_command_queue",
     "cl_khr_device_uuid",
     "cl_khr_expect_assume",
@@ -27,11 +32,19 @@ const API_EXTENSIONS: &[&str] = &[
     "cl_khr_il_program",
     "cl_khr_spirv_linkonce_odr",
     "cl_khr_spirv_no_integer_wrap_decoration",
+    "cl_khr_spirv_queries",
     "cl_khr_suggested_local_work_size",
 ];
 
 const ARITHMETIC: cl::cl_device_fp_config =
     cl::CL_FP_DENORM | cl::CL_FP_INF_NAN | cl::CL_FP_ROUND_TO_NEAREST | cl::CL_FP_FMA;
+
+/// The queries of `cl_ext_float_atomics`, which `opencl-sys` lacks.
+const SINGLE_ATOMICS: cl::cl_device_info = 0x4231;
+const DOUBLE_ATOMICS: cl::cl_device_info = 0x4232;
+const HALF_ATOMICS: cl::cl_device_info = 0x4233;
+/// Loads and stores, sums, and extremes: in global memory, and 16 bits higher in local memory.
+const FLOAT_ATOMICS: cl::cl_bitfield = 0b111 | 0b111 << 16;
 
 fn extensions() -> Vec<&'static str> {
     let mut names = [front::EXTENSIONS, API_EXTENSIONS].concat();
@@ -44,8 +57,16 @@ pub(crate) fn extensions_text() -> Info {
 }
 
 pub(crate) fn extensions_with_version() -> Info {
-    let major = |name: &str| if name == "cl_khr_integer_dot_product" { 2 } else { 1 };
-    Info::named_versions(extensions().into_iter().map(|name| (name, version(major(name), 0))))
+    let version_of = |name: &str| match name {
+        "cl_intel_unified_shared_memory" => version(1, 2),
+        // These two are still experimental, and programs ask for the very patch that they know.
+        "cl_khr_command_buffer" => version(0, 9) + 8,
+        "cl_khr_command_buffer_mutable_dispatch" => version(0, 9) + 5,
+        "cl_intel_subgroups_short" => version(1, 1),
+        "cl_khr_integer_dot_product" => version(2, 0),
+        _ => version(1, 0),
+    };
+    Info::named_versions(extensions().into_iter().map(|name| (name, version_of(name))))
 }
 
 pub(crate) fn has_feature(name: &str) -> bool {
@@ -109,6 +130,11 @@ fn identity(name: cl::cl_device_info) -> Option<Info> {
         cl::CL_DEVICE_ILS_WITH_VERSION => Info::named_versions(
             spirv::VERSIONS.iter().map(|&(major, minor)| ("SPIR-V", version(major, minor))),
         ),
+        cl::CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS => Info::c_strings(spirv::INSTRUCTION_SETS),
+        cl::CL_DEVICE_SPIRV_EXTENSIONS => Info::c_strings(spirv::EXTENSIONS),
+        cl::CL_DEVICE_SPIRV_CAPABILITIES => {
+            Info::list(&spirv::CAPABILITIES.iter().map(|&it| it as u32).collect::<Vec<u32>>())
+        }
         cl::CL_DEVICE_EXTENSIONS => extensions_text(),
         cl::CL_DEVICE_EXTENSIONS_WITH_VERSION => extensions_with_version(),
         // The form is prescribed, and this date says "none".
@@ -132,6 +158,7 @@ fn execution(name: cl::cl_device_info) -> Option<Info> {
         cl::CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => PREFERRED_GROUP_MULTIPLE.into(),
         cl::CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT => true.into(),
         cl::CL_DEVICE_MAX_NUM_SUB_GROUPS => (super::sub_group::MAX_COUNT as u32).into(),
+        cl::CL_DEVICE_SUB_GROUP_SIZES_INTEL => Info::list(&SUB_GROUP_SIZES.map(usize::from)),
         cl::CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS => true.into(),
         cl::CL_DEVICE_MAX_PARAMETER_SIZE => 4096_usize.into(),
         cl::CL_DEVICE_EXECUTION_CAPABILITIES => {
@@ -141,6 +168,10 @@ fn execution(name: cl::cl_device_info) -> Option<Info> {
         cl::CL_DEVICE_PROFILING_TIMER_RESOLUTION => 1_usize.into(),
         cl::CL_DEVICE_PRINTF_BUFFER_SIZE => limits::PRINTF_BYTES.into(),
         cl::CL_DEVICE_PREFERRED_INTEROP_USER_SYNC => true.into(),
+        cl::CL_DEVICE_COMMAND_BUFFER_CAPABILITIES_KHR => command_buffer::CAPABILITIES.into(),
+        cl::CL_DEVICE_COMMAND_BUFFER_SUPPORTED_QUEUE_PROPERTIES_KHR => queue::HOST_FLAGS.into(),
+        cl::CL_DEVICE_COMMAND_BUFFER_REQUIRED_QUEUE_PROPERTIES_KHR => 0_u64.into(),
+        cl::CL_DEVICE_MUTABLE_DISPATCH_CAPABILITIES_KHR => mutable_dispatch::ALL_FIELDS.into(),
         _ => return None,
     })
 }
@@ -167,6 +198,8 @@ fn memory(name: cl::cl_device_info) -> Option<Info> {
             | cl::CL_DEVICE_SVM_FINE_GRAIN_SYSTEM
             | cl::CL_DEVICE_SVM_ATOMICS)
             .into(),
+        cl::CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL
+            ..=cl::CL_DEVICE_SHARED_SYSTEM_MEM_CAPABILITIES_INTEL => usm::CAPABILITIES.into(),
         // Zero stands for the natural alignment of the type.
         cl::CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT
         | cl::CL_DEVICE_PREFERRED_GLOBAL_ATOMIC_ALIGNMENT
@@ -224,6 +257,8 @@ fn arithmetic(name: cl::cl_device_info) -> Option<Info> {
         | cl::CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED => {
             Info::list(&[cl::CL_FALSE; 6])
         }
+        SINGLE_ATOMICS | DOUBLE_ATOMICS => FLOAT_ATOMICS.into(),
+        HALF_ATOMICS => 0_u64.into(),
         // The directed roundings are those of the conversions.
         cl::CL_DEVICE_DOUBLE_FP_CONFIG => {
             (ARITHMETIC | cl::CL_FP_ROUND_TO_ZERO | cl::CL_FP_ROUND_TO_INF).into()

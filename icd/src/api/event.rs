@@ -14,6 +14,8 @@ use crate::ffi::{ClResult, In, Info, Kind, Out, Ref, UserData, ensure};
 
 pub(crate) struct Event {
     runtime: runtime::Event,
+    /// For a command buffer, that of its first command. The other is that of its last.
+    first: Option<runtime::Event>,
     context: Ref<Context>,
     /// `None` for a user event.
     queue: Option<Ref<Queue>>,
@@ -28,6 +30,11 @@ impl Event {
         ensure(count > 0, cl::CL_INVALID_VALUE)?;
         list.list(count, cl::CL_INVALID_VALUE)?.iter().map(|&event| Self::get(event)).collect()
     }
+}
+
+/// Where a new command goes: into its queue, or into a command buffer.
+pub(crate) trait Destination {
+    fn submit(self, queue: &Ref<Queue>, kind: cl::cl_command_type, command: Command) -> ClResult;
 }
 
 /// The wait list of a new command, and where its own event goes.
@@ -50,10 +57,6 @@ impl Events {
         handles.iter().map(look_up).collect()
     }
 
-    pub fn submit(self, queue: &Ref<Queue>, kind: cl::cl_command_type, job: Command) -> ClResult {
-        self.submit_blocking(queue, kind, job, cl::CL_FALSE)
-    }
-
     pub fn submit_blocking(
         self,
         queue: &Ref<Queue>,
@@ -69,18 +72,40 @@ impl Events {
             event.wait().map_err(runtime::Error::Failed)?;
             event
         };
+        self.give_event(queue, command, runtime, None);
+        Ok(())
+    }
+
+    pub fn submit_command_buffer(self, queue: &Ref<Queue>, commands: Vec<Command>) -> ClResult {
+        let [first, last] = queue.runtime.enqueue_chain(commands, &self.wait_list(queue)?)?;
+        self.give_event(queue, cl::CL_COMMAND_COMMAND_BUFFER_KHR, last, Some(first));
+        Ok(())
+    }
+
+    fn give_event(
+        self,
+        queue: &Ref<Queue>,
+        command: cl::cl_command_type,
+        runtime: runtime::Event,
+        first: Option<runtime::Event>,
+    ) {
         if !self.event.is_null() {
             let (context, queue) = (queue.context.clone(), Some(queue.clone()));
-            self.event.set(Event { runtime, context, queue, command }.publish());
+            self.event.set(Event { runtime, first, context, queue, command }.publish());
         }
-        Ok(())
+    }
+}
+
+impl Destination for Events {
+    fn submit(self, queue: &Ref<Queue>, kind: cl::cl_command_type, command: Command) -> ClResult {
+        self.submit_blocking(queue, kind, command, cl::CL_FALSE)
     }
 }
 
 pub(crate) fn create_user(context: cl::cl_context) -> ClResult<cl::cl_event> {
     let context = Context::get(context)?;
     let runtime = runtime::Event::user(&context.runtime);
-    Ok(Event { runtime, context, queue: None, command: cl::CL_COMMAND_USER }.publish())
+    Ok(Event { runtime, first: None, context, queue: None, command: cl::CL_COMMAND_USER }.publish())
 }
 
 pub(crate) fn set_user_status(event: cl::cl_event, status: cl::cl_int) -> ClResult {
@@ -129,11 +154,13 @@ pub(crate) fn get_info(event: cl::cl_event, name: cl::cl_event_info) -> ClResult
 }
 
 pub(crate) fn get_profiling(event: cl::cl_event, name: cl::cl_profiling_info) -> ClResult<Info> {
-    let times = Event::get(event)?.runtime.times().ok_or(cl::CL_PROFILING_INFO_NOT_AVAILABLE)?;
+    let event = Event::get(event)?;
+    let last = event.runtime.times().ok_or(cl::CL_PROFILING_INFO_NOT_AVAILABLE)?;
+    let first = event.first.as_ref().and_then(runtime::Event::times).unwrap_or(last);
     Ok(match name {
-        cl::CL_PROFILING_COMMAND_QUEUED | cl::CL_PROFILING_COMMAND_SUBMIT => times.queued.into(),
-        cl::CL_PROFILING_COMMAND_START => times.start.into(),
-        cl::CL_PROFILING_COMMAND_END | cl::CL_PROFILING_COMMAND_COMPLETE => times.end.into(),
+        cl::CL_PROFILING_COMMAND_QUEUED | cl::CL_PROFILING_COMMAND_SUBMIT => first.queued.into(),
+        cl::CL_PROFILING_COMMAND_START => first.start.into(),
+        cl::CL_PROFILING_COMMAND_END | cl::CL_PROFILING_COMMAND_COMPLETE => last.end.into(),
         _ => return Err(cl::CL_INVALID_VALUE.into()),
     })
 }

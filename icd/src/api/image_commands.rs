@@ -6,7 +6,7 @@ use heddle_runtime::{Command, ImageShape, Region};
 use opencl_sys as cl;
 
 use super::buffer_commands::{copy_command, triple};
-use super::event::Events;
+use super::event::{Destination, Events};
 use super::image;
 use super::memory::Memory;
 use super::queue::Queue;
@@ -91,14 +91,14 @@ pub(crate) fn copy(
     from_origin: In<usize>,
     to_origin: In<usize>,
     size: In<usize>,
-    events: Events,
+    destination: impl Destination,
 ) -> ClResult {
     let queue = Queue::get(queue)?;
     let (from, to) = (Memory::on(&queue, from)?, Memory::on(&queue, to)?);
     let same_format = from.image()?.shape().format == to.image()?.shape().format;
     ensure(same_format, cl::CL_IMAGE_FORMAT_MISMATCH)?;
     let (from, to) = (image_region(&from, from_origin, size)?, image_region(&to, to_origin, size)?);
-    events.submit(&queue, cl::CL_COMMAND_COPY_IMAGE, copy_command(from, to)?)
+    destination.submit(&queue, cl::CL_COMMAND_COPY_IMAGE, copy_command(from, to)?)
 }
 
 pub(crate) fn copy_to_buffer(
@@ -108,11 +108,11 @@ pub(crate) fn copy_to_buffer(
     origin: In<usize>,
     size: In<usize>,
     offset: usize,
-    events: Events,
+    destination: impl Destination,
 ) -> ClResult {
     let queue = Queue::get(queue)?;
     let (from, to) = with_buffer(&queue, image, origin, size, buffer, offset)?;
-    events.submit(&queue, cl::CL_COMMAND_COPY_IMAGE_TO_BUFFER, Command::copy(from, to))
+    destination.submit(&queue, cl::CL_COMMAND_COPY_IMAGE_TO_BUFFER, Command::copy(from, to))
 }
 
 pub(crate) fn copy_from_buffer(
@@ -122,11 +122,11 @@ pub(crate) fn copy_from_buffer(
     offset: usize,
     origin: In<usize>,
     size: In<usize>,
-    events: Events,
+    destination: impl Destination,
 ) -> ClResult {
     let queue = Queue::get(queue)?;
     let (to, from) = with_buffer(&queue, image, origin, size, buffer, offset)?;
-    events.submit(&queue, cl::CL_COMMAND_COPY_BUFFER_TO_IMAGE, Command::copy(from, to))
+    destination.submit(&queue, cl::CL_COMMAND_COPY_BUFFER_TO_IMAGE, Command::copy(from, to))
 }
 
 pub(crate) fn fill(
@@ -135,14 +135,14 @@ pub(crate) fn fill(
     colour: In<c_void>,
     origin: In<usize>,
     size: In<usize>,
-    events: Events,
+    destination: impl Destination,
 ) -> ClResult {
     let queue = Queue::get(queue)?;
     let memory = Memory::on(&queue, image)?;
     let to = image_region(&memory, origin, size)?;
     let colour = colour.cast().read().ok_or(cl::CL_INVALID_VALUE)?;
     let pixel = memory.image()?.shape().format.encode(colour);
-    events.submit(&queue, cl::CL_COMMAND_FILL_IMAGE, Command::fill(to, &pixel))
+    destination.submit(&queue, cl::CL_COMMAND_FILL_IMAGE, Command::fill(to, &pixel))
 }
 
 pub(crate) fn map(

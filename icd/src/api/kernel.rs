@@ -1,34 +1,22 @@
-//! Kernel objects and their arguments.
+//! Kernel objects.
 
-use std::ffi::{c_char, c_void};
+use std::ffi::c_char;
+use std::sync::Mutex;
 use std::sync::atomic::Ordering;
-use std::sync::{Arc, Mutex, Weak};
 
 use heddle_runtime as runtime;
 use heddle_runtime::compiler::ir::{AccessQualifier, Param, ParamKind, Space};
-use heddle_runtime::{Argument, limits};
+use heddle_runtime::limits;
 use opencl_sys as cl;
 
+use super::arguments::Bindings;
 use super::context::find_device;
 use super::device::Device;
 use super::device_info::PREFERRED_GROUP_MULTIPLE;
-use super::memory::{Memory, Storage};
+use super::kind;
 use super::program::Program;
 use super::program_build::Built;
-use super::sampler::Sampler;
-use super::{kind, svm};
 use crate::ffi::{ClResult, In, Info, Kind, Object, Out, Ref, ensure, locked};
-
-#[derive(Clone)]
-enum Binding {
-    Unset,
-    Value(Argument),
-    /// The specification forbids a kernel to keep its arguments alive.
-    Memory(Weak<Object<Memory>>),
-    /// A pointer into shared virtual memory. Its allocation is looked up for each launch, since the
-    /// address may have been freed and handed out again with another size.
-    Shared(usize),
-}
 
 pub(crate) struct Kernel {
     pub program: Ref<Program>,
@@ -36,7 +24,7 @@ pub(crate) struct Kernel {
     compiled: runtime::Kernel,
     /// One for each of the program's devices.
     by_device: Vec<Option<runtime::Kernel>>,
-    bindings: Mutex<Vec<Binding>>,
+    pub bindings: Mutex<Bindings>,
 }
 
 kind!(
@@ -54,7 +42,7 @@ impl Kernel {
         by_device: Vec<Option<runtime::Kernel>>,
     ) -> Self {
         program.kernels.fetch_add(1, Ordering::Relaxed);
-        let bindings = Mutex::new(vec![Binding::Unset; compiled.info().params.len()]);
+        let bindings = Mutex::new(Bindings::new(compiled.info().params.len()));
         Self { program: program.clone(), compiled, by_device, bindings }
     }
 
@@ -75,37 +63,13 @@ impl Kernel {
         Ok(compiled.ok_or(cl::CL_INVALID_PROGRAM_EXECUTABLE)?)
     }
 
-    fn param(&self, index: cl::cl_uint) -> ClResult<&Param> {
+    /// For queries, which have an answer also on a device without an executable.
+    pub fn compiled_or_any(&self, device: &Device) -> &runtime::Kernel {
+        self.compiled_for(device).unwrap_or(&self.compiled)
+    }
+
+    pub fn param(&self, index: cl::cl_uint) -> ClResult<&Param> {
         Ok(self.compiled.info().params.get(index as usize).ok_or(cl::CL_INVALID_ARG_INDEX)?)
-    }
-
-    /// The arguments as they are now.
-    pub fn arguments(&self) -> ClResult<Vec<Argument>> {
-        let resolve = |binding: &Binding| match binding {
-            Binding::Unset => Err(cl::CL_INVALID_KERNEL_ARGS.into()),
-            Binding::Value(argument) => Ok(argument.clone()),
-            &Binding::Shared(address) => {
-                let pointer = std::ptr::without_provenance(address);
-                let allocation = svm::allocation(&self.program.context, pointer);
-                // SAFETY: OpenCL leaves it to the user to keep shared memory valid for a launch.
-                Ok(unsafe { Argument::shared(address as u64, allocation) })
-            }
-            Binding::Memory(memory) => {
-                Ok(match &memory.upgrade().ok_or(cl::CL_INVALID_MEM_OBJECT)?.storage {
-                    Storage::Buffer(buffer) => Argument::Buffer(buffer.clone()),
-                    Storage::Image(image) => Argument::Image(image.clone()),
-                })
-            }
-        };
-        locked(&self.bindings).iter().map(resolve).collect()
-    }
-
-    fn local_bytes(&self, compiled: &runtime::Kernel) -> u64 {
-        let add = |bytes: u64, binding: &Binding| match binding {
-            Binding::Value(Argument::Local(size)) => bytes.saturating_add(*size),
-            _ => bytes,
-        };
-        locked(&self.bindings).iter().fold(compiled.local_bytes(), add)
     }
 
     /// Null is allowed if there is only one device.
@@ -114,55 +78,6 @@ impl Kernel {
             return Ok(self.program.devices[0].clone());
         }
         find_device(&self.program.devices, device)
-    }
-
-    fn memory(&self, handle: cl::cl_mem) -> ClResult<Ref<Memory>> {
-        let memory = Memory::get(handle)?;
-        ensure(memory.context.is(&self.program.context), cl::CL_INVALID_MEM_OBJECT).map(|()| memory)
-    }
-
-    fn bind(&self, kind: ParamKind, size: usize, value: In<c_void>) -> ClResult<Binding> {
-        let handle = || {
-            ensure(size == size_of::<cl::cl_mem>(), cl::CL_INVALID_ARG_SIZE)?;
-            ClResult::Ok(value.cast::<*mut c_void>().read())
-        };
-        let argument = match kind {
-            ParamKind::Scalar { size: wanted } | ParamKind::Aggregate { size: wanted, .. } => {
-                ensure(!value.is_null(), cl::CL_INVALID_ARG_VALUE)?;
-                ensure(size == wanted as usize, cl::CL_INVALID_ARG_SIZE)?;
-                Argument::Bytes(value.bytes(size).unwrap_or_default().to_vec())
-            }
-            ParamKind::Pointer(Space::Local) => {
-                ensure(value.is_null(), cl::CL_INVALID_ARG_VALUE)?;
-                ensure(size > 0, cl::CL_INVALID_ARG_SIZE)?;
-                Argument::Local(size as u64)
-            }
-            ParamKind::Pointer(_) => match handle()?.filter(|handle| !handle.is_null()) {
-                None => Argument::Null,
-                Some(handle) => {
-                    let memory = self.memory(handle)?;
-                    memory.buffer()?;
-                    return Ok(Binding::Memory(Arc::downgrade(&memory)));
-                }
-            },
-            ParamKind::Image(kind, access) => {
-                let memory = self.memory(handle()?.ok_or(cl::CL_INVALID_ARG_VALUE)?)?;
-                ensure(memory.image()?.shape().kind == kind, cl::CL_INVALID_MEM_OBJECT)?;
-                let forbidden = match access {
-                    AccessQualifier::ReadOnly => cl::CL_MEM_WRITE_ONLY,
-                    AccessQualifier::WriteOnly => cl::CL_MEM_READ_ONLY,
-                    AccessQualifier::ReadWrite => cl::CL_MEM_WRITE_ONLY | cl::CL_MEM_READ_ONLY,
-                };
-                ensure(!memory.flags.has(forbidden), cl::CL_INVALID_ARG_VALUE)?;
-                return Ok(Binding::Memory(Arc::downgrade(&memory)));
-            }
-            ParamKind::Sampler => {
-                let sampler = Sampler::get(handle()?.unwrap_or_default())?;
-                ensure(sampler.context.is(&self.program.context), cl::CL_INVALID_SAMPLER)?;
-                Argument::Sampler(sampler.bits)
-            }
-        };
-        Ok(Binding::Value(argument))
     }
 }
 
@@ -210,47 +125,6 @@ pub(crate) fn clone(kernel: cl::cl_kernel) -> ClResult<cl::cl_kernel> {
     Ok(copy.publish())
 }
 
-pub(crate) fn set_arg(
-    kernel: cl::cl_kernel,
-    index: cl::cl_uint,
-    size: usize,
-    value: In<c_void>,
-) -> ClResult {
-    let kernel = Kernel::get(kernel)?;
-    let binding = kernel.bind(kernel.param(index)?.kind, size, value)?;
-    locked(&kernel.bindings)[index as usize] = binding;
-    Ok(())
-}
-
-pub(crate) fn set_svm_arg(
-    kernel: cl::cl_kernel,
-    index: cl::cl_uint,
-    pointer: *const c_void,
-) -> ClResult {
-    let kernel = Kernel::get(kernel)?;
-    let kind = kernel.param(index)?.kind;
-    let shared = matches!(kind, ParamKind::Pointer(Space::Global | Space::Constant));
-    ensure(shared, cl::CL_INVALID_ARG_VALUE)?;
-    locked(&kernel.bindings)[index as usize] = Binding::Shared(pointer.expose_provenance());
-    Ok(())
-}
-
-/// A kernel can reach all of the host's memory without being told, so this only checks.
-pub(crate) fn set_exec_info(
-    kernel: cl::cl_kernel,
-    name: cl::cl_kernel_exec_info,
-    size: usize,
-    value: In<c_void>,
-) -> ClResult {
-    Kernel::get(kernel)?;
-    let valid = match name {
-        cl::CL_KERNEL_EXEC_INFO_SVM_PTRS => size.is_multiple_of(size_of::<*const c_void>()),
-        cl::CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM => size == size_of::<cl::cl_bool>(),
-        _ => false,
-    };
-    ensure(valid && (size == 0 || !value.is_null()), cl::CL_INVALID_VALUE)
-}
-
 pub(crate) fn get_info(kernel: cl::cl_kernel, name: cl::cl_kernel_info) -> ClResult<Info> {
     let kernel = Kernel::get(kernel)?;
     let info = kernel.compiled.info();
@@ -272,13 +146,17 @@ pub(crate) fn get_group_info(
 ) -> ClResult<Info> {
     let kernel = Kernel::get(kernel)?;
     let device = kernel.device(device)?;
-    let compiled = kernel.compiled_for(&device).unwrap_or(&kernel.compiled);
+    let compiled = kernel.compiled_or_any(&device);
     let required = compiled.info().required_local_size;
     Ok(match name {
         cl::CL_KERNEL_WORK_GROUP_SIZE => limits::GROUP_SIZE.into(),
         cl::CL_KERNEL_COMPILE_WORK_GROUP_SIZE => Info::list(&required.unwrap_or_default()),
         cl::CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => PREFERRED_GROUP_MULTIPLE.into(),
-        cl::CL_KERNEL_LOCAL_MEM_SIZE => kernel.local_bytes(compiled).into(),
+        cl::CL_KERNEL_LOCAL_MEM_SIZE => {
+            compiled.local_bytes().saturating_add(locked(&kernel.bindings).local_bytes()).into()
+        }
+        // Zero would promise that nothing spills, and there is no machine code before a launch.
+        cl::CL_KERNEL_SPILL_MEM_SIZE_INTEL => compiled.private_bytes().max(1).into(),
         cl::CL_KERNEL_PRIVATE_MEM_SIZE => compiled.private_bytes().into(),
         _ => return Err(cl::CL_INVALID_VALUE.into()),
     })

@@ -6,32 +6,37 @@ use heddle_runtime::os::call_host;
 use heddle_runtime::{Buffer, Command, Grid};
 use opencl_sys as cl;
 
-use super::event::Events;
+use super::event::{Destination, Events};
 use super::kernel::Kernel;
 use super::memory::Memory;
 use super::queue::Queue;
-use crate::ffi::{ClResult, In, Kind, Out, Ref, ensure};
+use crate::ffi::{ClResult, In, Kind, Out, Ref, ensure, locked};
 
-fn kernel_in_context(queue: &Queue, handle: cl::cl_kernel) -> ClResult<Ref<Kernel>> {
+pub(crate) fn kernel_in_context(queue: &Queue, handle: cl::cl_kernel) -> ClResult<Ref<Kernel>> {
     let kernel = Kernel::get(handle)?;
     ensure(kernel.program.context.is(&queue.context), cl::CL_INVALID_CONTEXT).map(|()| kernel)
 }
 
 /// A null global size is a launch of nothing.
-fn read_grid(
+pub(crate) fn read_grid(
     dims: cl::cl_uint,
     offset: In<usize>,
     global: In<usize>,
     local: In<usize>,
 ) -> ClResult<Grid> {
     ensure((1..=3).contains(&dims), cl::CL_INVALID_WORK_DIMENSION)?;
-    let read = |sizes: In<usize>, rest: u64| {
-        let sizes = sizes.slice(dims as usize)?;
-        Some(std::array::from_fn(|dim| sizes.get(dim).map_or(rest, |&size| size as u64)))
-    };
-    let (offset, global) =
-        (read(offset, 0).unwrap_or_default(), read(global, 1).unwrap_or_default());
-    Ok(Grid { dims, offset, global, local: read(local, 1) })
+    Ok(Grid {
+        dims,
+        offset: read_sizes(offset, dims, 0).unwrap_or_default(),
+        global: read_sizes(global, dims, 1).unwrap_or_default(),
+        local: read_sizes(local, dims, 1),
+    })
+}
+
+/// One number for each dimension, and `rest` for the others. `None` if the pointer is null.
+pub(crate) fn read_sizes(sizes: In<usize>, dims: cl::cl_uint, rest: u64) -> Option<[u64; 3]> {
+    let sizes = sizes.slice(dims as usize)?;
+    Some(std::array::from_fn(|dim| sizes.get(dim).map_or(rest, |&size| size as u64)))
 }
 
 fn launch(
@@ -41,9 +46,9 @@ fn launch(
     command: cl::cl_command_type,
     events: Events,
 ) -> ClResult {
-    let compiled = kernel.compiled_for(&queue.device)?;
-    let launch = Command::launch(&queue.runtime, compiled, grid, kernel.arguments()?)?;
-    events.submit(queue, command, launch)
+    kernel.compiled_for(&queue.device)?;
+    let resolved = locked(&kernel.bindings).resolve(&queue.context)?;
+    events.submit(queue, command, resolved.launch(queue, kernel, grid)?)
 }
 
 pub(crate) fn nd_range(
@@ -78,7 +83,7 @@ pub(crate) fn suggest_local_size(
     let queue = Queue::get(queue)?;
     let kernel = kernel_in_context(&queue, kernel)?;
     let grid = read_grid(dims, offset, global, In::NULL)?;
-    kernel.arguments()?;
+    locked(&kernel.bindings).resolve(&queue.context)?;
     ensure(!grid.global.contains(&0), cl::CL_INVALID_GLOBAL_WORK_SIZE)?;
     ensure(!suggested.is_null(), cl::CL_INVALID_VALUE)?;
     let local = grid.resolve(kernel.compiled_for(&queue.device)?, queue.runtime.threads())?.local;

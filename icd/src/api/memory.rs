@@ -7,9 +7,9 @@ use heddle_runtime::{self as runtime, Buffer, Command, Image, QueueOptions, Regi
 use opencl_sys as cl;
 
 use super::context::{Callback, Context};
-use super::event::Events;
+use super::event::{Destination, Events};
 use super::queue::Queue;
-use super::{image, kind, svm};
+use super::{image, kind};
 use crate::ffi::{ClResult, HostMemory, In, Info, Kind, Ref, UserData, ensure, locked};
 
 const KERNEL_ACCESS: cl::cl_mem_flags =
@@ -200,7 +200,7 @@ pub(crate) fn create_buffer_with_properties(
     let flags = Flags::new(if flags == 0 { cl::CL_MEM_READ_WRITE } else { flags })?;
     flags.check_host_pointer(host)?;
     let buffer = if flags.has(cl::CL_MEM_USE_HOST_PTR) {
-        let room = svm::bytes_from(&context, host.get());
+        let room = context.allocations.bytes_from(host.get().addr());
         ensure(room.is_none_or(|room| size <= room), cl::CL_INVALID_BUFFER_SIZE)?;
         host.as_buffer(size)?
     } else {
@@ -248,7 +248,7 @@ pub(crate) fn get_info(memory: cl::cl_mem, name: cl::cl_mem_info) -> ClResult<In
             parent.map_or(0, |parent| address.addr() - parent.bytes().as_ptr().addr()).into()
         }
         cl::CL_MEM_USES_SVM_POINTER => {
-            host.and_then(|host| svm::bytes_from(&memory.context, host)).is_some().into()
+            host.and_then(|host| memory.context.allocations.find(host.addr())).is_some().into()
         }
         cl::CL_MEM_PROPERTIES => Info::list(&memory.properties),
         _ => return Err(cl::CL_INVALID_VALUE.into()),

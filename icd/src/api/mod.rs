@@ -1,6 +1,9 @@
 //! The entry points, by the chapters of the specification.
 
+pub(crate) mod allocations;
+pub(crate) mod arguments;
 pub(crate) mod buffer_commands;
+pub(crate) mod command_buffer;
 pub(crate) mod context;
 pub(crate) mod device;
 pub(crate) mod device_info;
@@ -10,6 +13,7 @@ pub(crate) mod image_commands;
 pub(crate) mod kernel;
 pub(crate) mod launch;
 pub(crate) mod memory;
+pub(crate) mod mutable_dispatch;
 pub(crate) mod platform;
 pub(crate) mod program;
 pub(crate) mod program_build;
@@ -18,6 +22,7 @@ pub(crate) mod queue;
 pub(crate) mod sampler;
 pub(crate) mod sub_group;
 pub(crate) mod svm;
+pub(crate) mod usm;
 
 /// Declares a type to be a [`Kind`](crate::ffi::Kind) of object.
 macro_rules! kind {

@@ -7,12 +7,13 @@ use heddle_runtime::os::has_other_library;
 use heddle_runtime::{Settings, profile};
 use opencl_sys as cl;
 
-use crate::dispatch::{self, DISPATCH, Dispatch};
+use crate::by_name;
+use crate::dispatch::{DISPATCH, Dispatch};
 use crate::ffi::{ClResult, In, Info, Out, ensure};
 
 pub(crate) const NAME: &str = "Heddle";
 pub(crate) const PROFILE: &str = "FULL_PROFILE";
-pub(crate) const NUMERIC_VERSION: cl::cl_version = version(3, 0);
+pub(crate) const NUMERIC_VERSION: cl::cl_version = version(3, 1);
 
 pub(crate) const fn version(major: u32, minor: u32) -> cl::cl_version {
     major << (cl::CL_VERSION_MINOR_BITS + cl::CL_VERSION_PATCH_BITS)
@@ -20,7 +21,7 @@ pub(crate) const fn version(major: u32, minor: u32) -> cl::cl_version {
 }
 
 pub(crate) fn version_text() -> Info {
-    Info::text(format!("OpenCL 3.0 {NAME} {DRIVER_VERSION}"))
+    Info::text(format!("OpenCL 3.1 {NAME} {DRIVER_VERSION}"))
 }
 
 /// The platform has no state, so its object is only the pointer that the loader needs.
@@ -77,7 +78,7 @@ pub(crate) fn get_info(platform: cl::cl_platform_id, name: cl::cl_platform_info)
 }
 
 pub(crate) fn get_function(name: In<c_char>) -> *mut c_void {
-    name.c_bytes().and_then(dispatch::extension_function).unwrap_or_default()
+    name.c_bytes().and_then(by_name::find).unwrap_or_default()
 }
 
 pub(crate) fn get_function_for(platform: cl::cl_platform_id, name: In<c_char>) -> *mut c_void {

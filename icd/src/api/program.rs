@@ -266,7 +266,9 @@ pub(crate) fn compile(
     let names = header_names.pointers().list(header_count, cl::CL_INVALID_VALUE)?;
     let mut named = Vec::new();
     for (name, &header) in names.iter().zip(headers.list(header_count, cl::CL_INVALID_VALUE)?) {
-        named.push((name.text().ok_or(cl::CL_INVALID_VALUE)?, Program::get(header)?));
+        let (name, header) = (name.text().ok_or(cl::CL_INVALID_VALUE)?, Program::get(header)?);
+        ensure(header.context.is(&program.context), cl::CL_INVALID_CONTEXT)?;
+        named.push((name, header));
     }
     let headers = named.iter().map(|(name, header)| match &header.origin {
         Origin::Source(bytes) => Ok(Source { name, bytes }),
@@ -317,6 +319,7 @@ pub(crate) fn link(
         let options = options.text().unwrap_or_default();
         Options::parse_link(&options).or(Err(LINK.bad_options))?;
         let inputs = inputs.iter().map(|&it| Program::get(it)).collect::<ClResult<Vec<_>>>()?;
+        ensure(inputs.iter().all(|it| it.context.is(&context)), cl::CL_INVALID_CONTEXT)?;
         let program = Program::new(context, &devices, Origin::Link).register();
         let targets = link_targets(&program.devices, &inputs)?;
         let outcome = program.run(&LINK, &options, targets, |objects| {

@@ -5,7 +5,7 @@ use opencl_sys as cl;
 
 use super::context::{Context, pairs};
 use super::device::Device;
-use super::event::{Event, Events};
+use super::event::{Destination, Event, Events};
 use super::kind;
 use crate::ffi::{self, ClError, ClResult, In, Info, Kind, Out, Ref, ensure};
 

@@ -1,31 +1,19 @@
 //! Shared virtual memory. Kernels run in the host's address space, so every kind is plain memory.
 
 use std::ffi::c_void;
-use std::ops::Range;
 
 use heddle_runtime::os::{Machine, call_host};
 use heddle_runtime::{Buffer, Command};
 use opencl_sys as cl;
 
+use super::allocations::Allocation;
 use super::buffer_commands::{copy_command, fill_command};
+use super::command_buffer::Record;
 use super::context::Context;
-use super::event::Events;
+use super::event::{Destination, Events};
 use super::memory::{Flags, check_map_flags, check_migration_flags};
 use super::queue::Queue;
-use crate::ffi::{ClResult, HostMemory, In, Kind, UserData, ensure, locked};
-
-/// The addresses of the context's allocation that the pointer lies in.
-pub(crate) fn allocation(context: &Context, pointer: *const c_void) -> Option<Range<u64>> {
-    let allocations = locked(&context.svm);
-    let (&start, buffer) = allocations.range(..=pointer.addr()).next_back()?;
-    let end = start + buffer.size();
-    (pointer.addr() < end).then_some(start as u64..end as u64)
-}
-
-/// If the pointer lies in one of the context's allocations, the bytes from there to its end.
-pub(crate) fn bytes_from(context: &Context, pointer: *const c_void) -> Option<usize> {
-    Some(allocation(context, pointer)?.end as usize - pointer.addr())
-}
+use crate::ffi::{ClResult, HostMemory, In, Kind, UserData, ensure};
 
 pub(crate) fn allocate(
     context: cl::cl_context,
@@ -45,17 +33,15 @@ pub(crate) fn allocate(
             && align.is_power_of_two()
             && align <= Machine::page_bytes();
         ensure(valid, cl::CL_INVALID_VALUE)?;
-        let buffer = Buffer::aligned(size, align)?;
-        let pointer = buffer.as_ptr();
-        locked(&context.svm).insert(pointer.addr(), buffer);
-        ClResult::Ok(pointer.cast())
+        let allocation = Allocation { memory: Buffer::aligned(size, align)?, unified: None };
+        ClResult::Ok(context.allocations.insert(allocation).cast())
     };
     checked().unwrap_or_default()
 }
 
 pub(crate) fn free(context: cl::cl_context, pointer: *mut c_void) {
     if let Ok(context) = Context::get(context) {
-        locked(&context.svm).remove(&pointer.addr());
+        context.allocations.remove(pointer.addr(), false);
     }
 }
 
@@ -92,8 +78,40 @@ pub(crate) fn copy(
     events: Events,
 ) -> ClResult {
     let queue = Queue::get(queue)?;
-    let command = copy_command(from.region(size)?, to.region(size)?)?;
+    let command = copy_between(&queue, to, from, size)?;
     events.submit_blocking(&queue, cl::CL_COMMAND_SVM_MEMCPY, command, blocking)
+}
+
+pub(crate) fn record_copy(
+    queue: cl::cl_command_queue,
+    to: HostMemory,
+    from: HostMemory,
+    size: usize,
+    record: Record,
+) -> ClResult {
+    let queue = Queue::get(queue)?;
+    record.submit(&queue, cl::CL_COMMAND_SVM_MEMCPY, copy_between(&queue, to, from, size)?)
+}
+
+pub(crate) fn copy_between(
+    queue: &Queue,
+    to: HostMemory,
+    from: HostMemory,
+    size: usize,
+) -> ClResult<Command> {
+    let allocations = &queue.context.allocations;
+    copy_command(allocations.region(from, size)?, allocations.region(to, size)?)
+}
+
+pub(crate) fn fill_at(
+    queue: &Queue,
+    to: HostMemory,
+    pattern: In<c_void>,
+    pattern_size: usize,
+    size: usize,
+) -> ClResult<Command> {
+    let region = queue.context.allocations.region(to, size)?;
+    fill_command(region, to.get().addr(), pattern, pattern_size)
 }
 
 pub(crate) fn fill(
@@ -102,11 +120,11 @@ pub(crate) fn fill(
     pattern: In<c_void>,
     pattern_size: usize,
     size: usize,
-    events: Events,
+    destination: impl Destination,
 ) -> ClResult {
     let queue = Queue::get(queue)?;
-    let command = fill_command(to.region(size)?, to.get().addr(), pattern, pattern_size)?;
-    events.submit(&queue, cl::CL_COMMAND_SVM_MEMFILL, command)
+    let command = fill_at(&queue, to, pattern, pattern_size, size)?;
+    destination.submit(&queue, cl::CL_COMMAND_SVM_MEMFILL, command)
 }
 
 pub(crate) fn map(
@@ -142,7 +160,8 @@ pub(crate) fn migrate(
     let sizes = sizes.slice(count as usize);
     for (index, &pointer) in pointers.list(count, cl::CL_INVALID_VALUE)?.iter().enumerate() {
         let size = sizes.map_or(0, |sizes| sizes[index]);
-        let fits = bytes_from(&queue.context, pointer).is_none_or(|room| size <= room);
+        let fits =
+            queue.context.allocations.bytes_from(pointer.addr()).is_none_or(|room| size <= room);
         ensure(!pointer.is_null() && fits, cl::CL_INVALID_VALUE)?;
     }
     check_migration_flags(flags)?;

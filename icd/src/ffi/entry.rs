@@ -15,6 +15,7 @@ use opencl_sys as cl;
 
 use super::pointer::FromC;
 use super::{ClError, ClResult, In, Info, Out};
+use crate::api::command_buffer::Record;
 use crate::api::event::Events;
 
 /// `Self` is a function that can fill a slot of the type `Slot` in the manner `Style`.
@@ -42,6 +43,9 @@ styles! {
     query: Query;
     /// For one whose last three arguments are the [`Events`].
     enqueue: Enqueue;
+    /// For one that adds to a command buffer. The Rust function takes the buffer's queue first and
+    /// the [`Record`] last, in place of three and four arguments, like one that enqueues.
+    record: Recording;
     /// For one without an error code.
     plain: Plain;
 }
@@ -172,6 +176,36 @@ macro_rules! wrappers {
             };
         }
 
+        impl<F, $($raw, $own: FromC<$raw>),*> Entry<Recording, record_slot!($($raw)*), ($($own,)*)>
+            for F
+        where
+            F: Fn(cl::cl_command_queue, $($own,)* Record) -> ClResult + Copy,
+        {
+            const WRAPPER: record_slot!($($raw)*) = {
+                unsafe extern "C" fn wrapper<F, $($raw, $own: FromC<$raw>),*>(
+                    buffer: cl::cl_command_buffer_khr,
+                    queue: cl::cl_command_queue,
+                    properties: *const cl::cl_command_properties_khr,
+                    $($raw: $raw,)*
+                    count: cl::cl_uint,
+                    list: *const cl::cl_sync_point_khr,
+                    point: *mut cl::cl_sync_point_khr,
+                    handle: *mut cl::cl_mutable_command_khr,
+                ) -> cl::cl_int
+                where
+                    F: Fn(cl::cl_command_queue, $($own,)* Record) -> ClResult + Copy,
+                {
+                    let (properties, list) = (from_c!(In<_>, properties), from_c!(In<_>, list));
+                    let (point, handle) = (from_c!(Out<_>, point), from_c!(Out<_>, handle));
+                    code(&guarded(|| {
+                        let record = Record::new(buffer, queue, properties, count, list, point, handle)?;
+                        function::<F>()(record.buffer.queue.handle(), $(from_c!($own, $raw),)* record)
+                    }))
+                }
+                wrapper::<F, $($raw, $own),*>
+            };
+        }
+
         impl<F, R: Default, $($raw, $own: FromC<$raw>),*>
             Entry<Plain, unsafe extern "C" fn($($raw),*) -> R, ($($own,)*)> for F
         where
@@ -220,6 +254,21 @@ macro_rules! query_slot {
 macro_rules! enqueue_slot {
     ($($raw:ident)*) => {
         unsafe extern "C" fn($($raw,)* cl::cl_uint, *const cl::cl_event, *mut cl::cl_event) -> cl::cl_int
+    };
+}
+
+macro_rules! record_slot {
+    ($($raw:ident)*) => {
+        unsafe extern "C" fn(
+            cl::cl_command_buffer_khr,
+            cl::cl_command_queue,
+            *const cl::cl_command_properties_khr,
+            $($raw,)*
+            cl::cl_uint,
+            *const cl::cl_sync_point_khr,
+            *mut cl::cl_sync_point_khr,
+            *mut cl::cl_mutable_command_khr,
+        ) -> cl::cl_int
     };
 }
 

@@ -1,6 +1,6 @@
 //! The answers of the `clGet*Info` functions.
 
-use std::ffi::c_void;
+use std::ffi::{CStr, c_void};
 
 use opencl_sys as cl;
 
@@ -32,6 +32,12 @@ impl Info {
     /// Adds the final NUL.
     pub fn text(text: impl AsRef<[u8]>) -> Self {
         Self([text.as_ref(), &[0]].concat())
+    }
+
+    /// An array of their addresses.
+    pub fn c_strings(strings: &[&'static CStr]) -> Self {
+        let addresses = strings.iter().map(|string| string.as_ptr().expose_provenance());
+        Self::list(&addresses.collect::<Vec<usize>>())
     }
 
     pub fn named_versions<'a>(items: impl IntoIterator<Item = (&'a str, cl::cl_version)>) -> Self {

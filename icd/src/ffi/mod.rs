@@ -6,8 +6,8 @@ mod info;
 mod object;
 mod pointer;
 
-pub(crate) use entry::{create, enqueue, plain, query, refuse, refuse_creation, status};
+pub(crate) use entry::{create, enqueue, plain, query, record, refuse, refuse_creation, status};
 pub(crate) use error::{ClError, ClResult, ensure};
 pub(crate) use info::Info;
 pub(crate) use object::{Kind, Object, Ref, Registry, locked, release, retain};
-pub(crate) use pointer::{HostMemory, In, Out, UserData};
+pub(crate) use pointer::{HostMemory, In, Out, Update, UserData};

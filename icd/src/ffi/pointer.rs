@@ -53,6 +53,10 @@ impl<T> In<T> {
         self.0.is_null()
     }
 
+    pub fn get(self) -> *const T {
+        self.0
+    }
+
     pub fn cast<U>(self) -> In<U> {
         In(self.0.cast())
     }
@@ -117,6 +121,30 @@ impl In<c_char> {
     pub fn text<'call>(self) -> Option<std::borrow::Cow<'call, str>> {
         self.c_bytes().map(String::from_utf8_lossy)
     }
+}
+
+/// A `cl_mutable_dispatch_config_khr`. The caller's promise covers the pointers in it too.
+#[repr(C)]
+pub(crate) struct Update {
+    pub command: cl::cl_mutable_command_khr,
+    /// Of the values, the pointers and the infos.
+    pub counts: [cl::cl_uint; 3],
+    pub dims: cl::cl_uint,
+    pub values: In<Setting>,
+    pub pointers: In<Setting>,
+    pub infos: In<Setting>,
+    pub offset: In<usize>,
+    pub global: In<usize>,
+    pub local: In<usize>,
+}
+
+/// A `cl_mutable_dispatch_arg_khr` or a `cl_mutable_dispatch_exec_info_khr`.
+#[repr(C)]
+pub(crate) struct Setting {
+    /// An argument's index, or the name of an info.
+    pub key: cl::cl_uint,
+    pub size: usize,
+    pub value: In<c_void>,
 }
 
 #[repr(transparent)]

@@ -19,6 +19,20 @@ macro_rules! cl {
     };
 }
 
+/// Calls a function that is found by its name, and whose type is given.
+macro_rules! extension {
+    ($type:ident($($arg:expr),*)) => {{
+        let name = std::ffi::CString::new(stringify!($type).trim_end_matches("_t")).unwrap();
+        let address = cl!(clGetExtensionFunctionAddress(name.as_ptr()));
+        let function = unsafe { std::mem::transmute::<Handle, $type>(address) }.unwrap();
+        extension!(@bind function [] $($arg),*)
+    }};
+    (@bind $function:ident [$($done:ident)*]) => { unsafe { $function($($done),*) } };
+    (@bind $function:ident [$($done:ident)*] $arg:expr $(, $rest:expr)*) => {
+        match $arg { value => extension!(@bind $function [$($done)* value] $($rest),*) }
+    };
+}
+
 macro_rules! ok {
     ($name:ident($($arg:expr),*)) => {
         assert_eq!(cl!($name($($arg),*)), CL_SUCCESS, stringify!($name))

@@ -32,6 +32,21 @@ fn arguments_are_checked_and_captured_at_the_enqueue() {
 }
 
 #[test]
+fn local_memory_may_be_empty_and_objects_must_be_of_the_context() {
+    let client = Client::new();
+    let source = "kernel void k(global int *a, local int *unused) { a[0] = __OPENCL_C_VERSION__; }";
+    let kernel = kernel_of(client.program(source, "-cl-std=CL3.1"));
+    ok!(clSetKernelArg(kernel, 1, 0, null()));
+    assert_eq!(client.run(kernel, &[0]), [310]);
+    let foreign = Client::new().buffer(&[0]);
+    assert_eq!(cl!(clSetKernelArg(kernel, 0, 8, input(&foreign))), CL_INVALID_CONTEXT);
+    let (global, mut local) = (96, 0);
+    set_arg(kernel, 0, &client.buffer(&[0]));
+    ok!(clGetKernelSuggestedLocalWorkSize(client.queue, kernel, 1, null(), &global, &mut local));
+    assert_eq!(global % local, 0);
+}
+
+#[test]
 fn ranges_are_checked() {
     let client = Client::new();
     let (kernel, buffer) = (client.kernel("a[0] = 1;"), client.buffer(&[0]));
@@ -174,7 +189,7 @@ fn printf_is_whole_and_flushed_when_the_command_ends() {
 fn sub_group_queries_agree_with_the_kernel() {
     let client = Client::new();
     let kernel = client.kernel("a[0] = get_max_sub_group_size();");
-    let ask = |name: u32, given: &[usize], dims: usize| {
+    let ask_of = |kernel: Handle, name: u32, given: &[usize], dims: usize| {
         let mut answer = vec![usize::MAX; dims];
         let (room, to) = (8 * dims, output(&mut answer[..]));
         let code = cl!(clGetKernelSubGroupInfo(
@@ -189,6 +204,13 @@ fn sub_group_queries_agree_with_the_kernel() {
         ));
         if code == CL_SUCCESS { Ok(answer) } else { Err(code) }
     };
+    let source = "__attribute__((intel_reqd_sub_group_size(32))) kernel void k() {}";
+    let wide = kernel_of(client.program(source, ""));
+    let required = |kernel| ask_of(kernel, CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL, &[], 1);
+    assert_eq!([kernel, wide].map(required), [Ok(vec![0]), Ok(vec![32])]);
+    assert_eq!(ask_of(wide, CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE, &[33], 1), Ok(vec![2]));
+
+    let ask = |name: u32, given: &[usize], dims: usize| ask_of(kernel, name, given, dims);
     let size = client.run(kernel, &[0])[0] as usize;
     assert_eq!(ask(CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE, &[64], 1), Ok(vec![size]));
     assert_eq!(ask(CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE, &[7, 3], 1), Ok(vec![3]));

@@ -5,6 +5,7 @@
 mod client;
 
 mod background;
+mod command_buffers;
 mod disk_cache;
 mod events;
 mod faults;
@@ -19,3 +20,4 @@ mod programs;
 mod spirv;
 mod stress;
 mod sub_devices;
+mod unified_memory;

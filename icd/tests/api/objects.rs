@@ -17,7 +17,7 @@ fn every_slot_of_opencl_3_0_is_filled() {
 #[test]
 fn names_are_what_clients_parse() {
     assert_eq!(text!(clGetPlatformInfo(null_mut(), CL_PLATFORM_NAME)), "Heddle");
-    assert!(text!(clGetDeviceInfo(device(), CL_DEVICE_VERSION)).starts_with("OpenCL 3.0 "));
+    assert!(text!(clGetDeviceInfo(device(), CL_DEVICE_VERSION)).starts_with("OpenCL 3.1 "));
     assert!(!text!(clGetDeviceInfo(device(), CL_DEVICE_VENDOR)).to_lowercase().contains("ati"));
     assert_eq!(cl!(clGetDeviceInfo(device(), 0xdead, 0, null_mut(), null_mut())), CL_INVALID_VALUE);
     let short = cl!(clGetDeviceInfo(device(), CL_DEVICE_TYPE, 4, output(&mut 0_u64), null_mut()));

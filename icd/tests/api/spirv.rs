@@ -29,8 +29,35 @@ fn built(client: &Client, program: Handle) -> i32 {
 #[test]
 fn the_device_lists_its_versions() {
     let versions = text!(clGetDeviceInfo(device(), CL_DEVICE_IL_VERSION));
-    assert_eq!(versions, "SPIR-V_1.0 SPIR-V_1.1 SPIR-V_1.2 SPIR-V_1.3 SPIR-V_1.4");
+    assert_eq!(
+        versions,
+        "SPIR-V_1.0 SPIR-V_1.1 SPIR-V_1.2 SPIR-V_1.3 SPIR-V_1.4 SPIR-V_1.5 SPIR-V_1.6"
+    );
     assert!(!cl!(clGetExtensionFunctionAddress(c"clCreateProgramWithILKHR".as_ptr())).is_null());
+}
+
+#[test]
+fn the_device_lists_its_extensions_and_capabilities() {
+    let (mut names, mut size) = ([null::<std::ffi::c_char>(); 100], 0);
+    ok!(clGetDeviceInfo(
+        device(),
+        CL_DEVICE_SPIRV_EXTENSIONS,
+        800,
+        output(&mut names),
+        &raw mut size
+    ));
+    let mut names = names[..size / 8].iter().map(|&name| unsafe { std::ffi::CStr::from_ptr(name) });
+    assert!(names.any(|name| name == c"SPV_KHR_uniform_group_instructions"));
+    let mut numbers = [0_u32; 100];
+    ok!(clGetDeviceInfo(
+        device(),
+        CL_DEVICE_SPIRV_CAPABILITIES,
+        400,
+        output(&mut numbers),
+        null_mut()
+    ));
+    let [kernel, pipes] = [6, 17];
+    assert!(numbers.contains(&kernel) && !numbers.contains(&pipes));
 }
 
 #[test]
@@ -80,11 +107,14 @@ fn damage_fails_the_creation_or_the_build() {
     let client = Client::new();
     assert_eq!(from_il(&client, &SPECIAL[..24]), Err(CL_INVALID_VALUE));
     assert!(client.reports.lock().unwrap()[0].contains("OpCapability (instruction 1)"));
-    let mut pipes = SPECIAL.to_vec();
-    pipes[24] = 17;
-    let program = from_il(&client, &pipes).unwrap();
+    // Its `OpMemoryModel` says `Physical32`.
+    let mut narrow = SPECIAL.to_vec();
+    let model = narrow.windows(4).position(|word| word == [14, 0, 3, 0]).unwrap();
+    narrow[model + 4] = 1;
+    let program = from_il(&client, &narrow).unwrap();
     assert_eq!(build(program, ""), CL_BUILD_PROGRAM_FAILURE);
-    assert_eq!(log(program), "error: OpCapability (instruction 1): Pipes is not supported\n");
+    let want = "the device needs Physical64 addressing, not Physical32\n";
+    assert!(log(program).starts_with("error: OpMemoryModel") && log(program).ends_with(want));
 }
 
 /// Never regenerate this file: it stands for what users have stored.

@@ -91,6 +91,14 @@ impl Reservation {
         Ok(Self { found, items, family, cost: entry.cost(items), ignores_groups })
     }
 
+    /// For the same launch once more, with what is known of its cost by now.
+    pub fn renew(&self, kernel: &Kernel) -> Self {
+        let all = families(kernel);
+        let family = &all[self.family];
+        let cost = family.entries[self.best_entry(family)].cost(self.items);
+        Self { found: self.found.clone(), cost, ..*self }
+    }
+
     /// It compiles only if that is short beside the launch. If the launch's time is not all this
     /// code's, as for the smaller groups at an edge, it is not `timed`.
     pub fn select(&self, kernel: &Kernel, is_timed: bool) -> Selection {

@@ -110,16 +110,18 @@ fn kernel(source: &str) -> Kernel {
     Program::build(source.into(), "", Annotations::Drop).unwrap().kernel("k").unwrap()
 }
 
-fn shared(address: u64, allocation: Option<Range<u64>>) -> Argument {
+fn memory(bytes: Range<u64>) -> Buffer {
     // SAFETY: no test here runs its kernel.
-    unsafe { Argument::shared(address, allocation) }
+    unsafe { Buffer::wrap(bytes.start as *mut u8, (bytes.end - bytes.start) as usize, None, None) }
+}
+
+fn shared(address: u64, allocation: Option<Range<u64>>) -> Argument {
+    // SAFETY: as above.
+    unsafe { Argument::shared(address, allocation.map(memory)) }
 }
 
 fn buffer(bytes: Range<u64>) -> Argument {
-    // SAFETY: as above.
-    let buffer =
-        unsafe { Buffer::from_host(bytes.start as *mut u8, (bytes.end - bytes.start) as usize) };
-    Argument::Buffer(buffer.unwrap())
+    Argument::Buffer(memory(bytes))
 }
 
 fn int(value: i32) -> Argument {

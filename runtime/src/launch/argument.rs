@@ -28,13 +28,14 @@ pub enum Argument {
 pub struct SharedPointer {
     pub(super) address: u64,
     /// Unknown for a pointer from the host's own allocator.
-    pub(super) allocation: Option<Range<u64>>,
+    pub(super) allocation: Option<Buffer>,
 }
 
 impl Argument {
     /// # Safety
-    /// The memory stays valid for every launch that takes this argument, until that has ended.
-    pub unsafe fn shared(address: u64, allocation: Option<Range<u64>>) -> Self {
+    /// The address lies in the allocation. Without one, the memory stays valid for every launch that
+    /// takes this argument, until that has ended.
+    pub unsafe fn shared(address: u64, allocation: Option<Buffer>) -> Self {
         if address == 0 { Self::Null } else { Self::Shared(SharedPointer { address, allocation }) }
     }
 
@@ -76,11 +77,11 @@ impl Argument {
     /// The global memory that a kernel may reach through it.
     pub(crate) fn extent(&self) -> Option<Range<u64>> {
         match self {
-            Self::Buffer(buffer) => {
-                Some(self.bits()..self.bits().saturating_add(buffer.size() as u64))
-            }
+            Self::Buffer(buffer) => Some(buffer.addresses()),
             Self::Null => Some(0..0),
-            Self::Shared(pointer) => Some(pointer.allocation.clone().unwrap_or(0..u64::MAX)),
+            Self::Shared(pointer) => {
+                Some(pointer.allocation.as_ref().map_or(0..u64::MAX, Buffer::addresses))
+            }
             Self::Image(image) => {
                 let image = image.descriptor();
                 let slices = image.slice_pitch * u64::from(image.depth.max(image.layers));
@@ -94,6 +95,7 @@ impl Argument {
     pub(super) fn into_memory(self) -> Option<Buffer> {
         match self {
             Self::Buffer(buffer) => Some(buffer),
+            Self::Shared(pointer) => pointer.allocation,
             Self::Image(image) => Some(image.memory().clone()),
             _ => None,
         }

@@ -1,5 +1,7 @@
 //! The launch block, from which compiled code reads its arguments and the sizes that it leaves open.
 
+use std::sync::Arc;
+
 use heddle_compiler::opt::facts::BlockLayout;
 use heddle_compiler::opt::vectorize::MARGIN;
 use heddle_ir::abi::NdRange;
@@ -9,9 +11,11 @@ use super::printf;
 use crate::limits::ALIGNMENT;
 use crate::{Argument, Kernel};
 
-/// It is aligned by hand, as an aligned allocation is slow beside a short launch.
+/// It is aligned by hand, as an aligned allocation is slow beside a short launch. Clones share
+/// the bytes.
+#[derive(Clone)]
 pub struct Block {
-    bytes: Vec<u8>,
+    bytes: Arc<[u8]>,
     start: usize,
     /// What the `local` arguments take. They lie before the arena, since the code is not chosen yet,
     /// and with it the arena's size.
@@ -29,11 +33,10 @@ impl Block {
     ) -> Self {
         let (layout, align) = (kernel.layout(), BlockLayout::ALIGN as usize);
         let size = (layout.size as usize).next_multiple_of(align) + align;
-        // `vec!` would call `calloc`, which is slow too.
-        let bytes: Vec<u8> = std::iter::repeat_n(0, size).collect();
-        let address = bytes.as_ptr().addr();
-        let mut block =
-            Self { bytes, start: address.next_multiple_of(align) - address, local_bytes: 0 };
+        let mut bytes: Arc<[u8]> = std::iter::repeat_n(0, size).collect();
+        let start = bytes.as_ptr().align_offset(align);
+        let new_bytes = Arc::get_mut(&mut bytes).expect("nothing shares them yet");
+        let mut block = Writer { bytes: &mut new_bytes[start..], local_bytes: 0 };
 
         let tables = [
             (BlockLayout::GLOBAL_SIZE, range.global),
@@ -50,11 +53,22 @@ impl Block {
         for (argument, &offset) in arguments.iter().zip(&layout.arguments) {
             block.put_argument(offset, argument);
         }
-        block
+        Self { local_bytes: block.local_bytes, bytes, start }
     }
 
+    pub fn as_ptr(&self) -> *const u8 {
+        self.bytes[self.start..].as_ptr()
+    }
+}
+
+struct Writer<'a> {
+    bytes: &'a mut [u8],
+    local_bytes: u64,
+}
+
+impl Writer<'_> {
     fn put(&mut self, offset: u32, bytes: &[u8]) {
-        self.bytes[self.start + offset as usize..][..bytes.len()].copy_from_slice(bytes);
+        self.bytes[offset as usize..][..bytes.len()].copy_from_slice(bytes);
     }
 
     fn put_argument(&mut self, offset: u32, argument: &Argument) {
@@ -71,9 +85,5 @@ impl Block {
                 self.put(offset, &self.local_bytes.wrapping_neg().to_ne_bytes());
             }
         }
-    }
-
-    pub fn as_ptr(&self) -> *const u8 {
-        self.bytes[self.start..].as_ptr()
     }
 }

@@ -10,7 +10,7 @@ use heddle_ir::abi::NdRange;
 use heddle_os::fork_gate;
 use heddle_report::Finding;
 
-use crate::{Argument, Backend, Error, Kernel, Settings};
+use crate::{Argument, Backend, Buffer, Error, Kernel, Settings};
 
 /// What this process has printed.
 static PRINTED: Mutex<Vec<Finding>> = Mutex::new(Vec::new());
@@ -46,8 +46,9 @@ impl Substitute {
 
         let mut arguments = arguments.to_vec();
         for memory in checks.own_memory() {
+            let (address, size) = (memory.start as *mut u8, (memory.end - memory.start) as usize);
             // SAFETY: the launch that takes these arguments keeps `checks` alive.
-            arguments.push(unsafe { Argument::shared(memory.start, Some(memory)) });
+            arguments.push(Argument::Buffer(unsafe { Buffer::wrap(address, size, None, None) }));
         }
         arguments.push(Argument::Local(1));
         let settings = Settings { backend, lanes: Some(1), tune: false, ..settings.clone() };
@@ -62,9 +63,10 @@ fn pointee(argument: &Argument) -> Pointee {
             Pointee::Buffer { address, size: buffer.size() as u64, tracking: buffer.tracking() }
         }
         Argument::Null => Pointee::Buffer { address, size: 0, tracking: Tracking::default() },
-        Argument::Shared(pointer) => {
-            Pointee::Shared { address, allocation: pointer.allocation.clone() }
-        }
+        Argument::Shared(pointer) => Pointee::Shared {
+            address,
+            allocation: pointer.allocation.as_ref().map(Buffer::addresses),
+        },
         Argument::Local(size) => Pointee::Local { size: *size },
         Argument::Image(image) => {
             // Images are not checked, so what a kernel writes to one cannot be followed.

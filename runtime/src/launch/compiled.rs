@@ -86,6 +86,18 @@ impl Compiled {
         Ok(Self { parts })
     }
 
+    /// The same launch once more. It needs no facts, and shares the launch blocks.
+    pub fn repeat(&self, kernel: &Kernel) -> Self {
+        let parts = self.parts.iter().map(|part| Part {
+            groups: part.groups.clone(),
+            global: part.global,
+            block: part.block.clone(),
+            reservation: part.reservation.renew(kernel),
+            piece: OnceLock::new(),
+        });
+        Self { parts: parts.collect() }
+    }
+
     pub fn cost(&self) -> Cost {
         total(self.parts.iter().map(|part| part.reservation.cost))
     }

@@ -35,13 +35,16 @@ impl Grid {
         }
         let info = kernel.info();
         let local = local.or(info.required_local_size);
+        let sub_group_size = u64::from(info.sub_group_size());
+        let sub_groups = info.required_sub_groups.map(u64::from);
+        let local = local.or(sub_groups.map(|count| [count * sub_group_size, 1, 1]));
         let local = local.unwrap_or_else(|| local_size::choose(global, threads));
-        let too_many = local.iter().fold(1, |items: u64, &size| items.saturating_mul(size))
-            > limits::GROUP_SIZE;
+        let items = local.iter().fold(1, |items: u64, &size| items.saturating_mul(size));
         if local.iter().any(|&size| size > limits::GROUP_SIZE) {
             return Err(Error::ItemSize);
         }
-        if too_many
+        if items > limits::GROUP_SIZE
+            || sub_groups.is_some_and(|count| count != items.div_ceil(sub_group_size))
             || local.contains(&0)
             || info.required_local_size.is_some_and(|required| required != local)
             || (info.uniform_groups && (0..3).any(|dim| global[dim] % local[dim] != 0))

@@ -28,6 +28,15 @@ pub struct Launch {
     code: Code,
     /// In check mode, where all the code's tasks make one.
     checks: Option<Box<CheckedLaunch>>,
+    /// Kept unless the code can [repeat](Compiled::repeat) itself.
+    original: Option<Box<Original>>,
+}
+
+/// What a launch was made from.
+struct Original {
+    kernel: Kernel,
+    range: NdRange,
+    arguments: Vec<Argument>,
 }
 
 impl Launch {
@@ -41,14 +50,31 @@ impl Launch {
     ) -> Result<Self, Error> {
         Argument::check_all(arguments, kernel)?;
         let _state = KernelFloatState::enter();
+        let original =
+            || Box::new(Original { kernel: kernel.clone(), range, arguments: arguments.to_vec() });
         if !settings.check {
             let code = Code::new(kernel, range, arguments, settings)?;
-            return Ok(Self { kernel: kernel.clone(), code, checks: None });
+            let original = matches!(code, Code::Interpreted(_)).then(original);
+            return Ok(Self { kernel: kernel.clone(), code, checks: None, original });
         }
         let Substitute { kernel, arguments, settings, checks } =
             Substitute::new(kernel, range, arguments, settings)?;
         let code = Code::new(&kernel, range, &arguments, &settings)?;
-        Ok(Self { kernel, code, checks: Some(checks) })
+        Ok(Self { kernel, code, checks: Some(checks), original: Some(original()) })
+    }
+
+    /// A launch like this one that has not started.
+    pub(crate) fn repeat(&self, settings: &Settings) -> Result<Self, Error> {
+        match (&self.original, &self.code) {
+            (Some(original), _) => {
+                Self::new(&original.kernel, original.range, &original.arguments, settings)
+            }
+            (None, Code::Compiled(code)) => {
+                let code = Code::Compiled(code.repeat(&self.kernel));
+                Ok(Self { kernel: self.kernel.clone(), code, checks: None, original: None })
+            }
+            (None, Code::Interpreted(_)) => unreachable!("it has kept its original"),
+        }
     }
 
     pub(crate) fn kernel(&self) -> &Kernel {

@@ -1,5 +1,6 @@
 //! Buffers: a range of bytes, and whatever keeps it alive.
 
+use std::ops::Range;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use heddle_check::{Definedness, Tracking};
@@ -59,7 +60,7 @@ impl Buffer {
 
     /// # Safety
     /// The memory stays valid for as long as the buffer lives.
-    unsafe fn wrap(
+    pub(crate) unsafe fn wrap(
         address: *mut u8,
         size: usize,
         own: Option<Allocation>,
@@ -116,6 +117,16 @@ impl Buffer {
 
     pub fn size(&self) -> usize {
         self.0.size
+    }
+
+    pub fn addresses(&self) -> Range<u64> {
+        self.0.address as u64..self.0.address.saturating_add(self.0.size) as u64
+    }
+
+    /// Whether they have a byte in common.
+    pub(crate) fn overlaps(&self, other: &Self) -> bool {
+        let (own, other) = (self.addresses(), other.addresses());
+        own.start < other.end && other.start < own.end
     }
 
     /// Runs when no owner and no command uses the buffer any more, the latest callback first.

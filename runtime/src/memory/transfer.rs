@@ -14,6 +14,7 @@ const BLOCK: usize = 128;
 const BYTES_PER_NANOSECOND: usize = 16;
 const NANOSECONDS_PER_ROW: usize = 8;
 
+#[derive(Clone)]
 pub(crate) struct Transfer {
     from: Origin,
     to: Place,
@@ -22,6 +23,7 @@ pub(crate) struct Transfer {
     shadows: [Option<Arc<Definedness>>; 2],
 }
 
+#[derive(Clone)]
 enum Origin {
     Memory(Place),
     /// The pattern, repeated.

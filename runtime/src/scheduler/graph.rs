@@ -216,6 +216,20 @@ impl State {
         keys.filter_map(|&key| Some(self.graph.get(key)?.event.clone())).collect()
     }
 
+    /// The events of the commands whose jobs are chosen, whether they are blocked, ready or running.
+    pub(super) fn commands(&mut self, is_chosen: impl Fn(&Job) -> bool) -> Vec<Arc<EventState>> {
+        let mut events = Vec::new();
+        for node in self.graph.slots.iter().flatten() {
+            if node.job.as_deref().is_some_and(&is_chosen) {
+                events.push(node.event.clone());
+            }
+        }
+        for command in self.ready.iter().chain(&self.running).filter(|it| is_chosen(&it.job)) {
+            events.push(self.graph.at(command.key.slot).event.clone());
+        }
+        events
+    }
+
     /// Sets a node's status, sends off the callbacks that are due, and gives its event.
     pub(super) fn advance(&mut self, key: Key, status: Status) -> &Arc<EventState> {
         let node = self.graph.at(key.slot);

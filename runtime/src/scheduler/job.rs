@@ -14,7 +14,7 @@ use super::tally::{self, Operation};
 use super::unpoisoned;
 use crate::command::{Cost, Holds, Size, Timing, Work};
 use crate::event::EventState;
-use crate::{Context, Failure};
+use crate::{Buffer, Context, Failure};
 
 /// Below this many nanoseconds, handing work to another core takes as long as doing it.
 const TINY: u64 = 4_000;
@@ -123,6 +123,11 @@ impl Job {
 
     pub(super) fn catches_faults(&self) -> bool {
         matches!(self.work, Work::Launch(_)) && self.context.settings().traps
+    }
+
+    /// Whether it may still read or write memory of this context.
+    pub(super) fn may_use(&self, context: &Context, memory: &Buffer) -> bool {
+        std::ptr::eq(&*self.context, context) && unpoisoned(self.holds.lock()).may_use(memory)
     }
 
     pub(super) fn attach(&self, event: &Arc<EventState>) {

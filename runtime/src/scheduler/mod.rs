@@ -34,7 +34,7 @@ pub(crate) use self::graph::{Key, Order, Placement};
 pub(crate) use self::job::Job;
 use self::pool::{Calls, Pool};
 use self::tally::Operation;
-pub(crate) use self::wait::{finish, wait};
+pub(crate) use self::wait::{finish, wait, wait_for_users};
 use crate::event::EventState;
 use crate::{Error, Event, Failure, Status};
 
@@ -196,7 +196,17 @@ impl State {
         self.after_unlock.calls.for_ready += count;
     }
 
-    /// The same, for a host that may never wait: with only one core, a worker gets that.
+    /// The same, unless they are tiny: the caller will probably wait for those soon, and then runs
+    /// them itself.
+    fn call_for_new_commands(&mut self, are_tiny: bool) {
+        if are_tiny {
+            self.after_unlock.calls.monitor |= !self.ready.is_empty();
+        } else {
+            self.call_workers();
+        }
+    }
+
+    /// Calls workers for a host that may never wait: with only one core, a worker gets that.
     pub fn call_workers_now(&mut self) {
         if !self.ready.is_empty() && self.pool.is_some_and(|pool| pool.cores() == 1) {
             (self.host.seems_away, self.uncalled) = (true, self.ready.len());
@@ -222,13 +232,31 @@ pub(crate) fn submit(
     let mut state = lock();
     state.start_pool()?;
     let event = state.add_command(queue, job, placement, after);
-    match (waits, is_tiny) {
-        (true, _) => {}
-        // The caller will probably wait for it soon, and then runs it itself.
-        (false, true) => state.after_unlock.calls.monitor |= !state.ready.is_empty(),
-        (false, false) => state.call_workers(),
+    if !waits {
+        state.call_for_new_commands(is_tiny);
     }
     Ok(event)
+}
+
+/// Adds commands that run one after another, and stand to the queue's others as one command would.
+/// Gives the events of the first and of the last.
+pub(crate) fn submit_chain(
+    queue: &Arc<Order>,
+    jobs: Vec<Arc<Job>>,
+    after: &[Event],
+) -> Result<[Event; 2], Error> {
+    let is_tiny = jobs.iter().all(|job| job.is_tiny());
+    let (mut jobs, placement) = (jobs.into_iter(), Placement::default());
+    let mut state = lock();
+    state.start_pool()?;
+    let first = Event(state.add_command(queue, jobs.next(), placement, after));
+    let mut last = first.clone();
+    for job in jobs {
+        let before = if queue.in_order() { &[] } else { std::slice::from_ref(&last) };
+        last = Event(state.add_command(queue, Some(job), placement, before));
+    }
+    state.call_for_new_commands(is_tiny);
+    Ok([first, last])
 }
 
 /// Runs `work` while the workers leave a core to it, if they have more than one.

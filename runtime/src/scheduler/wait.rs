@@ -11,6 +11,7 @@ use super::pool::{HOST_SLOT, Pool};
 use super::slot::Borrowed;
 use super::{Job, Locked, Order, Runnable, lock};
 use crate::event::EventState;
+use crate::{Buffer, Context};
 
 /// How long a caller spins for others to end its command, before it sleeps.
 const SPIN: Duration = Duration::from_micros(500);
@@ -21,6 +22,14 @@ pub(crate) fn wait(event: &EventState) {
         let last = event.key.serial;
         let serials = if in_order { 0..=last } else { last..=last };
         fork_gate::outside(|| wait_for(lock(), event, serials));
+    }
+}
+
+/// Waits for the context's commands so far that may use the memory.
+pub(crate) fn wait_for_users(context: &Context, memory: &Buffer) {
+    let users = lock().commands(|job| job.may_use(context, memory));
+    for event in users {
+        wait(&event);
     }
 }
 

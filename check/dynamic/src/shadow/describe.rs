@@ -98,7 +98,7 @@ impl State {
             return clock.barrier_since(other, global).map(ScopeFault::Barrier);
         }
         let scopes = [other.site(), target.site].map(|site| self.checked.sites[site].scope);
-        Some(ScopeFault::of_atomics(scopes, clock.common_scope(other)))
+        Some(ScopeFault::Narrow(scopes[0].min(scopes[1])))
     }
 
     /// `target` is where it is stored.

@@ -57,10 +57,10 @@ pub struct Group {
 }
 
 impl Group {
-    pub fn new(range: NdRange) -> Self {
+    pub fn new(range: NdRange, sub_group_size: u8) -> Self {
         Self {
             range,
-            clock: Clock::new(range.local),
+            clock: Clock::new(range.local, sub_group_size),
             id: None,
             item: 0,
             members: Vec::new(),

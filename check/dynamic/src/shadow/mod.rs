@@ -59,10 +59,10 @@ impl CheckedLaunch {
         let state = State {
             undefined: 0,
             scratch: 0,
+            group: group::Group::new(range, checked.kernel.info().sub_group_size()),
             checked,
             objects: objects::Objects::default(),
             windows,
-            group: group::Group::new(range),
             unknowable: false,
             reporter: report::Reporter::new(host.same_values, host.sink),
         };

@@ -128,6 +128,7 @@ impl Exec<'_> {
             Query::GroupId => return group,
             Query::GlobalId => return self.terms.sum(64, 0, &[(group, size), (local, 1)]),
             Query::SubGroupId => return self.ids.sub_group,
+            Query::SubGroupSize => self.subject.kernel.sub_group_size().into(),
             Query::WorkDim => launch.dimensions as u64,
             Query::GlobalSize => size * groups,
             Query::LocalSize | Query::EnqueuedLocalSize => size,

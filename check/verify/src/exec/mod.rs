@@ -19,7 +19,6 @@ mod shape;
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Instant;
 
-use heddle_ir::abi::SUB_GROUP_SIZE;
 use heddle_ir::loops::Flow;
 use heddle_ir::{
     Annotation, Block, Function, Kernel, Loc, Module, Op, SecondaryMap, Terminator, Value, edit,
@@ -202,7 +201,8 @@ impl<'a> Exec<'a> {
         let group = subject.launch.num_groups.map(|size| id(Scope::Group, size));
         let ([x, y, z], [width, height, _]) = (local, subject.launch.local_size);
         let linear = terms.sum(64, 0, &[(x, 1), (y, width), (z, width.wrapping_mul(height))]);
-        let sub_group = terms.binary_imm(Binary::UDiv, linear, SUB_GROUP_SIZE.into());
+        let sub_group =
+            terms.binary_imm(Binary::UDiv, linear, subject.kernel.sub_group_size().into());
         let ids = Ids { local, group, sub_group };
         let addresses = [Scope::Launch, Scope::Group, Scope::Item].map(|it| terms.symbol(it));
         Self {

@@ -154,7 +154,7 @@ impl<'a> Prover<'a> {
     /// Why two accesses race, if a scope is the cause.
     fn scope_fault(&self, [a, b]: [&TracedAccess; 2], common: MemoryScope) -> Option<ScopeFault> {
         if let Some(scopes) = self.atomic_scopes([a, b]) {
-            return Some(ScopeFault::of_atomics(scopes, common));
+            return Some(ScopeFault::Narrow(scopes[0].min(scopes[1])));
         }
         let flag = self.trace.objects[a.object].fence.filter(|_| common < MemoryScope::Device)?;
         let between = self.trace.barriers.iter().filter(|it| (a.time..b.time).contains(&it.time));

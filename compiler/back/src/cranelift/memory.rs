@@ -153,6 +153,9 @@ impl Translator<'_> {
             AtomicOp::SMax => AtomicRmwOp::Smax,
             AtomicOp::UMin => AtomicRmwOp::Umin,
             AtomicOp::UMax => AtomicRmwOp::Umax,
+            AtomicOp::FAdd | AtomicOp::FMin | AtomicOp::FMax => {
+                unreachable!("the optimizer makes a loop of it")
+            }
         };
         ins.atomic_rmw(ty, FLAGS, op, pointer, operands[0])
     }

@@ -277,7 +277,7 @@ impl Legalizer<'_> {
             ir::Op::Extract(lane) => self.extract(args[0], lane),
             ir::Op::Insert(lane) => self.insert(value, lane),
             ir::Op::Shuffle(pattern) => self.shuffle(args, &self.source.lanes[pattern]),
-            ir::Op::Permute => self.permute_lanes(args),
+            ir::Op::Permute(run) => self.permute_lanes(args, run.into()),
             ir::Op::Any | ir::Op::All => [self.test(args[0], op == ir::Op::All)][..].into(),
             ir::Op::MaskBits => [self.mask_bits(args[0])][..].into(),
             ir::Op::Load(access) => self.load(value, access.volatile),

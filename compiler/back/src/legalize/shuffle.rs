@@ -1,9 +1,9 @@
 //! The operations that move lanes about: shuffles, splats, extracts and inserts.
 //!
-//! Assumes lane numbers in range, and eight lanes for `Permute`, which the verifier checks. Right
+//! Assumes lane numbers in range, and whole runs for `Permute`, which the verifier checks. Right
 //! because narrow lanes fill a word each, so that moving words moves lanes.
 
-use heddle_ir::{self as ir, BinaryOp};
+use heddle_ir::{self as ir, BinaryOp, CompareOp};
 
 use super::Legalizer;
 use super::compose::Pick;
@@ -30,25 +30,48 @@ impl Legalizer<'_> {
         })
     }
 
-    /// Takes eight words, which are one register or two.
-    pub(super) fn permute_lanes(&mut self, args: &[ir::Value]) -> Values {
+    /// A run of lanes takes one register, several, or half of one.
+    pub(super) fn permute_lanes(&mut self, args: &[ir::Value], run: usize) -> Values {
+        let start_of_run = |lane: usize| (lane - lane % run) as u64;
         if let ir::Op::ConstLanes(list) = self.source.op(args[1]) {
-            let pattern: Vec<u64> = self.source.lanes[list].iter().map(|pick| pick % 8).collect();
-            return self.shuffle(&[args[0]; 2], &pattern);
+            let picks = self.source.lanes[list].iter().enumerate();
+            let pattern = picks.map(|(lane, pick)| start_of_run(lane) + pick % run as u64);
+            return self.shuffle(&[args[0]; 2], &pattern.collect::<Vec<u64>>());
         }
-        let (words, ty) = (self.parts(args[0]), Ty::I32S);
-        self.map(&args[1..], |Self { b, .. }, [indices]| {
-            let [low, high] = words[..] else {
-                return b.pure(Op::PermuteWords, ty, &[words[0], indices]);
-            };
-            let within = b.imm(BinaryOp::And, ty, indices, 3);
-            let firsts = b.imm(BinaryOp::Mul, ty, within, 0x0404_0404);
-            let bytes = b.imm(BinaryOp::Add, ty, firsts, 0x0302_0100);
-            let [low, high] = [low, high].map(|half| b.pure(Op::PermuteBytes, ty, &[half, bytes]));
-            let half = b.imm(BinaryOp::Shl, ty, indices, 29);
-            let is_high = b.imm(BinaryOp::AShr, ty, half, 31);
-            b.select(ty, is_high, high, low)
+        let (words, indices) = (self.parts(args[0]), self.parts(args[1]));
+        let (ty, registers) = (Ty::I32S, run.div_ceil(self.register_lanes()));
+        self.each(indices.len(), |this, part| {
+            let mut indices = indices[part];
+            if run < this.register_lanes() {
+                let within = this.b.imm(BinaryOp::And, ty, indices, run as i64 - 1);
+                let starts = this.b.lanes(ty, start_of_run);
+                indices = this.b.binary(BinaryOp::Or, ty, within, starts);
+            }
+            this.look_up(&words[part - part % registers..][..registers], indices)
         })
+    }
+
+    /// Picks among the words of some registers, by the low bits of each index.
+    fn look_up(&mut self, table: &[Value], indices: Value) -> Value {
+        let (ty, lanes) = (Ty::I32S, self.register_lanes());
+        match *table {
+            // Registers of four words can only permute their bytes.
+            [words] if lanes == 4 => {
+                let within = self.b.imm(BinaryOp::And, ty, indices, 3);
+                let firsts = self.b.imm(BinaryOp::Mul, ty, within, 0x0404_0404);
+                let bytes = self.b.imm(BinaryOp::Add, ty, firsts, 0x0302_0100);
+                self.b.pure(Op::PermuteBytes, ty, &[words, bytes])
+            }
+            [words] => self.b.pure(Op::PermuteWords, ty, &[words, indices]),
+            _ => {
+                let (low, high) = table.split_at(table.len() / 2);
+                let bit = (low.len() * lanes) as i64;
+                let [low, high] = [low, high].map(|half| self.look_up(half, indices));
+                let half = self.b.imm(BinaryOp::And, ty, indices, bit);
+                let is_high = self.compare_imm(CompareOp::Eq, ty, half, bit);
+                self.b.select(ty, is_high, high, low)
+            }
+        }
     }
 
     pub(super) fn splat(&mut self, value: ir::Value) -> Values {

@@ -238,12 +238,14 @@ fn accesses_skip_a_page_between_their_lanes() {
 #[test]
 fn atomics() {
     let mut random = Random(2);
+    // Those on floats never reach a back end.
+    let ops: Vec<AtomicOp> = AtomicOp::ALL.iter().copied().filter(|op| !op.is_float()).collect();
     for target in targets() {
         for ty in [Type::I32, Type::I64] {
             let func = function(|b, [memory]| {
-                for (index, &op) in (0..).zip(AtomicOp::ALL.iter().chain(AtomicOp::ALL)) {
+                for (index, &op) in (0..).zip(ops.iter().chain(&ops)) {
                     let cells = [0, 8, 16].map(|cell| b.ptr_offset(memory, 24 * index + cell));
-                    let is_used = index < AtomicOp::ALL.len() as i64;
+                    let is_used = index < ops.len() as i64;
                     let (value, expected) =
                         (b.load(ty, cells[1]), b.load(ty, cells[usize::from(!is_used)]));
                     // A 32-bit operand whose register has other bits above it.

@@ -225,6 +225,9 @@ impl Selector<'_> {
             AtomicOp::SMax => (None, [Cmovl_r32_rm32, Cmovl_r64_rm64]),
             AtomicOp::UMin => (None, [Cmova_r32_rm32, Cmova_r64_rm64]),
             AtomicOp::UMax => (None, [Cmovb_r32_rm32, Cmovb_r64_rm64]),
+            AtomicOp::FAdd | AtomicOp::FMin | AtomicOp::FMax => {
+                unreachable!("the optimizer makes a loop of it")
+            }
         };
         let operand = Arg::Use(operand, size);
         if let Some(codes) = blind.filter(|_| !self.is_needed(value)) {

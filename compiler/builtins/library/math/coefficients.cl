@@ -65,13 +65,14 @@ constant double __hd_two_over_pi_parts[7] = {
     0x1.c820ff2p-175,
 };
 
-// e^x, within 2^-23.4.
+// e^x, within 2^-28.1.
 float __hd_exp_poly(float x) {
-    float p = 0x1.0f983ap-7f;
-    p = __ir_mad(p, x, 0x1.573a5p-5f);
-    p = __ir_mad(p, x, 0x1.555a8ep-3f);
-    p = __ir_mad(p, x, 0x1.fffdc6p-2f);
-    p = __ir_mad(p, x, 0x1.fffff6p-1f);
+    float p = 0x1.6a426p-10f;
+    p = __ir_mad(p, x, 0x1.123904p-7f);
+    p = __ir_mad(p, x, 0x1.5558bap-5f);
+    p = __ir_mad(p, x, 0x1.555492p-3f);
+    p = __ir_mad(p, x, 0x1.fffffcp-2f);
+    p = __ir_mad(p, x, 0x1p0f);
     return __ir_mad(p, x, 0x1p0f);
 }
 
@@ -89,6 +90,16 @@ double __hd_exp_poly(double x) {
     p = __ir_mad(p, x, 0x1.000000000000ap-1);
     p = __ir_mad(p, x, 0x1p0);
     return __ir_mad(p, x, 0x1p0);
+}
+
+// e^x, within 2^-23.4.
+float __hd_native_exp_poly(float x) {
+    float p = 0x1.0f983ap-7f;
+    p = __ir_mad(p, x, 0x1.573a5p-5f);
+    p = __ir_mad(p, x, 0x1.555a8ep-3f);
+    p = __ir_mad(p, x, 0x1.fffdc6p-2f);
+    p = __ir_mad(p, x, 0x1.fffff6p-1f);
+    return __ir_mad(p, x, 0x1p0f);
 }
 
 // 2^x, within 2^-23.4.

@@ -27,7 +27,7 @@ $T native_exp2($T x) {
 $T native_exp($T x) {
     x = __ir_fmin(89.0f, __ir_fmax(-88.0f, x));
     $T shifted = __ir_mad(x, ${T.log2e}, ${T.shifter});
-    return __hd_exp_poly(__hd_exp_rest(x, shifted)) * __hd_power_of_two(shifted);
+    return __hd_native_exp_poly(__hd_exp_rest(x, shifted)) * __hd_power_of_two(shifted);
 }
 
 $T native_exp10($T x) {

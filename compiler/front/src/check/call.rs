@@ -15,6 +15,7 @@ fn is_modern(name: &str) -> bool {
         "work_group_",
         "sub_group_",
         "get_sub_group_",
+        "intel_sub_group_",
         "atomic_fetch_",
         "atomic_compare_",
         "atomic_flag_",

@@ -1,6 +1,7 @@
 //! Lowers the functions and variables that a unit's roots reach, and describes its kernels.
 
 use cranelift_entity::EntityRef;
+use heddle_ir::abi::SUB_GROUP_SIZES;
 use heddle_ir::{self as ir, FuncId, Module, Op, Relocation, Space};
 use rustc_hash::FxHashMap;
 
@@ -11,6 +12,7 @@ use crate::ast::{Function, FunctionId, Var, VarId};
 use crate::check::Checker;
 use crate::context::Result;
 use crate::source::Pos;
+use crate::warning::Warning;
 use crate::{Linkage, Version, limits};
 
 struct Assembler<'c, 'a> {
@@ -24,6 +26,8 @@ struct Assembler<'c, 'a> {
     values: usize,
     /// The functions that hold assembly, and where.
     assembly: Vec<(FuncId, Pos)>,
+    /// The kernels that ask for a size that the device lacks: their index, that size, and where.
+    odd_sub_group_sizes: Vec<(usize, i128, Pos)>,
 }
 
 /// The space of a variable's global. That of a private variable holds its initial value.
@@ -42,6 +46,7 @@ pub fn module(check: &mut Checker, linkage: Linkage, wanted: &[FunctionId]) -> R
         names: FxHashMap::default(),
         values: 0,
         assembly: Vec::new(),
+        odd_sub_group_sizes: Vec::new(),
     };
     for &id in wanted {
         assembler.references.function(id, Convention::Call);
@@ -56,6 +61,7 @@ pub fn module(check: &mut Checker, linkage: Linkage, wanted: &[FunctionId]) -> R
         assembler.add_global(var);
     }
     assembler.refuse_assembly();
+    assembler.refuse_odd_sub_group_sizes();
     let Assembler { check, mut module, callers, references, .. } = assembler;
     positions::add(&mut module, &check.context.sources, &references.positions.keys);
     call_graph::check(check.context, &module, &callers)?;
@@ -70,6 +76,11 @@ impl Assembler<'_, '_> {
         {
             if let Some(kernel) = &function.kernel {
                 let differs = function.params.iter().any(|&ty| is_launched_in_memory(ty));
+                let asked = kernel.required_sub_group_size;
+                let size = SUB_GROUP_SIZES.into_iter().find(|&size| Some(size.into()) == asked);
+                if let (Some(asked), None) = (asked, size) {
+                    self.odd_sub_group_sizes.push((self.module.kernels.len(), asked, function.pos));
+                }
                 self.module.kernels.push(ir::Kernel {
                     name: self.check.name(function.name).into(),
                     function: self
@@ -77,6 +88,8 @@ impl Assembler<'_, '_> {
                         .function(id, if differs { Convention::Launch } else { Convention::Call }),
                     params: kernel.params.clone(),
                     required_local_size: kernel.required_local_size,
+                    required_sub_group_size: size,
+                    required_sub_groups: None,
                     attributes: kernel.attributes.join(" "),
                     uniform_groups: options.version < Version::V2_0
                         || options.uniform_work_group_size,
@@ -212,6 +225,24 @@ impl Assembler<'_, '_> {
             let params: Vec<ir::Type> = func.params().iter().map(|&param| func.ty(param)).collect();
             *func = ir::Function::new(func.name.clone(), &params, &func.results);
             func.defined = false;
+        }
+    }
+
+    /// The size does no harm in a kernel that cannot tell.
+    fn refuse_odd_sub_group_sizes(&mut self) {
+        for &(index, size, pos) in &self.odd_sub_group_sizes {
+            let root = &self.module.functions[self.module.kernels[index].function];
+            let reached = self.module.reached_from(root);
+            let can_tell = reached.iter().flat_map(|func| func.values.values()).any(|inst| {
+                use ir::Query::{SubGroupId, SubGroupSize};
+                matches!(inst.op, ir::Op::SubGroup(_) | ir::Op::Query(SubGroupId | SubGroupSize, _))
+            });
+            let message = format!("a sub-group has 8, 16 or 32 work-items, not {size}");
+            if can_tell {
+                self.check.error(pos, message);
+            } else {
+                self.check.context.warning(Warning::IgnoredAttributes, pos, message);
+            }
         }
     }
 

@@ -25,12 +25,14 @@ pub(super) struct Attributes {
     pub unroll: Option<u32>,
     pub vector: Option<(VectorSize, Pos)>,
     pub required_local_size: Option<[u64; 3]>,
+    pub required_sub_group_size: Option<i128>,
     /// Those that only a kernel takes, as `CL_KERNEL_ATTRIBUTES` spells them.
     pub of_kernel: Vec<String>,
 }
 
 const UNDERSTOOD: &str = "aligned packed overloadable always_inline noinline opencl_unroll_hint \
-    ext_vector_type vector_size reqd_work_group_size work_group_size_hint vec_type_hint";
+    ext_vector_type vector_size reqd_work_group_size work_group_size_hint vec_type_hint \
+    intel_reqd_sub_group_size";
 
 /// Hints that change nothing here.
 const IGNORED: &str = "align_value annotate artificial cold const convergent deprecated endian \
@@ -100,6 +102,10 @@ impl Parser<'_, '_> {
                 if name == "reqd_work_group_size" {
                     into.required_local_size = Some([x, y, z]);
                 }
+            }
+            "intel_reqd_sub_group_size" => {
+                let size = *into.required_sub_group_size.insert(number(self)?);
+                into.of_kernel.push(format!("intel_reqd_sub_group_size({size})"));
             }
             "vec_type_hint" => {
                 let ty = self.parenthesized(Self::type_name)?.ty;

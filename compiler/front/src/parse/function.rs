@@ -64,6 +64,8 @@ impl Parser<'_, '_> {
         if let Some(kernel) = &mut function.kernel {
             kernel.required_local_size =
                 attributes.required_local_size.or(kernel.required_local_size);
+            kernel.required_sub_group_size =
+                attributes.required_sub_group_size.or(kernel.required_sub_group_size);
             for attribute in &attributes.of_kernel {
                 if !kernel.attributes.contains(attribute) {
                     kernel.attributes.push(attribute.clone());

@@ -58,6 +58,7 @@ pub(super) fn each(options: &Options, mut define: impl FnMut(&str, Definition)) 
         Version::V1_2 => "120",
         Version::V2_0 => "200",
         Version::V3_0 => "300",
+        Version::V3_1 => "310",
     };
     define("__OPENCL_C_VERSION__", Definition::Unread(version));
     let fast = options.fast_relaxed_math.then_some(&"__FAST_RELAXED_MATH__");

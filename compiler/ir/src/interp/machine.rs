@@ -7,7 +7,6 @@ use cranelift_entity::EntityRef;
 use super::memory::{self, Arena};
 use super::translate::{Action, Instruction, Register, Seed};
 use super::{Error, Launch, Program};
-use crate::abi::SUB_GROUP_SIZE;
 use crate::{BinaryOp, Op, Query, Type, eval};
 
 /// What the work-items of a group share.
@@ -16,6 +15,7 @@ pub(super) struct Environment<'a> {
     pub group: [u64; 3],
     /// Of this group.
     pub size: [u64; 3],
+    pub sub_group_size: u64,
 }
 
 impl Environment<'_> {
@@ -34,8 +34,9 @@ impl Environment<'_> {
             Query::NumGroups => range.groups()[dim],
             Query::GlobalOffset => range.offset[dim],
             Query::SubGroupId => {
-                ((id[2] * self.size[1] + id[1]) * self.size[0] + id[0]) / u64::from(SUB_GROUP_SIZE)
+                ((id[2] * self.size[1] + id[1]) * self.size[0] + id[0]) / self.sub_group_size
             }
+            Query::SubGroupSize => self.sub_group_size,
         }
     }
 }

@@ -5,7 +5,7 @@ use std::sync::atomic::{Ordering, fence};
 use super::Error;
 use super::access::compare_and_swap;
 pub(super) use super::access::{load, store};
-use crate::{AtomicOp, BinaryOp, Type, eval};
+use crate::{AtomicOp, CompareOp, Type, eval};
 
 /// Variables laid out one after another.
 #[derive(Clone, Copy, Default)]
@@ -50,21 +50,12 @@ pub(super) fn zeroed<T: Clone + Default>(len: usize) -> Result<Vec<T>, Error> {
 
 /// What an atomic operation writes over `old`, if anything.
 fn update(op: AtomicOp, ty: Type, old: u64, [a, b]: [u64; 2]) -> Option<u64> {
-    let op = match op {
-        AtomicOp::Load => return None,
-        AtomicOp::Exchange => return Some(a),
-        AtomicOp::CompareExchange => return (old == a).then_some(b),
-        AtomicOp::Add => BinaryOp::Add,
-        AtomicOp::Sub => BinaryOp::Sub,
-        AtomicOp::And => BinaryOp::And,
-        AtomicOp::Or => BinaryOp::Or,
-        AtomicOp::Xor => BinaryOp::Xor,
-        AtomicOp::SMin => BinaryOp::SMin,
-        AtomicOp::SMax => BinaryOp::SMax,
-        AtomicOp::UMin => BinaryOp::UMin,
-        AtomicOp::UMax => BinaryOp::UMax,
-    };
-    Some(eval::binary(op, ty, old, a))
+    match op {
+        AtomicOp::Exchange => Some(a),
+        AtomicOp::CompareExchange => (old == a).then_some(b),
+        AtomicOp::FMin | AtomicOp::FMax if eval::compare(CompareOp::FNe, ty, a, a) => None,
+        _ => Some(eval::binary(op.arithmetic()?, ty, old, a)),
+    }
 }
 
 /// Gives the old value. At a misaligned address the operation is not atomic.

@@ -21,7 +21,7 @@ use std::ops::Range;
 use self::machine::{Environment, Stop, WorkItem};
 use self::memory::{Arena, Layout};
 use self::translate::{Instruction, Register, Seed};
-use crate::abi::{NdRange, SUB_GROUP_SIZE};
+use crate::abi::NdRange;
 use crate::{Function, Kernel, Module, ParamKind, Space, SubGroupUse};
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -60,6 +60,7 @@ pub struct Program {
     private: Layout,
     local: Layout,
     sub_groups: SubGroupUse,
+    sub_group_size: u8,
 }
 
 impl Program {
@@ -68,7 +69,8 @@ impl Program {
         let is_local =
             |&index: &usize| kernel.params[index].kind == ParamKind::Pointer(Space::Local);
         let local_params = (0..kernel.params.len()).filter(is_local).collect();
-        Ok(Self { local_params, ..Self::function(module, &module.functions[kernel.function])? })
+        let program = Self::function(module, &module.functions[kernel.function])?;
+        Ok(Self { local_params, sub_group_size: kernel.sub_group_size(), ..program })
     }
 
     /// Prepares a verified function with any lane counts. It need not be in `module`, which
@@ -94,7 +96,8 @@ impl Program {
         for index in groups {
             let group = coordinates(index, launch.range.groups());
             let size = std::array::from_fn(|d| size[d].min(global[d] - group[d] * size[d]));
-            let environment = Environment { launch, group, size };
+            let environment =
+                Environment { launch, group, size, sub_group_size: self.sub_group_size.into() };
             let start = |id: u64, idle: &mut Vec<WorkItem>| {
                 let new = || WorkItem::new(self, &args, launch.globals, local.address());
                 let mut item = idle.pop().map_or_else(new, Ok)?;
@@ -105,7 +108,7 @@ impl Program {
                 let items = (0..size.iter().product()).map(|id| start(id, &mut idle));
                 let items = items.collect::<Result<Vec<WorkItem>, Error>>()?;
                 let in_step = self.sub_groups == SubGroupUse::LockStep;
-                let width = if in_step { SUB_GROUP_SIZE.into() } else { 1 };
+                let width = if in_step { self.sub_group_size.into() } else { 1 };
                 // SAFETY: the caller vouches for the kernel's accesses.
                 idle.extend(unsafe { sub_group::run(self, &environment, items, width) });
                 continue;
@@ -137,7 +140,12 @@ impl Program {
         assert_eq!(args.len(), self.params.len(), "one argument for each lane of each parameter");
         let range = NdRange { dims: 1, offset: [0; 3], global: [1; 3], local: [1; 3] };
         let launch = Launch { range, args, globals, printf: &|_, _| 0 };
-        let environment = Environment { launch: &launch, group: [0; 3], size: [1; 3] };
+        let environment = Environment {
+            launch: &launch,
+            group: [0; 3],
+            size: [1; 3],
+            sub_group_size: self.sub_group_size.into(),
+        };
         let local = Arena::new(self.local)?;
         let mut item = WorkItem::new(self, args, globals, local.address())?;
         // SAFETY: the caller vouches for the function's accesses.

@@ -4,7 +4,6 @@ use super::Program;
 use super::machine::{Environment, Stop, WorkItem};
 use super::translate::{Action, Instruction};
 use crate::SubGroupOp;
-use crate::abi::SUB_GROUP_SIZE;
 
 /// A work-item, and why it has stopped.
 type Member = (WorkItem, Stop);
@@ -28,7 +27,7 @@ pub(super) unsafe fn run(
         }
         for set in members.chunks_mut(width) {
             while let Some((step, active)) = earliest(program, set) {
-                exchange(step, set, &active);
+                exchange(step, set, &active, width);
                 active.into_iter().for_each(|lane| resume(&mut set[lane]));
                 if matches!(step.action, Action::TripEnd) {
                     break;
@@ -48,8 +47,8 @@ fn earliest<'p>(program: &'p Program, set: &[Member]) -> Option<(&'p Instruction
     Some((&program.steps[place(first).last()? - 1], active))
 }
 
-fn exchange(step: &Instruction, set: &mut [Member], active: &[usize]) {
-    let mut operands = [[0; 3]; SUB_GROUP_SIZE as usize];
+fn exchange(step: &Instruction, set: &mut [Member], active: &[usize], width: usize) {
+    let mut operands = vec![[0; 3]; width];
     active.iter().for_each(|&lane| operands[lane] = step.from.map(|it| set[lane].0.read(it)));
     for &lane in active {
         let result = match step.action {

@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 
 use super::layout::{self, Stretch};
 use super::{Error, Program};
+use crate::abi::SUB_GROUP_SIZES;
 use crate::cfg::Cfg;
 use crate::{
     AtomicOp, BinaryOp, Block, CastOp, CompareOp, Edge, FuncId, Function, GlobalId, Module, Op,
@@ -76,7 +77,11 @@ struct Signature {
 pub(super) fn translate(module: &Module, root: &Function) -> Result<Program, Error> {
     let mut linker = Linker {
         module,
-        program: Program { sub_groups: module.sub_group_use(root), ..Program::default() },
+        program: Program {
+            sub_groups: module.sub_group_use(root),
+            sub_group_size: SUB_GROUP_SIZES[0],
+            ..Program::default()
+        },
         seeds: FxHashMap::default(),
         locals: SecondaryMap::new(),
         signatures: SecondaryMap::new(),
@@ -407,9 +412,11 @@ impl Translator<'_, '_> {
             Op::Shuffle(pattern) => {
                 self.func.lanes[pattern].iter().map(|&pick| lanes[pick as usize]).collect()
             }
-            Op::Permute => {
+            Op::Permute(run) => {
                 let (values, indices) = lanes.split_at(lanes.len() / 2);
-                indices.iter().map(|&index| self.picked(values, index)).collect()
+                let runs: Vec<&[Register]> = values.chunks(run.into()).collect();
+                let pick = |(lane, &index)| self.picked(runs[lane / usize::from(run)], index);
+                indices.iter().enumerate().map(pick).collect()
             }
             Op::Any | Op::All | Op::MaskBits => {
                 let join = if op == Op::All { BinaryOp::And } else { BinaryOp::Or };

@@ -33,7 +33,7 @@ const SCALARS: [(&str, Scalar); 8] = [
 ];
 
 /// The operations that are written as one word.
-const PLAIN_OPS: [(&str, Op); 18] = [
+const PLAIN_OPS: [(&str, Op); 20] = [
     ("fma", Op::Fma),
     ("mad", Op::Mad),
     ("select", Op::Select),
@@ -50,7 +50,9 @@ const PLAIN_OPS: [(&str, Op); 18] = [
     ("masked_store", Op::MaskedStore),
     ("prefetch", Op::Prefetch),
     ("callhost", Op::CallHost),
-    ("permute", Op::Permute),
+    ("permute", Op::Permute(8)),
+    ("permute16", Op::Permute(16)),
+    ("permute32", Op::Permute(32)),
     ("yield", Op::Yield),
 ];
 

@@ -116,6 +116,8 @@ fn kernel(cursor: &mut Cursor, symbols: &Symbols) -> Parsed<Kernel> {
             Some(x) => Some([x, cursor.number()?, cursor.number()?]),
             None => None,
         },
+        required_sub_group_size: cursor.optional_field("sub_group_size")?,
+        required_sub_groups: cursor.optional_field("sub_groups")?,
         attributes: if cursor.eat("attributes") { cursor.string()? } else { String::new() },
         uniform_groups: cursor.eat("uniform_groups"),
         params: Vec::new(),

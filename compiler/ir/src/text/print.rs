@@ -128,6 +128,12 @@ fn kernel(f: &mut Formatter, symbols: &Symbols, kernel: &Kernel) -> fmt::Result 
     if let Some([x, y, z]) = kernel.required_local_size {
         write!(f, " local_size {x} {y} {z}")?;
     }
+    if let Some(size) = kernel.required_sub_group_size {
+        write!(f, " sub_group_size {size}")?;
+    }
+    if let Some(count) = kernel.required_sub_groups {
+        write!(f, " sub_groups {count}")?;
+    }
     if !kernel.attributes.is_empty() {
         write!(f, " attributes {}", quoted(kernel.attributes.as_bytes()))?;
     }

@@ -4,6 +4,7 @@ use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashSet;
 
 use super::{Checked, Error, at_inst, in_function, layout, require, types};
+use crate::abi::SUB_GROUP_SIZES;
 use crate::cfg::Cfg;
 use crate::{FuncId, Function, Global, Kernel, Loc, Module, Op, ParamKind, Space, Type, Value};
 
@@ -164,6 +165,9 @@ fn kernel(module: &Module, kernel: &Kernel) -> Checked {
         !kernel.required_local_size.is_some_and(|size| size.contains(&0)),
         "a local size is 0"
     );
+    let size = kernel.sub_group_size();
+    require!(SUB_GROUP_SIZES.contains(&size), "no sub-group has {size} work-items");
+    require!(kernel.required_sub_groups != Some(0), "it asks for no sub-groups");
     let (declared, taken) = (kernel.params.len(), func.params().len());
     require!(declared == taken, "it has {declared} parameters, but its function takes {taken}");
     for (param, &value) in kernel.params.iter().zip(func.params()) {

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::{Checked, is_value, require};
-use crate::abi::SUB_GROUP_SIZE;
+use crate::abi::SUB_GROUP_SIZES;
 use crate::edit::variables::birth;
 use crate::{
     AtomicOp, BinaryOp, CastOp, CompareOp, Function, Op, Scalar, Space, SubGroupOp, Type, UnaryOp,
@@ -141,7 +141,10 @@ fn fits_group(func: &Function, op: Op, ty: Type, args: &[Type]) -> bool {
                 pattern.len() as u64 == lanes && pattern.iter().all(|&pick| pick < 2 * lanes);
             picks && ty.is_vector() && !ty.is_bool() && args == [ty, ty]
         }
-        (Op::Permute, _) => ty == Type::I32.with_lanes(SUB_GROUP_SIZE) && args == [ty, ty],
+        (Op::Permute(run), _) => {
+            let has_whole_runs = SUB_GROUP_SIZES.contains(&run) && ty.lanes.is_multiple_of(run);
+            has_whole_runs && ty.lane() == Type::I32 && args == [ty, ty]
+        }
         (Op::Any | Op::All, &[mask]) => mask.is_bool() && ty == Type::I1,
         (Op::MaskBits, &[mask]) => mask.is_bool() && ty == Type::I64,
         (Op::MaskedLoad, &[address, mask]) => {
@@ -204,5 +207,6 @@ fn atomic(op: AtomicOp, ty: Type, values: &[Type]) -> bool {
         AtomicOp::CompareExchange => 2,
         _ => 1,
     };
-    is_word(ty) && !ty.is_vector() && values == &[ty; 2][..count]
+    let fits = if op.is_float() { ty.is_float() } else { is_word(ty) };
+    fits && !ty.is_vector() && values == &[ty; 2][..count]
 }

@@ -113,7 +113,7 @@ impl Divergence {
                     self.divergent
                 }
                 Op::Load(access) if access.volatile || self.unsteady_loads[value] => self.divergent,
-                Op::SubGroup(_) if self.whole_group => self.divergent,
+                Op::SubGroup(_) if self.whole_group || env.spans_sub_groups => self.divergent,
                 Op::SubGroup(SubGroupOp::Shuffle)
                     if !func.args(value).iter().any(|&arg| self.shape(func, arg).is_uniform()) =>
                 {

@@ -89,7 +89,7 @@ impl CallTargets for Variants<'_> {
             return known;
         }
         let mut func = self.sources.functions[&callee].clone();
-        vectorize::unlock_local_atomics(&mut func, self.env);
+        vectorize::atomic::unlock_local_atomics(&mut func, self.env);
         with_stack(|| self.link_scalar(&mut func));
         let id = self.add(func);
         self.scalar.insert(callee, id);

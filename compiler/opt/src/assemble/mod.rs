@@ -7,6 +7,7 @@
 
 pub mod bounds;
 mod callees;
+pub mod float_atomics;
 pub mod frames;
 pub mod objects;
 pub mod prefetch;

@@ -206,7 +206,7 @@ impl Sweep {
 
 /// For a body that runs one work-item at a time.
 fn finish_scalar(func: &mut Function, loops: Loops, env: &Env, callees: &mut Variants) {
-    vectorize::unlock_local_atomics(func, env);
+    vectorize::atomic::unlock_local_atomics(func, env);
     // Linking renumbers the callees, so the loops' bodies must be copied out before it.
     let mut vector_loops = Vec::new();
     if let Loops::Vectorized(lanes) = loops {

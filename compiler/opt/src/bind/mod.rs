@@ -37,7 +37,8 @@ pub struct Bound<'m> {
 pub fn arguments(Input { module, kernel, offsets, facts }: Input<'_>) -> Bound<'_> {
     let source = &module.functions[kernel.function];
     let sub_groups = module.sub_group_use(source);
-    let mut env = Env { reach: facts.reach.max(INDEX_LIMIT), sub_groups, ..Env::default() };
+    let (reach, sub_group_size) = (facts.reach.max(INDEX_LIMIT), kernel.sub_group_size());
+    let mut env = Env { reach, sub_groups, sub_group_size, ..Env::default() };
     add_variables(&mut env, module, offsets);
     let layout = BlockLayout::new(kernel);
     let block = env.add_object(Space::Constant, Home::InBlock(0));

@@ -5,7 +5,6 @@
 //!
 //! Assumes: every barrier and query is in the kernel itself, where the inliner puts them.
 
-use heddle_ir::abi::SUB_GROUP_SIZE;
 use heddle_ir::cfg::Cfg;
 use heddle_ir::edit::{self, Rewrite};
 use heddle_ir::{
@@ -25,10 +24,10 @@ pub fn run(bound: &mut Bound, callees: &mut Callees, Input { module, facts, .. }
     let order = Cfg::new(&bound.func).order;
     let (mut has_barriers, mut asks_about_groups) = (false, false);
     for value in edit::insts(&bound.func, &order) {
-        use Query::{GlobalId, GlobalOffset, GlobalSize, WorkDim};
+        use Query::{GlobalId, GlobalOffset, GlobalSize, SubGroupSize, WorkDim};
         match bound.func.op(value) {
             Op::Barrier => has_barriers = true,
-            Op::Query(WorkDim | GlobalId | GlobalSize | GlobalOffset, _) => {}
+            Op::Query(WorkDim | GlobalId | GlobalSize | GlobalOffset | SubGroupSize, _) => {}
             Op::Query(..) => asks_about_groups = true,
             _ => {}
         }
@@ -38,7 +37,8 @@ pub fn run(bound: &mut Bound, callees: &mut Callees, Input { module, facts, .. }
         || bound.env.sub_groups != SubGroupUse::None
         || has_barriers && !is_alone;
 
-    let binder = Binder { facts, block: bound.block, group: bound.group, grouped };
+    let sub_group_size = bound.env.sub_group_size;
+    let binder = Binder { facts, block: bound.block, group: bound.group, grouped, sub_group_size };
     for func in callees.functions.values_mut().chain([&mut bound.func]) {
         let order = Cfg::new(func).order;
         edit::rewrite(func, &order, |b, value| match b.func.op(value) {
@@ -87,6 +87,7 @@ struct Binder<'a> {
     block: GlobalId,
     group: GroupSize,
     grouped: bool,
+    sub_group_size: u8,
 }
 
 impl Binder<'_> {
@@ -142,8 +143,9 @@ impl Binder<'_> {
             }
             Query::SubGroupId => {
                 let linear = self.group.linear_id(b);
-                b.binary_imm(BinaryOp::UDiv, linear, SUB_GROUP_SIZE.into())
+                b.binary_imm(BinaryOp::UDiv, linear, self.sub_group_size.into())
             }
+            Query::SubGroupSize => b.int(Type::I64, self.sub_group_size.into()),
             Query::GlobalId => {
                 let offset = self.query(b, Query::GlobalOffset, dim);
                 let start = if grouped { self.group_start(b, dim) } else { zero };

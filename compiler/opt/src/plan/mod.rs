@@ -6,7 +6,7 @@
 //!
 //! Every candidate gives the same results, so costs decide only speed. Two limits are there for
 //! correctness: a loop that [may wait](crate::regions::waits) gets one lane, and one that joins the
-//! work-items of a sub-group gets that sub-group as its tile.
+//! work-items of a sub-group gets whole sub-groups as its tile.
 
 mod choice;
 mod cost;
@@ -53,16 +53,20 @@ pub enum TileCode<'m> {
 }
 
 /// The request's wider target if that suits the kernel, or else its usual one.
-pub fn choose_target(kernel: &Bound, request: &Request) -> Target {
+pub fn choose_target(kernel: &Bound, loops: &[ItemLoop], request: &Request) -> Target {
     let Some(wider) = request.wider else { return request.target };
-    // A sub-group is one tile, and does not fill the wider registers.
-    if kernel.env.sub_groups != SubGroupUse::None {
+    let splits_registers = kernel.env.sub_groups != SubGroupUse::None
+        && kernel.env.sub_group_size < wider.register_lanes();
+    // Sub-groups that take turns must each be a tile, and no tile is narrower than a register.
+    if splits_registers && loops.iter().any(|item_loop| item_loop.yields) {
         return request.target;
     }
     let lanes = u64::from(wider.register_lanes());
     let fills_rows = kernel.extent[0]
         .is_none_or(|width| width % lanes == 0 || width >= search::LONG_ROW_REGISTERS * lanes);
-    let pays = fills_rows && request.items >= wider.costs().items_to_power_up;
+    // What a sub-group shares is a scalar only while it has a tile to itself. So whether two in a
+    // register are faster is left to a trial.
+    let pays = fills_rows && !splits_registers && request.items >= wider.costs().items_to_power_up;
     if pays || request.prefers_wider { wider } else { request.target }
 }
 
@@ -106,7 +110,8 @@ fn forms_for<'m>(plan: Plan, forms: &mut Forms<'_, 'm>, target: Target) -> Plann
     let has_guard = matches!(&main.code, TileCode::Vector(it) if it.lowered.guard.is_some());
     let needs_fallback = plan.split && (has_guard || main.ragged.contains(&true));
     // One register at a time keeps the rare code small, but a sub-group must stay whole.
-    let lanes = if forms.joins_lanes() { plan.tile.lanes } else { target.register_lanes() };
+    let least = if forms.joins_lanes() { forms.env.sub_group_size } else { 1 };
+    let lanes = target.register_lanes().max(least);
     let narrow = Plan::plain(plan.order, Tile { lanes, rows: 1 });
     Planned { main, fallback: needs_fallback.then(|| tile_form(narrow, forms)) }
 }

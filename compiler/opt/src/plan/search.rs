@@ -7,7 +7,6 @@
 
 use std::rc::Rc;
 
-use heddle_ir::abi::SUB_GROUP_SIZE;
 use heddle_ir::cfg::Cfg;
 use heddle_ir::{Function, Op, Type, edit};
 use heddle_target::Target;
@@ -27,6 +26,8 @@ const MAX_REGISTERS: u64 = 8;
 const MAX_CODE: u64 = 24_000;
 /// Nor more private memory.
 const MAX_PRIVATE: u64 = 16 << 20;
+/// The votes of all sub-groups in a tile must fit one `i32`.
+const MAX_SUB_GROUP_LANES: u8 = 32;
 const ROW_COUNTS: [u8; 4] = [1, 2, 4, 8];
 /// In a row that fills this many registers, a last one that is partly empty matters little.
 pub const LONG_ROW_REGISTERS: u64 = 4;
@@ -144,23 +145,39 @@ impl<'m> Search<'_, '_, 'm> {
         }
     }
 
-    /// The plans in which each tile is a sub-group.
+    /// The plans in which each tile is one sub-group, or several whole ones.
     fn add_sub_group_plans(&mut self) {
-        let [x, y, z] = self.extent(Order::Rows);
-        let tile = Tile { lanes: SUB_GROUP_SIZE, rows: 1 };
+        let ([x, y, z], size) = (self.extent(Order::Rows), self.forms.env.sub_group_size);
         // A sub-group has consecutive linear ids, so it may span rows.
         let known_width = self.forms.item_loop.extent[0];
         let stays_in_rows =
-            known_width.is_some_and(|x| x.is_multiple_of(tile.items())) || y * z == 1;
-        let plain = Plan::plain(if stays_in_rows { Order::Rows } else { Order::Linear }, tile);
-        let general = self.forms.prepare(plain);
-        let fallback = self.estimate(plain, &general, &[]);
+            known_width.is_some_and(|x| x.is_multiple_of(size.into())) || y * z == 1;
+        let order = if stays_in_rows { Order::Rows } else { Order::Linear };
+        let width = self.extent(order)[0];
+        let plain = |lanes: u8| Plan::plain(order, Tile { lanes, rows: 1 });
+
+        // A tile that yields must resume in the same code, and let other sub-groups run meanwhile.
+        let yields = self.forms.item_loop.yields;
+        let narrowest = size.max(self.register_lanes);
+        let forced = self.forced_lanes.map(|lanes| lanes.clamp(narrowest, MAX_SUB_GROUP_LANES));
+        let mut lanes = forced.filter(|_| !yields).unwrap_or(narrowest);
+
+        let general = self.forms.prepare(plain(lanes));
+        let fallback = self.estimate(plain(lanes), &general, &[]);
         self.found.push(fallback);
-        // A tile that yields must resume in the same code.
-        if !self.forms.item_loop.yields && x * y * z >= tile.items() && self.is_worth_more() {
-            let split = Plan { split: true, ..plain };
+        while !yields && x * y * z >= lanes.into() && self.is_worth_more() {
+            let split = Plan { split: true, ..plain(lanes) };
             let regular = self.forms.prepare(split);
             self.add_with_fallback(split, &regular, fallback);
+
+            lanes *= 2;
+            let is_possible = forced.is_none() && lanes <= MAX_SUB_GROUP_LANES;
+            let is_filled = u64::from(lanes) <= width;
+            if !(is_possible && is_filled && self.fits(plain(lanes).tile) && self.is_worth_more()) {
+                break;
+            }
+            let form = self.forms.prepare(plain(lanes));
+            self.found.push(self.estimate(plain(lanes), &form, &[]));
         }
     }
 

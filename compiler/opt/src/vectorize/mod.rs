@@ -6,6 +6,7 @@
 
 mod access;
 pub mod address;
+pub mod atomic;
 mod call;
 mod emit;
 pub mod interleave;
@@ -20,7 +21,6 @@ mod widen;
 pub use access::rows_are_fields;
 pub use call::{in_memory, load, store};
 pub use emit::form_count;
-pub use per_lane::unlock_local_atomics;
 use serde::{Deserialize, Serialize};
 pub use widen::{CallTargets, widen};
 

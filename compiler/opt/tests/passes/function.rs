@@ -6,7 +6,7 @@ use heddle_ir::interp::Program;
 use heddle_ir::{FuncId, Function, Global, Loc, Module, Op, Space, Type};
 use heddle_opt::analysis::alias::has_foreign_pointers;
 use heddle_opt::analysis::divergence::Divergence;
-use heddle_opt::assemble::{bounds, prefetch};
+use heddle_opt::assemble::{bounds, float_atomics, prefetch};
 use heddle_opt::env::{Contents, Env, Home, INDEX_LIMIT};
 use heddle_opt::interval::Interval;
 use heddle_opt::item::{Arena, LANE, ROW, VARYING};
@@ -113,6 +113,7 @@ impl Subject {
             ("dce", None) => dce::run(func, env),
             ("divide", None) => _ = divide::run(func),
             ("extend", None) => _ = counters::extend(func),
+            ("float_atomics", None) => float_atomics::run(func),
             ("flow", None) => _ = flow::run(func, env),
             ("licm", None) => licm::run(func, env),
             ("narrow", None) => narrow::run(func, env),
@@ -126,7 +127,7 @@ impl Subject {
             ("sink", None) => sink::run(func, |_, _| false),
             ("sroa", None) => _ = sroa::run(func),
             ("ssa", None) => ssa::resolve(func),
-            ("unlock", None) => vectorize::unlock_local_atomics(func, env),
+            ("unlock", None) => vectorize::atomic::unlock_local_atomics(func, env),
             ("unroll", None) => _ = unroll::fully(func),
             ("variables", None) => {
                 variables::mark_births(func);

@@ -8,7 +8,7 @@ use super::{Body, Operand, Operation};
 use crate::types::{Kind, Type};
 use crate::{Checked, require, unsupported};
 
-fn direct(op: Op) -> Option<BinaryOp> {
+pub(super) fn direct(op: Op) -> Option<BinaryOp> {
     Some(match op {
         Op::IAdd => BinaryOp::Add,
         Op::ISub => BinaryOp::Sub,

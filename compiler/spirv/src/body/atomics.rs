@@ -32,6 +32,9 @@ impl Body<'_, '_> {
             Op::AtomicAnd => AtomicOp::And,
             Op::AtomicOr => AtomicOp::Or,
             Op::AtomicXor => AtomicOp::Xor,
+            Op::AtomicFAddEXT => AtomicOp::FAdd,
+            Op::AtomicFMinEXT => AtomicOp::FMin,
+            Op::AtomicFMaxEXT => AtomicOp::FMax,
             _ => return unsupported(),
         };
         let values: Args = match (op, operation) {
@@ -53,7 +56,7 @@ impl Body<'_, '_> {
         self.update(AtomicOp::Exchange, self.func.ty(value), args, &[value]).map(drop)
     }
 
-    /// The pointer is the first of `args`. Only an operation that just moves bits takes floats.
+    /// The pointer is the first of `args`.
     fn update(
         &mut self,
         op: AtomicOp,

@@ -2,24 +2,28 @@
 //!
 //! `DontInline` is a hint and is not taken: without optimization, Clang puts it on every function.
 
-use heddle_ir::{self as ir, Args, Space, Value};
+use heddle_front::Linkage;
+use heddle_ir::{self as ir, Args, CompareOp, Space, Value};
 use smallvec::smallvec;
 
 use super::memory::Place;
-use super::{Body, Convention, Operand, Operation};
+use super::{Body, Convention, Operand, Operation, imports};
 use crate::declarations::Function;
-use crate::types::Type;
+use crate::types::{Kind, Type};
 use crate::{Checked, Id, require};
 
 impl Body<'_, '_> {
     /// Gives the function its name and signature, and binds its parameters.
     pub(super) fn enter(&mut self, function: &Function, convention: Convention) -> Checked {
+        self.unit.notes.check(function.id)?;
         let notes = self.unit.notes.of(function.id);
         let linked = notes.linkage.as_ref().map(|(name, _)| &**name);
         let name = linked.or(self.unit.notes.name(function.id));
         self.func.name = name.map_or_else(|| format!("%{}", function.id), str::to_owned);
         self.func.exported = notes.export().is_some() && convention == Convention::Call;
         self.func.defined = !function.body.is_empty();
+        let is_alone = self.unit.request.linkage == Linkage::WholeProgram;
+        require!(self.func.defined || !is_alone, "'{}' is defined in no unit", self.func.name);
         self.func.results = self.leaf_types(&function.result)?;
         for (id, ty) in &*function.params {
             let entry = self.func.entry;
@@ -31,6 +35,9 @@ impl Body<'_, '_> {
                     true => smallvec![self.copy_of(*id, ty, bytes)?],
                     false => self.load(Place::new(bytes, ty.align), ty)?,
                 }
+            } else if convention == Convention::Launch && matches!(ty.kind, Kind::Bool) {
+                let byte = self.func.add_param(entry, ir::Type::I8);
+                smallvec![self.compare_imm(CompareOp::Ne, byte, 0)]
             } else {
                 let types = self.leaf_types(ty)?;
                 types.into_iter().map(|ty| self.func.add_param(entry, ty)).collect()
@@ -61,6 +68,9 @@ impl Body<'_, '_> {
         let args = self.all_args(it.args.from(1))?;
         let wanted = callee.params.len();
         require!(args.len() == wanted, "it passes {} arguments for {wanted}", args.len());
+        if let Some(known) = self.unit.notes.of(callee.id).import().and_then(imports::find) {
+            return self.call_known_import(known, it.ty, &args);
+        }
         let mut values = Args::new();
         for (arg, (id, ty)) in args.into_iter().zip(&*callee.params) {
             self.check_parts(ty, &arg.parts)?;

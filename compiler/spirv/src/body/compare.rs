@@ -7,7 +7,7 @@ use super::{Body, Operation};
 use crate::{Checked, require, unsupported};
 
 /// A comparison, whether its operands are swapped, and whether its result is negated.
-fn relation(op: Op) -> Option<(CompareOp, bool, bool)> {
+pub(super) fn relation(op: Op) -> Option<(CompareOp, bool, bool)> {
     use CompareOp::*;
     Some(match op {
         Op::IEqual | Op::PtrEqual => (Eq, false, false),

@@ -82,7 +82,7 @@ impl Body<'_, '_> {
         let count =
             size.checked_div(ty.size).filter(|_| ty.size > 1 && size.is_multiple_of(ty.size));
         let small = |count: &u64| count.saturating_mul(ty.parts) <= 2 * UNROLLED && size <= 1024;
-        if let Some(count) = count.filter(small) {
+        if let Some(count) = count.filter(small).filter(|_| !ty.has_odd_ints) {
             let (leaves, mut end) = (self.unit.leaves(ty)?, 0);
             for first in (0..count).map(|index| index * ty.size) {
                 for &(offset, leaf) in &leaves {

@@ -11,6 +11,7 @@ use spirv::{LoopControl, Op};
 
 use super::{Body, Operand};
 use crate::binary::{Instruction, Operands};
+use crate::types::Kind;
 use crate::{Checked, Error, Id, require};
 
 struct Source<'a> {
@@ -145,14 +146,16 @@ impl<'a> Body<'_, 'a> {
 
     fn switch(&mut self, graph: &mut Graph, operands: Operands) -> Checked {
         let selector = self.arg(operands, 0)?;
-        require!(selector.ty.is_int(), "its selector is no integer");
-        let (value, ty) = (selector.scalar()?, selector.ty.ir()?);
-        let (words, pairs) = (if ty.bits() > 32 { 2 } else { 1 }, operands.from(2).0);
+        let (Kind::Int(width) | Kind::OddInt(width @ ..64)) = selector.ty.kind else {
+            return Err("its selector is no integer of up to 64 bits".into());
+        };
+        let (value, ones) = (selector.parts[0], u64::MAX >> (64 - width));
+        let (words, pairs) = (if width > 32 { 2 } else { 1 }, operands.from(2).0);
         require!(pairs.len().is_multiple_of(words + 1), "a case lacks its target");
         let mut cases = Vec::new();
         for pair in pairs.chunks(words + 1) {
             let bits = pair[..words].iter().rfold(0, |bits, &word| bits << 32 | u64::from(word));
-            cases.push((bits & ty.ones(), self.edge(graph, pair[words])?));
+            cases.push((bits & ones, self.edge(graph, pair[words])?));
         }
         cases.sort_by_key(|case| case.0);
         let default = operands.word(1)?;

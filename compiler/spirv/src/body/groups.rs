@@ -17,7 +17,7 @@ const MEMORY_SCOPE_WORK_GROUP: u64 = 1;
 
 impl Body<'_, '_> {
     /// How the names of functions for the first operand's scope start.
-    fn scope(&mut self, args: Operands) -> Checked<&'static str> {
+    pub(super) fn scope(&mut self, args: Operands) -> Checked<&'static str> {
         let scope = self.scalar(args, 0)?;
         let scope = self.func.as_const(scope).ok_or("its scope is no constant")?;
         match Scope::from_u32(scope as u32) {
@@ -35,7 +35,7 @@ impl Body<'_, '_> {
         Ok(self.binary_imm(BinaryOp::And, entry, 0xf))
     }
 
-    fn uint(&mut self, args: Operands, index: usize) -> Checked<Value> {
+    pub(super) fn uint(&mut self, args: Operands, index: usize) -> Checked<Value> {
         let value = self.scalar(args, index)?;
         Ok(self.resize(ir::Type::I32, false, value))
     }
@@ -106,10 +106,10 @@ impl Body<'_, '_> {
 
     pub(super) fn group(&mut self, Operation { op, args, .. }: Operation) -> Checked<Args> {
         let group = self.scope(args)?;
-        let (name, signed) = match op {
-            Op::GroupAll => return self.vote(&format!("{group}_all"), args),
-            Op::GroupAny => return self.vote(&format!("{group}_any"), args),
-            Op::GroupBroadcast => {
+        match op {
+            Op::GroupAll => self.vote(&format!("{group}_all"), args),
+            Op::GroupAny => self.vote(&format!("{group}_any"), args),
+            _ => {
                 let (name, unit) = match group {
                     "work_group" => ("ulong", ir::Type::I64),
                     _ => ("uint", ir::Type::I32),
@@ -117,17 +117,9 @@ impl Body<'_, '_> {
                 let ids = self.arg(args, 2)?.parts;
                 let ids: Args = ids.into_iter().map(|id| self.resize(unit, false, id)).collect();
                 let ids: Vec<Argument> = ids.chunks(1).map(|id| (name, id)).collect();
-                return self.exchange(&format!("{group}_broadcast"), args, &ids);
+                self.exchange(&format!("{group}_broadcast"), args, &ids)
             }
-            Op::GroupIAdd | Op::GroupFAdd => ("add", true),
-            Op::GroupFMin | Op::GroupSMin | Op::GroupUMin => ("min", op != Op::GroupUMin),
-            _ => ("max", op != Op::GroupUMax),
-        };
-        let form = by_operation(args, ["reduce", "scan_inclusive", "scan_exclusive"])?;
-        let (name, value) = (format!("{group}_{form}_{name}"), self.arg(args, 2)?);
-        let (param, unit) = (value.ty.element().c_name(signed)?, value.ty.ir()?);
-        let combine = |&part: &Value| self.library_one(&name, &[(&param, &[part])], unit);
-        Ok(value.parts.iter().map(combine).collect())
+        }
     }
 
     pub(super) fn sub_group(&mut self, Operation { op, ty, args, .. }: Operation) -> Checked<Args> {
@@ -153,7 +145,7 @@ impl Body<'_, '_> {
     }
 
     /// Calls a function that gives a truth value as an `int`.
-    fn holds(&mut self, name: &str, args: &[Argument]) -> Value {
+    pub(super) fn holds(&mut self, name: &str, args: &[Argument]) -> Value {
         let result = self.library_one(name, args, ir::Type::I32);
         self.compare_imm(CompareOp::Ne, result, 0)
     }
@@ -236,7 +228,7 @@ impl Body<'_, '_> {
 }
 
 /// Picks the name for a reduction, an inclusive scan or an exclusive one.
-fn by_operation(args: Operands, names: [&'static str; 3]) -> Checked<&'static str> {
+pub(super) fn by_operation(args: Operands, names: [&'static str; 3]) -> Checked<&'static str> {
     let operation = args.named(1, GroupOperation::from_u32)?;
     names.get(operation as usize).copied().ok_or_else(|| format!("{operation:?} is not supported"))
 }

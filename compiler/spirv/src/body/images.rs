@@ -125,10 +125,10 @@ impl Body<'_, '_> {
     ) -> Checked<Args> {
         let flags = ImageOperands::from_bits_retain(operands.word(0).unwrap_or(0));
         let signs = ImageOperands::SIGN_EXTEND | ImageOperands::ZERO_EXTEND;
-        let known = signs | ImageOperands::LOD;
+        let known = signs | ImageOperands::LOD | ImageOperands::NONTEMPORAL;
         require!(
             known.contains(flags),
-            "of the image operands, only Lod and the signs are supported"
+            "of the image operands, only Lod, Nontemporal and the signs are supported"
         );
         let integer = |this: &mut Self, signed: bool| match signed {
             true => access(this, "i", "int4"),

@@ -8,7 +8,7 @@ use spirv::{MemoryAccess, MemorySemantics, Op, OpenclDebuginfo100Op};
 use super::{Body, Operand, Operation};
 use crate::binary::Operands;
 use crate::declarations::Set;
-use crate::types::{Kind, Type};
+use crate::types::{Kind, ODD_INTS_IN_MEMORY, Type};
 use crate::{Checked, limits, require};
 
 #[derive(Clone, Copy)]
@@ -35,7 +35,11 @@ fn memory_operands(operands: Operands) -> Checked<(Option<u32>, bool, Operands)>
     let flags = MemoryAccess::from_bits_retain(operands.word(0).unwrap_or(0));
     let align = flags.contains(MemoryAccess::ALIGNED).then(|| operands.word(1)).transpose()?;
     require!(align.is_none_or(|it| it == 0 || it.is_power_of_two()), "it has a bad alignment");
-    let rest = operands.from(1 + usize::from(align.is_some()));
+    // The lists of scopes that it may and may not alias are hints.
+    let with_operand = MemoryAccess::ALIGNED
+        | MemoryAccess::ALIAS_SCOPE_INTEL_MASK
+        | MemoryAccess::NO_ALIAS_INTEL_MASK;
+    let rest = operands.from(1 + (flags & with_operand).bits().count_ones() as usize);
     Ok((align.filter(|&it| it > 0), flags.contains(MemoryAccess::VOLATILE), rest))
 }
 
@@ -137,12 +141,21 @@ impl Body<'_, '_> {
     }
 
     pub(super) fn load(&mut self, place: Place, ty: &Type) -> Checked<Args> {
+        if let Kind::OddInt(bits) = ty.kind {
+            return Ok(self.load_odd_integer(place, bits));
+        }
+        require!(!ty.has_odd_ints, "{ODD_INTS_IN_MEMORY}");
         let leaves = self.unit.leaves(ty)?;
         Ok(leaves.into_iter().map(|(offset, ty)| self.load_at(place, offset, ty)).collect())
     }
 
     pub(super) fn store(&mut self, place: Place, ty: &Type, parts: &[Value]) -> Checked {
         self.check_parts(ty, parts)?;
+        if let (&Kind::OddInt(bits), &[low, high]) = (&ty.kind, parts) {
+            self.store_odd_integer(place, bits, [low, high]);
+            return Ok(());
+        }
+        require!(!ty.has_odd_ints, "{ODD_INTS_IN_MEMORY}");
         for ((offset, _), &part) in self.unit.leaves(ty)?.into_iter().zip(parts) {
             self.store_at(place, offset, part);
         }
@@ -178,11 +191,11 @@ impl Body<'_, '_> {
         let base = self.arg(it.args, 0)?;
         let (mut ty, mut address) = (self.unit.pointee(&base.ty)?, base.scalar()?);
         if strides {
-            let element = self.scalar(it.args, 1)?;
+            let element = self.index(it.args.word(1)?)?;
             address = self.ptr_index(address, element, ty.size);
         }
         for &index in it.args.from(1 + usize::from(strides)).0 {
-            let index = self.get(index)?.scalar()?;
+            let index = self.index(index)?;
             (address, ty) = match &ty.kind {
                 Kind::Vector(element, _) | Kind::Array(element, _) => {
                     (self.ptr_index(address, index, element.size), element.clone())

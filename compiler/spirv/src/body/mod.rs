@@ -17,8 +17,12 @@ mod flow;
 mod groups;
 mod idioms;
 mod images;
+mod imports;
 mod memory;
+mod odd_integers;
 mod read_only;
+mod scans;
+mod sub_group_intel;
 
 use std::rc::Rc;
 
@@ -27,7 +31,7 @@ use heddle_ir::{self as ir, Args, BinaryOp, Block, CastOp, Loc, Space, Value};
 use rustc_hash::FxHashMap;
 use spirv::Op;
 
-use crate::binary::{Instruction, Operands};
+use crate::binary::{Instruction, Operands, UNKNOWN};
 use crate::constants::Leaf;
 use crate::declarations::{Function, Set};
 use crate::notes::Line;
@@ -35,11 +39,11 @@ use crate::types::Type;
 use crate::unit::Unit;
 use crate::{Checked, Error, Id, require, unsupported};
 
-/// How a function gets composites.
+/// How a function gets composites and booleans.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Convention {
     Call,
-    /// Each through a `constant` pointer, as a kernel gets them from the host.
+    /// As a kernel gets them from the host: each through a `constant` pointer, and a boolean as a byte.
     Launch,
 }
 
@@ -186,7 +190,7 @@ impl<'u, 'a> Body<'u, 'a> {
         if self.unit.built_ins.contains_key(&id) {
             return self.built_in_address(id);
         }
-        let constant = self.unit.constant(id).map_err(|_| format!("%{id} is no value here"))?;
+        let constant = self.unit.constant(id).map_err(|_| self.unit.missing(id, "value here"))?;
         let (types, mut leaves) = (self.unit.leaves(&constant.ty)?, Vec::new());
         constant.add_leaves(&mut leaves);
         let parts = types.into_iter().zip(leaves).map(|((_, ty), leaf)| self.leaf(ty, leaf));
@@ -250,6 +254,17 @@ impl<'u, 'a> Body<'u, 'a> {
             Op::Line => self.line = Some((operands.word(0)?, operands.word(1)?, operands.word(2)?)),
             Op::NoLine => self.line = None,
             Op::Nop | Op::LifetimeStart | Op::LifetimeStop | Op::AssumeTrueKHR => {}
+            Op::LoopControlINTEL
+            | Op::AliasDomainDeclINTEL
+            | Op::AliasScopeDeclINTEL
+            | Op::AliasScopeListDeclINTEL => {}
+            Op::SubgroupBlockWriteINTEL | Op::SubgroupImageBlockWriteINTEL => {
+                self.write_block(op, operands)?;
+            }
+            UNKNOWN => return Err("its opcode is unknown".into()),
+            Op::ExtInst if self.unit.set(operands.word(2)?)? == Set::Unsupported => {
+                return unsupported();
+            }
             Op::Store => self.store_instruction(operands)?,
             Op::CopyMemory | Op::CopyMemorySized => self.copy_instruction(op, operands)?,
             Op::ImageWrite => self.write_image(operands)?,
@@ -261,9 +276,10 @@ impl<'u, 'a> Body<'u, 'a> {
                 self.debug_instruction(operands)?;
             }
             _ => {
-                let ty = operands.word(0).and_then(|id| self.unit.ty(id));
-                let ty = ty.or(Err("it has no result type, or is not supported"))?;
+                let ty = self.unit.types.get(&operands.word(0).unwrap_or(0)).cloned();
+                let ty = ty.ok_or_else(|| self.lacks_type(operands))?;
                 let (id, args) = (operands.word(1)?, operands.from(2));
+                self.unit.notes.check(id)?;
                 self.relaxed =
                     self.unit.request.options.unsafe_math || self.unit.notes.of(id).relaxed;
                 let result = self.operation(Operation { op, ty: &ty, id, args })?;
@@ -271,6 +287,14 @@ impl<'u, 'a> Body<'u, 'a> {
             }
         }
         Ok(())
+    }
+
+    /// The problem with an instruction whose first operand is no type.
+    fn lacks_type(&self, operands: Operands) -> String {
+        match operands.word(0) {
+            Ok(id) if self.unit.is_broken(id) => self.unit.missing(id, "type"),
+            _ => "it has no result type, or is not supported".into(),
+        }
     }
 
     fn operation(&mut self, it: Operation) -> Checked<Operand> {
@@ -281,9 +305,15 @@ impl<'u, 'a> Body<'u, 'a> {
             Op::ExtInst => self.extended(it),
             Op::GroupAsyncCopy => self.async_copy(it),
             Op::AtomicFlagTestAndSet => self.atomic(it),
+            Op::AtomicFAddEXT | Op::AtomicFMinEXT | Op::AtomicFMaxEXT => self.atomic(it),
+            op if let Some(combiner) = scans::combiner(op) => self.scan(it, combiner),
+            Op::SubgroupBlockReadINTEL | Op::SubgroupImageBlockReadINTEL => self.read_block(it),
+            op if within(op, Op::SubgroupShuffleINTEL, Op::SubgroupShuffleXorINTEL) => {
+                self.intel_shuffle(it)
+            }
             op if within(op, Op::AtomicLoad, Op::AtomicXor) => self.atomic(it),
             op if within(op, Op::SampledImage, Op::ImageQuerySamples) => self.image(it),
-            op if within(op, Op::GroupAll, Op::GroupSMax) => self.group(it),
+            op if within(op, Op::GroupAll, Op::GroupBroadcast) => self.group(it),
             op if within(op, Op::GroupNonUniformElect, Op::GroupNonUniformShuffleDown) => {
                 self.sub_group(it)
             }
@@ -296,6 +326,7 @@ impl<'u, 'a> Body<'u, 'a> {
     /// An operation that depends on nothing but its operands.
     fn pure(&mut self, it: Operation) -> Checked<Operand> {
         let parts = match it.op {
+            _ if self.computes_with_odd_integers(it) => self.odd_integers(it),
             Op::Bitcast | Op::PtrCastToGeneric | Op::GenericCastToPtr | Op::CopyObject => {
                 return self.reinterpret(it);
             }

@@ -3,7 +3,7 @@
 use std::mem::offset_of;
 
 use heddle_ir::MemoryScope;
-use heddle_ir::abi::{SUB_GROUP_SIZE, fence};
+use heddle_ir::abi::fence;
 
 use super::{Kind, Record};
 use crate::layout::record::{self, TIME_SHIFT};
@@ -46,10 +46,11 @@ pub struct Clock {
     /// The launch's local size, by which work-items are numbered, and that of this group.
     local_size: [u64; 3],
     own_size: [u64; 3],
+    sub_group_size: u8,
 }
 
 impl Clock {
-    pub fn new(local_size: [u64; 3]) -> Self {
+    pub fn new(local_size: [u64; 3], sub_group_size: u8) -> Self {
         let items: u64 = local_size.iter().product();
         let (item_bits, none) = (items.next_power_of_two().ilog2(), Record::default());
         Self {
@@ -60,10 +61,11 @@ impl Clock {
             phase_start: none,
             group_start: none,
             fences: [none; 2],
-            meetings: vec![[none; 2]; items.div_ceil(SUB_GROUP_SIZE.into()) as usize],
+            meetings: vec![[none; 2]; items.div_ceil(sub_group_size.into()) as usize],
             empty_fence: none,
             local_size,
             own_size: local_size,
+            sub_group_size,
         }
     }
 
@@ -148,7 +150,7 @@ impl Clock {
             let (x, y, z) = (item % width, item / width % height, item / width / height);
             item = (z * own_height + y) * own_width + x;
         }
-        (item / u64::from(SUB_GROUP_SIZE)) as usize
+        (item / u64::from(self.sub_group_size)) as usize
     }
 
     /// The narrowest scope that holds both the work-item of an access and the one that runs.

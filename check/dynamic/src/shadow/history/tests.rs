@@ -40,14 +40,10 @@ fn ends_in_a_race(steps: &[Event], global: bool) -> bool {
                 let reaches = |it| {
                     it >= Device || !is_foreign && it == WorkGroup || is_near && it == SubGroup
                 };
-                let agree = scope == old_scope
-                    || scope.max(old_scope) == Unstated
-                    || !global && scope.min(old_scope) >= WorkGroup;
                 let are_inclusive = kind.is_atomic()
                     && old_kind.is_atomic()
                     && reaches(scope)
-                    && reaches(old_scope)
-                    && agree;
+                    && reaches(old_scope);
                 if kind.max(old_kind) >= Kind::Atomic && !is_ordered && !are_inclusive {
                     return true;
                 }
@@ -70,7 +66,7 @@ fn compare(steps: &[Event], global: bool, scoped: bool) {
     };
     let sites: Vec<Site> = MemoryScope::ALL.iter().copied().map(site).collect();
     let (mut clock, mut history) =
-        (Clock::new(SIZE), History::new(1, 1, global, scoped, |_| {}).unwrap());
+        (Clock::new(SIZE, 8), History::new(1, 1, global, scoped, |_| {}).unwrap());
     clock.start_group(SIZE);
     for (index, &step) in steps.iter().enumerate() {
         match step {

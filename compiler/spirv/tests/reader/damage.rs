@@ -1,18 +1,15 @@
 //! Whatever is done to a module, the reader gives IR or an error.
 
-use heddle_front::{Linkage, Options};
-use heddle_spirv::{Binary, Request, Specialization, translate};
+use crate::{Instructions, read};
 
-const MODULES: [&[u8]; 5] = [
-    include_bytes!("../../../tests/spirv/rare.spv"),
-    include_bytes!("../../../tests/spirv/api/special.spv"),
-    include_bytes!("../../../tests/spirv/command/shift.spv"),
-    include_bytes!("../../../tests/spirv/memory.O2.spv"),
-    include_bytes!("../../../tests/spirv/numbers.O2.spv"),
+const MODULES: [&[u8]; 6] = [
+    include_bytes!("../../../../tests/spirv/extensions.spv"),
+    include_bytes!("../../../../tests/spirv/rare.spv"),
+    include_bytes!("../../../../tests/spirv/api/special.spv"),
+    include_bytes!("../../../../tests/spirv/command/shift.spv"),
+    include_bytes!("../../../../tests/spirv/memory.O2.spv"),
+    include_bytes!("../../../../tests/spirv/numbers.O2.spv"),
 ];
-
-/// Each is an opcode and its operands.
-type Instructions = Vec<Vec<u32>>;
 
 fn split(bytes: &[u8]) -> Instructions {
     let words: Vec<u32> = bytes.as_chunks().0.iter().map(|&it| u32::from_le_bytes(it)).collect();
@@ -24,25 +21,12 @@ fn split(bytes: &[u8]) -> Instructions {
     all
 }
 
-fn read(instructions: &Instructions) -> Result<(), String> {
-    let mut words = vec![spirv::MAGIC_NUMBER, 0x1_0400, 0, 100_000, 0];
-    for inst in instructions {
-        words.push((inst.len() as u32) << 16 | inst[0] & 0xffff);
-        words.extend(&inst[1..]);
-    }
-    let bytes: Vec<u8> = words.iter().flat_map(|word| word.to_le_bytes()).collect();
-    let (options, specialization) = (&Options::default(), &Specialization::new());
-    let request = Request { name: "m", options, linkage: Linkage::Separate, specialization };
-    let translated = Binary::parse(&bytes).and_then(|binary| translate(&binary, request));
-    translated.map(drop).map_err(|error| error.to_string())
-}
-
 /// `HEDDLE_TEST_SAMPLES=100` makes a hundred times as many changes.
 #[test]
 fn random_changes_give_errors_that_name_an_instruction() {
     let factor = std::env::var("HEDDLE_TEST_SAMPLES").map_or(1, |it| it.parse().unwrap());
     let (mut rng, modules) = (fastrand::Rng::with_seed(1), MODULES.map(split));
-    modules.iter().for_each(|module| read(module).unwrap());
+    modules.iter().for_each(|module| _ = read(module).unwrap());
     let mut errors = 0;
     for round in 0..1000 * factor {
         let mut module = modules[round % modules.len()].clone();
@@ -60,22 +44,18 @@ fn random_changes_give_errors_that_name_an_instruction() {
             }
         }
         if let Err(error) = read(&module) {
-            assert!(error.contains("Op") || error.starts_with("opcode"), "{error}");
+            assert!(error.contains("Op") || error.starts_with("instruction"), "{error}");
             errors += 1;
         }
     }
     assert!(errors > 300 * factor, "{errors}");
 }
 
-macro_rules! module {
-    ($($op:ident $($operand:expr)*;)*) => { vec![$(vec![spirv::Op::$op as u32 $(, $operand)*]),*] };
-}
-
 /// A kernel %4 with these declarations and this first block. %1 is `void` and %2 is `int`.
 fn kernel(declarations: Instructions, body: Instructions) -> Result<(), String> {
     let start = module!(MemoryModel 2 2; EntryPoint 6 4 107; TypeVoid 1; TypeInt 2 32 0;);
     let header = module!(TypeFunction 3 1; Function 1 4 0 3; Label 5;);
-    read(&[start, declarations, header, body, module!(Return; FunctionEnd;)].concat())
+    read(&[start, declarations, header, body, module!(Return; FunctionEnd;)].concat()).map(drop)
 }
 
 #[test]
@@ -88,8 +68,8 @@ fn errors_say_what_is_wrong() {
     let want = "OpEmitVertex (instruction 8): it has no result type, or is not supported";
     assert_eq!(error(vec![], module!(EmitVertex;)), want);
     assert_eq!(
-        error(module!(TypeInt 6 33 0;), vec![]),
-        "OpTypeInt (instruction 5): no integer has 33 bits"
+        error(module!(TypeInt 6 0 0;), vec![]),
+        "OpTypeInt (instruction 5): integers of 0 bits are not supported"
     );
     let recursion = error(vec![], module!(FunctionCall 1 8 4;));
     assert!(recursion.starts_with("OpFunction") && recursion.contains("recursion"), "{recursion}");
