@@ -4,7 +4,7 @@ use heddle_kernels::host::Rng;
 use heddle_test_support::Config;
 
 use crate::harness::{configs, job, pack, unpack};
-use crate::types::{CHAR, FLOAT, FLOATS, INT, Kind, LONG, Type, UINT, ULONG};
+use crate::types::{FLOATS, INT, Kind, LONG, Type, UINT, ULONG};
 
 #[test]
 fn work_item_functions_take_any_dimension() {
@@ -126,21 +126,8 @@ fn broadcasts_and_votes() {
 }
 
 #[test]
-fn products_and_bitwise_and_logical_reductions() {
-    let bits = |all: &[f64], first: i32, op: fn(i32, i32) -> i32| {
-        f64::from(all.iter().map(|&x| x as i32).fold(first, op))
-    };
-    check(INT, "work_group_reduce_mul(x | 1)", [4, 3], |all, _| bits(all, 1, |a, b| a * (b | 1)));
-    check(FLOAT, "work_group_scan_exclusive_mul(x + 0.5f)", [7, 1], |all, i| {
-        all[..i].iter().map(|x| x + 0.5).product()
-    });
-    check(INT, "work_group_scan_exclusive_and(x)", [5, 3], |all, i| {
-        bits(&all[..i], -1, |a, b| a & b)
-    });
-    check(CHAR, "work_group_scan_inclusive_xor(x)", [5, 3], |all, i| {
-        bits(&all[..=i], 0, |a, b| a ^ b)
-    });
-    check(INT, "work_group_scan_exclusive_logical_and(x + 2)", [9, 1], |all, i| {
-        (!all[..i].contains(&-2.0)).into()
+fn a_narrow_integer_is_summed_as_an_int() {
+    check(INT, "work_group_reduce_add((char)(x + 100))", [9, 1], |all, _| {
+        all.iter().sum::<f64>() + 900.0
     });
 }

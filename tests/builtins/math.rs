@@ -242,3 +242,10 @@ fn sines_never_exceed_one() {
         assert!(results.into_iter().all(|bits| ty.real(bits) <= 1.0));
     }
 }
+
+#[test]
+fn exp_of_a_float_is_within_one_ulp_where_products_are_fused() {
+    let ulps = [if heddle_runtime::compiler::ir::eval::host_fuses() { 1.0 } else { 3.0 }; 2];
+    let (rough, precise) = (|x, _| libm::exp(x), |x, _| real(x).exp());
+    Function { code: "exp(x)", ulps, rough, precise }.check(FLOAT);
+}

@@ -47,14 +47,14 @@ pub struct Launches {
 
 impl Launches {
     pub fn random(rng: &mut Rng, portable: bool, themes: &[Theme]) -> Self {
-        let (waits, is_sequence) =
-            (themes.contains(&Theme::Waits), themes.contains(&Theme::Sequence));
+        let has_sub_groups = themes.contains(&Theme::Waits) || themes.contains(&Theme::SubGroups);
+        let is_sequence = themes.contains(&Theme::Sequence);
         let styles = [[Style::Groups; 8].as_slice(), &[Style::Flat; 4], &[Style::Solo]].concat();
-        let style = if waits { Style::Groups } else { rng.pick(&styles) };
+        let style = if has_sub_groups { Style::Groups } else { rng.pick(&styles) };
         let dims = if style == Style::Solo { 1 } else { rng.pick(&[1, 1, 1, 2, 2, 3]) };
         let (far, ragged) = (rng.percent(5), rng.percent(8) && !portable && style != Style::Solo);
         let large = rng.percent(20) && style != Style::Solo && !is_sequence;
-        let modern = ragged || waits || rng.percent(15) && !portable;
+        let modern = ragged || has_sub_groups || rng.percent(15) && !portable;
         let mut launches = Self { style, dims, far, ragged, modern, large, ranges: Vec::new() };
         let count = if is_sequence { rng.range(3..7) } else { rng.pick(&[1, 1, 1, 2, 2, 3]) };
         for _ in 0..count {

@@ -25,6 +25,8 @@ pub enum Theme {
     Conversions,
     /// Sub-groups that wait for each other
     Waits,
+    /// Many functions of sub-groups, and atomics on floats
+    SubGroups,
 }
 
 impl Theme {
@@ -43,6 +45,7 @@ impl Theme {
             Self::Casts | Self::Images => 8,
             Self::FastMath => 10,
             Self::Conversions => 4,
+            Self::SubGroups => 6,
         }
     }
 
@@ -62,6 +65,11 @@ impl Theme {
             Self::FastMath => &[(25, Generator::float_sum), (12, Generator::quotient)],
             Self::Conversions => &[(25, Generator::wild_conversion)],
             Self::Waits => &[(40, Generator::wait)],
+            Self::SubGroups => &[
+                (30, Generator::collective),
+                (30, Generator::sub_group_flow),
+                (8, Generator::float_tally),
+            ],
         }
     }
 }

@@ -12,8 +12,16 @@ kernel void extensions(global uint *out, global const uint *n, global float *sum
     row[2] = sub_sat(a, b);
     row[3] = upsample(a, b) >> (b & 31);
     row[4] = dot_4x8packed_ss_int(a, b);
-    row[5] = work_group_scan_exclusive_mul(a | 1);
-    row[6] = work_group_reduce_logical_or(a == 3) ? a : b;
+    size_t first = i - get_local_id(0);
+    uint product = 1, three = 0;
+    uchar sum = 0;
+    for (size_t j = first; j < first + get_local_size(0); j++) {
+        product *= j < i ? n[j] | 1 : 1;
+        three |= n[j] == 3;
+        sum += n[j];
+    }
+    row[5] = product + sum + (uchar)n[first + 5];
+    row[6] = three ? a : b;
     row[7] = sub_group_non_uniform_scan_inclusive_xor(a);
     row[8] = sub_group_clustered_reduce_max((int)a, 4);
     row[9] = intel_sub_group_shuffle_down(a, b, 5);

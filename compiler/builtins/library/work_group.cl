@@ -1,6 +1,6 @@
 // Work-group collective functions.
 
-@for T in scalars
+@for T in int uint long ulong floats
 $T work_group_broadcast($T x, size_t id) {
     local $T chosen;
     if (get_local_linear_id() == id) chosen = x;
@@ -88,21 +88,28 @@ $T __hd_scan_$O($T x, private $T *total) {
     return before;
 }
 
-$T work_group_reduce_$O($T x) {
+// SPIR-V has every operation, also on narrow integers and on truth values.
+
+$T __hd_work_group_reduce_$O($T x) {
     $T total;
     __hd_scan_$O(x, &total);
     return total;
 }
 
-$T work_group_scan_exclusive_$O($T x) {
+$T __hd_work_group_scan_exclusive_$O($T x) {
     $T total;
     return __hd_scan_$O(x, &total);
 }
 
-$T work_group_scan_inclusive_$O($T x) {
-    return __hd_combine_$O(work_group_scan_exclusive_$O(x), x);
+$T __hd_work_group_scan_inclusive_$O($T x) {
+    return __hd_combine_$O(__hd_work_group_scan_exclusive_$O(x), x);
 }
 
 @for F in reduce scan_inclusive scan_exclusive
 @for O in and or xor
-int work_group_$F_logical_$O(int predicate) { return work_group_$F_$O((int)(predicate != 0)) & 1; }
+int __hd_work_group_$F_logical_$O(int truth) { return __hd_work_group_$F_$O(truth) & 1; }
+
+// OpenCL C has fewer, and promotes a narrow integer to `int`.
+@for O in add min max
+@for T in int uint long ulong floats
+$T work_group_$F_$O($T x) { return __hd_work_group_$F_$O(x); }

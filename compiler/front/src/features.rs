@@ -75,7 +75,6 @@ pub const EXTENSIONS: &[&str] = &[
     "cl_khr_subgroup_shuffle",
     "cl_khr_subgroup_shuffle_relative",
     "cl_khr_subgroups",
-    "cl_khr_work_group_uniform_arithmetic",
 ];
 
 /// For `CL_DEVICE_OPENCL_C_FEATURES`, each at version 3.0.0. Each is a macro from OpenCL C 2.0 on.

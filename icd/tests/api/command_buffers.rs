@@ -120,6 +120,23 @@ fn commands_run_in_their_order_with_the_arguments_that_were_recorded() {
 }
 
 #[test]
+fn nothing_runs_after_an_event_that_has_failed() {
+    let client = Client::new();
+    let (commands, kernel, buffer) =
+        (create(&client, 0), client.kernel("a[i] = 1;"), client.buffer(&[0]));
+    set_arg(kernel, 0, &buffer);
+    (0..2).for_each(|_| _ = record(commands, kernel, 1, &[]).unwrap());
+    assert_eq!(finalize(commands), CL_SUCCESS);
+    let gate = client.gate();
+    ok!(clSetUserEventStatus(gate, -1));
+    assert_eq!(
+        wait(replay(commands, &[gate]).unwrap()),
+        CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST
+    );
+    assert_eq!(client.read(buffer), [0]);
+}
+
+#[test]
 fn misuse_is_refused() {
     let client = Client::new();
     let (commands, kernel) = (create(&client, 0), client.kernel("a[i] = 1;"));

@@ -252,8 +252,8 @@ pub(crate) fn submit_chain(
     let first = Event(state.add_command(queue, jobs.next(), placement, after));
     let mut last = first.clone();
     for job in jobs {
-        let before = if queue.in_order() { &[] } else { std::slice::from_ref(&last) };
-        last = Event(state.add_command(queue, Some(job), placement, before));
+        // Even a queue in order would forget a command that was cancelled at once.
+        last = Event(state.add_command(queue, Some(job), placement, &[last]));
     }
     state.call_for_new_commands(is_tiny);
     Ok([first, last])

@@ -33,9 +33,14 @@ impl Legalizer<'_> {
     /// A run of lanes takes one register, several, or half of one.
     pub(super) fn permute_lanes(&mut self, args: &[ir::Value], run: usize) -> Values {
         let start_of_run = |lane: usize| (lane - lane % run) as u64;
-        if let ir::Op::ConstLanes(list) = self.source.op(args[1]) {
-            let picks = self.source.lanes[list].iter().enumerate();
-            let pattern = picks.map(|(lane, pick)| start_of_run(lane) + pick % run as u64);
+        let known = match self.source.op(args[1]) {
+            ir::Op::ConstLanes(list) => Some(self.source.lanes[list].to_vec()),
+            ir::Op::Const(pick) => Some(vec![pick; self.source.ty(args[1]).lanes.into()]),
+            _ => None,
+        };
+        if let Some(picks) = known {
+            let pattern =
+                picks.iter().enumerate().map(|(lane, pick)| start_of_run(lane) + pick % run as u64);
             return self.shuffle(&[args[0]; 2], &pattern.collect::<Vec<u64>>());
         }
         let (words, indices) = (self.parts(args[0]), self.parts(args[1]));

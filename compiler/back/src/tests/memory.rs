@@ -270,6 +270,32 @@ fn atomics() {
 }
 
 #[test]
+fn permutations_stay_within_their_runs() {
+    let mut random = Random(4);
+    for target in targets() {
+        for (lanes, run) in widths(target).into_iter().flat_map(|it| [(it, 8), (it, 16), (it, 32)])
+        {
+            if run > lanes {
+                continue;
+            }
+            let ty = Type::I32.with_lanes(lanes);
+            let picks: Vec<u64> = (0..lanes).map(|_| random.next() >> 32).collect();
+            let func = function(|b, [memory]| {
+                let rows = [1, 2, 3, 4].map(|row| b.ptr_offset(memory, row * ROW as i64));
+                let values = b.load(ty, memory);
+                let indices =
+                    [b.load(ty, rows[0]), b.func.constant_lanes(ty, &picks), b.int(ty, -3)];
+                for (&row, indices) in rows[1..].iter().zip(indices) {
+                    let permuted = b.inst(Op::Permute(run), ty, &[values, indices]);
+                    b.store(row, permuted);
+                }
+            });
+            Subject::new(func, target).check(&random.bytes(5 * ROW));
+        }
+    }
+}
+
+#[test]
 fn shuffles() {
     let mut random = Random(3);
     for target in targets() {

@@ -122,13 +122,13 @@ impl Checker<'_> {
         id
     }
 
-    /// The built-in with exactly these parameters.
+    /// The built-in with exactly these parameters. It may be one of the library's own.
     pub fn overload(&mut self, signature: &Signature) -> Option<FunctionId> {
         let name = self.context.names.intern(&signature.name);
-        let params: Vec<Type> = self.as_library(|this| {
-            signature.params.iter().map(|ty| this.skim_type(&format!("{ty} x"))).collect()
+        let (params, builtins): (Vec<Type>, _) = self.as_library(|this| {
+            let params = signature.params.iter().map(|ty| this.skim_type(&format!("{ty} x")));
+            (params.collect(), this.builtins(name))
         });
-        let builtins = self.builtins(name);
         let builtin = builtins.iter().find(|builtin| *builtin.params == params)?;
         Some(self.builtin_function(name, builtin))
     }

@@ -155,10 +155,11 @@ impl Body<'_, '_> {
         Ok(smallvec![self.holds(name, &[("int", &[predicate])])])
     }
 
-    /// The second operand's components and their type in OpenCL C. Truth values become numbers.
+    /// The second operand's components and their type in OpenCL C. Truth values and narrow integers
+    /// become `uint`s.
     fn numbers(&mut self, args: Operands) -> Checked<(String, Args)> {
         let value = self.arg(args, 1)?;
-        if !value.ty.ir()?.is_bool() {
+        if value.ty.is_half() || value.ty.ir()?.bits() >= 32 {
             return Ok((value.ty.element().c_name(false)?, value.parts));
         }
         let parts = value.parts.into_iter().map(|part| self.resize(ir::Type::I32, false, part));
@@ -177,12 +178,14 @@ impl Body<'_, '_> {
 
     /// Calls a function that gives another work-item's value, for each component.
     fn exchange(&mut self, name: &str, args: Operands, which: &[Argument]) -> Checked<Args> {
-        let (is_bool, (param, parts)) =
-            (self.arg(args, 1)?.ty.ir()?.is_bool(), self.numbers(args)?);
+        let (unit, (param, parts)) = (self.arg(args, 1)?.ty.ir()?, self.numbers(args)?);
         let component = |part: &[Value]| {
             let passed = [&[(&*param, part)], which].concat();
             let result = self.library_one(name, &passed, self.func.ty(part[0]));
-            if is_bool { self.compare_imm(CompareOp::Ne, result, 0) } else { result }
+            match unit {
+                ir::Type::I1 => self.compare_imm(CompareOp::Ne, result, 0),
+                _ => self.resize(unit, false, result),
+            }
         };
         Ok(parts.chunks(1).map(component).collect())
     }

@@ -41,9 +41,13 @@ impl Body<'_, '_> {
             format!("sub_group_clustered_reduce_{ending}")
         } else {
             let form = by_operation(args, ["reduce", "scan_inclusive", "scan_exclusive"])?;
-            // OpenCL C has only sums and extremes for whole sub-groups. The other forms serve too.
-            let is_whole = group == "work_group" || op <= Op::GroupSMax;
-            format!("{group}_{}{form}_{ending}", if is_whole { "" } else { "non_uniform_" })
+            let start = match group {
+                "work_group" => "__hd_work_group",
+                // OpenCL C has only sums and extremes for whole sub-groups.
+                _ if op <= Op::GroupSMax => "sub_group",
+                _ => "sub_group_non_uniform",
+            };
+            format!("{start}_{form}_{ending}")
         };
         let (unit, is_logical) = (value.ty.ir()?, ending.starts_with("logical"));
         let param = if is_logical { "int".into() } else { value.ty.element().c_name(signed)? };
