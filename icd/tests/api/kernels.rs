@@ -14,6 +14,8 @@ fn arguments_are_checked_and_captured_at_the_enqueue() {
     let (gate, buffer) = (client.gate(), client.buffer(&[0; 2]));
     assert_eq!(client.enqueue(kernel, &[1], &[], &[]), Err(CL_INVALID_KERNEL_ARGS));
     assert_eq!(cl!(clSetKernelArg(kernel, 1, 4, input(&0))), CL_INVALID_ARG_SIZE);
+    assert_eq!(cl!(clSetKernelArg(kernel, 0, 4, input(&buffer))), CL_INVALID_ARG_SIZE);
+    assert_eq!(cl!(clSetKernelArg(kernel, 1, 2, null())), CL_INVALID_ARG_VALUE);
     assert_eq!(cl!(clSetKernelArg(kernel, 4, 4, input(&0))), CL_INVALID_ARG_VALUE);
     assert_eq!(cl!(clSetKernelArg(kernel, 6, 4, input(&0))), CL_INVALID_ARG_INDEX);
     set_arg(kernel, 1, &0_i16);
