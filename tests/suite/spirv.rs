@@ -43,6 +43,8 @@ pub fn levels(name: &str) -> &'static [&'static str] {
         | "cases::language-builtin-memory-generic"
         | "cases::language-control-and-functions"
         | "cases::language-vectors" => &[],
+        // Clang does not declare Intel's block functions.
+        "files::image-blocks-hold-raw-bytes" => &[],
         // The translator refuses these, or crashes.
         "cases::language-builtin-memory"
         | "cases::language-builtin-overflow"
