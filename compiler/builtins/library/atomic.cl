@@ -43,22 +43,16 @@ $R atomic_fetch_$F(volatile $S atomic_$R *p, $R value) {
     return __ir_atomic_f$O((volatile $S $R *)p, $Gvalue);
 }
 
+@set atomic_integers = int uint long ulong
+@set atomic_numbers = atomic_integers reals
+@set atomic_logic = and:atomic_integers or:atomic_integers xor:atomic_integers
+
+@for F,R in add:atomic_numbers sub:atomic_numbers min:atomic_numbers max:atomic_numbers atomic_logic
 $R atomic_fetch_$F_explicit(volatile $S atomic_$R *p, $R value, memory_order order) {
     return atomic_fetch_$F(p, value);
 }
 
 $R atomic_fetch_$F_explicit(volatile $S atomic_$R *p, $R value, memory_order order,
-                            memory_scope scope) {
-    __ir_scope(scope);
-    return atomic_fetch_$F(p, value);
-}
-
-@for F in add sub and or xor min max
-$T atomic_fetch_$F_explicit(volatile $S atomic_$T *p, $T value, memory_order order) {
-    return atomic_fetch_$F(p, value);
-}
-
-$T atomic_fetch_$F_explicit(volatile $S atomic_$T *p, $T value, memory_order order,
                             memory_scope scope) {
     __ir_scope(scope);
     return atomic_fetch_$F(p, value);

@@ -46,6 +46,7 @@ fn launch(
     command: cl::cl_command_type,
     events: Events,
 ) -> ClResult {
+    // A missing executable is reported before missing arguments.
     kernel.compiled_for(&queue.device)?;
     let resolved = locked(&kernel.bindings).resolve(&queue.context)?;
     events.submit(queue, command, resolved.launch(queue, kernel, grid)?)

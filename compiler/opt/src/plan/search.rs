@@ -18,7 +18,7 @@ use super::order::Order;
 use super::walks;
 use crate::private::SlotUses;
 use crate::regions::waits::may_wait;
-use crate::vectorize::{self, Tile};
+use crate::vectorize::{self, MAX_SUB_GROUP_LANES, Tile};
 
 /// The most registers that one value may take, over all rows.
 const MAX_REGISTERS: u64 = 8;
@@ -26,8 +26,6 @@ const MAX_REGISTERS: u64 = 8;
 const MAX_CODE: u64 = 24_000;
 /// Nor more private memory.
 const MAX_PRIVATE: u64 = 16 << 20;
-/// The votes of all sub-groups in a tile must fit one `i32`.
-const MAX_SUB_GROUP_LANES: u8 = 32;
 const ROW_COUNTS: [u8; 4] = [1, 2, 4, 8];
 /// In a row that fills this many registers, a last one that is partly empty matters little.
 pub const LONG_ROW_REGISTERS: u64 = 4;

@@ -22,6 +22,7 @@ pub use access::rows_are_fields;
 pub use call::{in_memory, load, store};
 pub use emit::form_count;
 use serde::{Deserialize, Serialize};
+pub use sub_group::MAX_SUB_GROUP_LANES;
 pub use widen::{CallTargets, widen};
 
 /// The free bytes on each side of an object in the arena: those of the longest run of records, and a

@@ -30,6 +30,14 @@ enum Operand {
     Spilled(Value, Type),
 }
 
+/// An atomic operation that does arithmetic, at one address for all lanes.
+struct SharedUpdate {
+    op: AtomicOp,
+    ty: Type,
+    address: Value,
+    is_local: bool,
+}
+
 /// A loop over the active lanes of a row.
 struct LaneLoop {
     operands: Vec<Operand>,
@@ -66,14 +74,8 @@ impl LaneLoop {
     }
 
     /// Integers may be combined among themselves before the old value is known.
-    fn update_integer(
-        &self,
-        b: &mut Builder,
-        op: AtomicOp,
-        ty: Type,
-        address: Value,
-        is_local: bool,
-    ) -> Value {
+    fn update_integer(&self, b: &mut Builder, update: SharedUpdate) -> Value {
+        let SharedUpdate { op, ty, address, is_local } = update;
         let update = op.arithmetic().expect("it does arithmetic");
         let combine = if update == BinaryOp::Sub { BinaryOp::Add } else { update };
         let nothing = b.func.constant(ty, identity(combine, ty));
@@ -85,14 +87,8 @@ impl LaneLoop {
     }
 
     /// Floats would round differently that way, so they start from the old value.
-    fn update_float(
-        &self,
-        b: &mut Builder,
-        op: AtomicOp,
-        ty: Type,
-        address: Value,
-        is_local: bool,
-    ) -> Value {
+    fn update_float(&self, b: &mut Builder, update: SharedUpdate) -> Value {
+        let SharedUpdate { op, ty, address, is_local } = update;
         let in_turn = |b: &mut Builder, old: Value| {
             self.run(b, old, |b, args, so_far| (so_far, updated(b, op, so_far, args[1])))
         };
@@ -135,9 +131,10 @@ impl Emitter<'_> {
         if let (Op::Atomic(op), Operand::Shared(address)) = (op, &lanes.operands[0])
             && op.arithmetic().is_some()
         {
+            let update = SharedUpdate { op, ty, address: *address, is_local };
             return match op.is_float() {
-                true => lanes.update_float(b, op, ty, *address, is_local),
-                false => lanes.update_integer(b, op, ty, *address, is_local),
+                true => lanes.update_float(b, update),
+                false => lanes.update_integer(b, update),
             };
         }
         let nothing = b.func.constant(ty, 0);

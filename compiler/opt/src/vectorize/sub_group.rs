@@ -1,19 +1,22 @@
 //! Widens the operations that join the work-items of a sub-group.
 //!
-//! Assumes: the tile is one row of whole sub-groups, of at most 32 lanes, which the planner sees to.
+//! Assumes: the tile is one row of whole sub-groups, within the limit below, which the planner sees to.
 //! The mask is then the set of active work-items, and the lanes' accesses happen in the order of the
 //! code, which is all that a barrier asks.
 
 use heddle_ir::{BinaryOp, CastOp, Op, SubGroupOp, Type, Value};
 
+use super::Tile;
 use super::emit::Emitter;
+
+/// The votes of all sub-groups in a tile must fit one `i32`.
+pub const MAX_SUB_GROUP_LANES: u8 = 32;
 
 impl Emitter<'_> {
     pub(super) fn sub_group(&mut self, value: Value, op: SubGroupOp) {
         let (args, size) = (self.source.args(value), self.env.sub_group_size);
-        assert!(
-            self.tile.rows == 1 && self.tile.lanes.is_multiple_of(size) && self.tile.lanes <= 32
-        );
+        let Tile { lanes, rows } = self.tile;
+        assert!(rows == 1 && lanes.is_multiple_of(size) && lanes <= MAX_SUB_GROUP_LANES);
         let form = match op {
             // The lanes have kept step all along.
             SubGroupOp::Barrier => return,
