@@ -139,6 +139,7 @@ impl Placer<'_> {
             ty,
             effect: Effect::None,
             part: 0,
+            zero_bits: 0,
             block,
             phase: 0,
             args: args.into(),

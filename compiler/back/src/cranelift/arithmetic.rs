@@ -1,17 +1,17 @@
 //! Cranelift's instructions for arithmetic, conversions and shuffles.
 //!
-//! Assumes divisors that cannot trap, whole lanes in masks, and byte indices under 16, on which
+//! Assumes divisors that cannot trap, whole lanes in masks, and byte indices under 16 or of 128, on which
 //! x86's forms and the portable ones agree. Cranelift's minimum, maximum and conversion to integers
 //! mean something else than the IR's, so those are spelled out. Without its optimizer it neither
 //! fuses nor reorders float operations.
 
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
-use cranelift_codegen::ir::types::{F32, F32X4, F64X2, I8, I8X16, I16, I32, I32X4, I64X2};
+use cranelift_codegen::ir::types::{F32, F32X4, F64X2, I8, I8X16, I16, I16X8, I32, I32X4, I64X2};
 use cranelift_codegen::ir::{self as clif, InstBuilder};
 use heddle_ir::{BinaryOp, CastOp, CompareOp, UnaryOp, eval};
 
 use super::translate::{Translator, type_of};
-use crate::lir::{Conversion, Op, Shuffle, Ty, Value, repeat};
+use crate::lir::{Conversion, Op, PackedOp, Shuffle, Ty, Value, repeat};
 
 pub fn int_condition(op: CompareOp) -> Option<IntCC> {
     Some(match op {
@@ -37,6 +37,7 @@ impl Translator<'_> {
             Op::Hold => self.typed(args[0], ty),
             Op::Unary(op) => self.unary(op, value),
             Op::Binary(op) => self.binary(op, value),
+            Op::Packed(op, bytes) => self.packed(op, if bytes == 1 { I8X16 } else { I16X8 }, args),
             Op::AndNot => {
                 let [a, b] = self.operands(value, ty);
                 self.cursor.ins().band_not(b, a)
@@ -164,6 +165,26 @@ impl Translator<'_> {
         }
     }
 
+    fn packed(&mut self, op: PackedOp, ty: clif::Type, args: &[Value]) -> clif::Value {
+        let [a, b] = [args[0], args[args.len() - 1]].map(|arg| self.typed(arg, ty));
+        let ins = self.cursor.ins();
+        match op {
+            PackedOp::Add => ins.iadd(a, b),
+            PackedOp::Sub => ins.isub(a, b),
+            PackedOp::Mul => ins.imul(a, b),
+            PackedOp::SMin => ins.smin(a, b),
+            PackedOp::SMax => ins.smax(a, b),
+            PackedOp::UMin => ins.umin(a, b),
+            PackedOp::UMax => ins.umax(a, b),
+            PackedOp::Average => ins.avg_round(a, b),
+            PackedOp::AddSaturated => ins.uadd_sat(a, b),
+            PackedOp::SubSaturated => ins.usub_sat(a, b),
+            PackedOp::Shl(count) => ins.ishl_imm_u(a, i64::from(count)),
+            PackedOp::LShr(count) => ins.ushr_imm_u(a, i64::from(count)),
+            PackedOp::AShr(count) => ins.sshr_imm_u(a, i64::from(count)),
+        }
+    }
+
     fn compare(&mut self, op: CompareOp, value: Value) -> clif::Value {
         let ty = self.func.ty(value);
         let from: Ty = if ty.vector { ty } else { self.func.ty(self.func.arg(value, 0)) };
@@ -237,6 +258,8 @@ impl Translator<'_> {
         let from = match conversion {
             SingleToInt | SingleToDouble => F32X4,
             DoubleToSingle | DoubleToInt => F64X2,
+            BytesToShorts { .. } => I8X16,
+            ShortsToWords { .. } => I16X8,
             _ => I32X4,
         };
         let a = self.typed(a, from);
@@ -244,6 +267,7 @@ impl Translator<'_> {
             IntToSingle => self.cursor.ins().fcvt_from_sint(F32X4, a),
             SingleToInt => self.truncate_lanes(Ty::F32S, a),
             SignExtend | ZeroExtend => self.widen(a, from, conversion == SignExtend),
+            BytesToShorts { signed } | ShortsToWords { signed } => self.widen(a, from, signed),
             IntToDouble => {
                 let longs = self.widen(a, from, true);
                 self.cursor.ins().fcvt_from_sint(F64X2, longs)

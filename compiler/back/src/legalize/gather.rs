@@ -281,7 +281,8 @@ impl Legalizer<'_> {
                 let indices = this.b.lanes(Ty::I32S, |lane| {
                     let lane = part * lanes + lane;
                     let first = (offsets[lane] - windows[lane / 4]) as u64 + (field * bytes) as u64;
-                    (first * 0x0101_0101 + 0x0100) & 0x0f0f_0f0f
+                    let zeros = 0x8080_8080 << (8 * bytes);
+                    (first * 0x0101 + 0x0100) & sites.ty.ones() | zeros
                 });
                 this.b.pure(Op::PermuteBytes, Ty::I32S, &[sources[part], indices])
             })

@@ -76,27 +76,26 @@ impl Legalizer<'_> {
     }
 
     pub(super) fn store(&mut self, pointer: ir::Value, value: ir::Value) -> Values {
-        let (pointer, parts) = (self.scalar(pointer), self.parts(value));
-        self.store_parts(pointer, self.source.ty(value), &parts);
+        let pointer = self.scalar(pointer);
+        if self.packing.may_pack(self.source.ty(value)) {
+            self.packed_store(pointer, value);
+        } else {
+            let parts = self.parts(value);
+            self.store_parts(pointer, self.source.ty(value), &parts);
+        }
         Values::new()
     }
 
     pub(super) fn store_parts(&mut self, pointer: Value, ty: Type, parts: &[Value]) {
-        let (size, is_narrow) = (ty.bytes() as usize, ty.is_vector() && ty.bits() < 32);
-        let together = if is_narrow { parts.len().min(4 / size) } else { 1 };
-        self.each(parts.len() / together, |this, index| {
-            let (address, parts) = (
-                this.part_address(pointer, ty, index * together),
-                &parts[index * together..][..together],
-            );
-            if is_narrow {
-                let (packed, bytes) =
-                    (this.pack(parts, size), together * size * this.register_lanes());
-                this.store_piece(address, packed, 0, bytes as u8);
+        self.each(parts.len(), |this, part| {
+            let address = this.part_address(pointer, ty, part);
+            if ty.is_vector() && ty.bits() < 32 {
+                let packed = this.pack(&parts[part..=part], ty.bytes() as usize);
+                this.store_piece(address, packed, 0, ty.bytes() as u8 * this.b.register_lanes);
             } else {
-                this.b.write(store_access(ty), address, parts);
+                this.b.write(store_access(ty), address, &parts[part..=part]);
             }
-            parts[0]
+            parts[part]
         });
     }
 
@@ -107,52 +106,87 @@ impl Legalizer<'_> {
 
     pub(super) fn masked_load(&mut self, value: ir::Value) -> Values {
         let (args, ty) = (self.source.args(value), self.source.ty(value));
-        let (pointer, mask) = (self.scalar(args[0]), args[1]);
-        if self.can_mask(ty) && !self.is_full(mask) {
-            let masks = self.mask(mask, ty.bits() == 64);
-            return self.each(masks.len(), |this, part| {
-                let address = this.part_address(pointer, ty, part);
-                this.b.read(
-                    MemoryOp::MaskedLoad(ty.bytes() as u8),
-                    Ty::of(ty),
-                    address,
-                    &[masks[part]],
-                )
-            });
+        if let Some(bytes) = self.leading_bytes(ty, args[1]) {
+            return self.load_leading(ty, args[0], bytes);
         }
-        let access = load_access(ty, self.usage.is_signed(value));
-        let sites = Sites::consecutive(pointer, ty, mask);
+        if self.can_mask(ty) && !self.is_full(args[1]) {
+            return self.load_some_lanes(ty, args);
+        }
+        let (pointer, access) =
+            (self.scalar(args[0]), load_access(ty, self.usage.is_signed(value)));
         self.if_full(
-            mask,
+            args[1],
             |this| this.load_parts(pointer, ty, access, Effect::Reads),
-            |this| this.gather_in_loop(&sites),
+            |this| this.load_some_lanes(ty, args),
         )
     }
 
+    /// The bytes of the first lanes, if a constant mask has just those, and one move reaches them.
+    fn leading_bytes(&self, ty: Type, mask: ir::Value) -> Option<u8> {
+        let ir::Op::ConstLanes(list) = self.source.op(mask) else { return None };
+        let lanes = &self.source.lanes[list];
+        let count = lanes.iter().take_while(|&&lane| lane == 1).count();
+        let bytes = u8::try_from(count * ty.bytes() as usize).ok()?;
+        let is_one_move =
+            bytes.is_power_of_two() && (16..=self.b.register_bytes()).contains(&bytes);
+        (ty.bits() >= 32 && is_one_move && !lanes[count..].contains(&1)).then_some(bytes)
+    }
+
+    fn load_leading(&mut self, ty: Type, pointer: ir::Value, bytes: u8) -> Values {
+        let (pointer, legal) = (self.scalar(pointer), Ty::of(ty));
+        let is_whole = bytes == self.b.register_bytes();
+        let access = if is_whole { MemoryOp::Load } else { MemoryOp::LoadLow(bytes) };
+        let (address, mut parts) = (self.b.address(pointer), Values::new());
+        parts.push(self.b.read(access, legal, address, &[]));
+        parts.resize(self.count(ty), self.b.int(legal, 0));
+        parts
+    }
+
+    /// Takes the operands of a `MaskedLoad`.
+    pub(super) fn load_some_lanes(&mut self, ty: Type, args: &[ir::Value]) -> Values {
+        let (pointer, mask) = (self.scalar(args[0]), args[1]);
+        if !self.can_mask(ty) {
+            return self.gather_in_loop(&Sites::consecutive(pointer, ty, mask));
+        }
+        let masks = self.mask(mask, ty.bits() == 64);
+        self.each(masks.len(), |this, part| {
+            let address = this.part_address(pointer, ty, part);
+            this.b.read(MemoryOp::MaskedLoad(ty.bytes() as u8), Ty::of(ty), address, &[masks[part]])
+        })
+    }
+
     pub(super) fn masked_store(&mut self, args: &[ir::Value]) -> Values {
-        let (pointer, parts, mask) = (self.scalar(args[0]), self.parts(args[1]), args[2]);
-        let ty = self.source.ty(args[1]);
-        if self.can_mask(ty) && !self.is_full(mask) {
-            let masks = self.mask(mask, ty.bits() == 64);
-            self.each(masks.len(), |this, part| {
-                let address = this.part_address(pointer, ty, part);
-                this.b.write(
-                    MemoryOp::MaskedStore(ty.bytes() as u8),
-                    address,
-                    &[parts[part], masks[part]],
-                );
-                parts[part]
-            });
+        let (ty, mask) = (self.source.ty(args[1]), args[2]);
+        if let Some(bytes) = self.leading_bytes(ty, mask) {
+            let (pointer, parts) = (self.scalar(args[0]), self.parts(args[1]));
+            let address = self.b.address(pointer);
+            self.store_piece(address, parts[0], 0, bytes);
             return Values::new();
         }
-        let sites = Sites::consecutive(pointer, ty, mask);
-        let store_all = |this: &mut Self| {
-            this.store_parts(pointer, ty, &parts);
-            Values::new()
-        };
-        self.if_full(mask, store_all, |this| {
-            this.scatter_in_loop(&sites, std::slice::from_ref(&parts))
-        })
+        if self.can_mask(ty) && !self.is_full(mask) && !self.is_packed(args[1]) {
+            return self.store_some_lanes(args);
+        }
+        self.if_full(mask, |this| this.store(args[0], args[1]), |this| this.store_some_lanes(args))
+    }
+
+    /// Takes the operands of a `MaskedStore`.
+    fn store_some_lanes(&mut self, args: &[ir::Value]) -> Values {
+        let (pointer, parts, mask) = (self.scalar(args[0]), self.parts(args[1]), args[2]);
+        let ty = self.source.ty(args[1]);
+        if !self.can_mask(ty) {
+            return self.scatter_in_loop(&Sites::consecutive(pointer, ty, mask), &[parts]);
+        }
+        let masks = self.mask(mask, ty.bits() == 64);
+        self.each(masks.len(), |this, part| {
+            let address = this.part_address(pointer, ty, part);
+            this.b.write(
+                MemoryOp::MaskedStore(ty.bytes() as u8),
+                address,
+                &[parts[part], masks[part]],
+            );
+            parts[part]
+        });
+        Values::new()
     }
 
     pub(super) fn prefetch(&mut self, pointer: ir::Value) -> Values {

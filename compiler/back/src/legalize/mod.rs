@@ -1,7 +1,7 @@
 //! Turns a group function into legal code for registers of 4, 8 or 16 words.
 //!
 //! A vector becomes several *parts* of one register each, in the order of its lanes. `i8` and
-//! `i16` travel in 32 bits whose upper ones are unspecified. A mask has lanes of 32 or 64 bits,
+//! `i16` travel in 32 bits whose upper ones are unspecified, unless they are [`packed`]. A mask has lanes of 32 or 64 bits,
 //! whichever its neighbours need; the number of its parts tells which. With AVX-512 each of
 //! those parts is a mask register.
 //!
@@ -11,6 +11,7 @@
 //! `Mad`, and no estimate stands for a quotient or a root.
 
 mod calls;
+mod classes;
 mod compose;
 mod convert;
 mod flow;
@@ -19,6 +20,8 @@ mod integer;
 mod lane_loop;
 mod masks;
 mod memory;
+mod packed;
+mod packing;
 mod scatter;
 mod shuffle;
 mod sites;
@@ -28,6 +31,7 @@ mod usage;
 use flow::{Flow, Visit};
 use heddle_ir::{self as ir, BinaryOp, Effect, SecondaryMap, Type};
 use heddle_target::Target;
+use packing::Packing;
 use usage::Usage;
 
 use crate::lir::{self, Builder, Op, Terminator, Ty, Value, Values};
@@ -37,6 +41,7 @@ struct Legalizer<'a> {
     target: Target,
     b: Builder,
     usage: Usage,
+    packing: Packing,
     /// Where each value's parts lie in `pool`. A `Call` or `Gather` has those of all its results.
     ranges: SecondaryMap<ir::Value, (u32, u32)>,
     pool: Vec<Value>,
@@ -64,6 +69,7 @@ pub fn run(
         target,
         b: Builder::new(target, 2 * size),
         usage: Usage::new(&source, &flow),
+        packing: Packing::new(&source, &flow, target.register_lanes()),
         ranges: SecondaryMap::with_capacity(source.values.len()),
         pool: Vec::with_capacity(2 * size),
         blocks: SecondaryMap::new(),
@@ -92,6 +98,8 @@ impl Legalizer<'_> {
                 if ty.is_bool() && ty.is_vector() {
                     let wide = self.usage.prefers_64_bit_lanes(param);
                     (count, part) = (count << u8::from(wide), self.mask_type(wide));
+                } else if self.packing.is_packed(self.source, param) {
+                    count = self.packed_count(ty);
                 }
                 let parts = self.each(count, |this, _| this.b.add_param(legal, part));
                 self.define(param, &parts);
@@ -136,6 +144,8 @@ impl Legalizer<'_> {
                     let ty = self.source.ty(param);
                     args.extend(if ty.is_bool() && ty.is_vector() {
                         self.mask(arg, self.has_64_bit_lanes(param))
+                    } else if self.is_packed(param) {
+                        self.packed(arg)
                     } else {
                         self.parts_or_undef(arg)
                     });
@@ -190,6 +200,14 @@ impl Legalizer<'_> {
             let parts = self.floating(value, self.source.ty(value));
             self.define(value, &parts);
         }
+        let parts = self.defined_parts(value);
+        match self.is_packed(value) {
+            true => self.unpack(self.source.ty(value), &parts, self.usage.is_signed(value)),
+            false => parts,
+        }
+    }
+
+    fn defined_parts(&self, value: ir::Value) -> Values {
         let (start, count) = self.ranges[value];
         Values::from_slice(&self.pool[start as usize..][..count as usize])
     }
@@ -251,6 +269,7 @@ impl Legalizer<'_> {
         let legal = Ty::of(ty);
         let from = args.first().map_or(ty, |&arg| self.source.ty(arg));
         match op {
+            _ if self.packing.is_packed(self.source, value) => self.packed_instruction(value),
             ir::Op::Unary(op) if ty.is_float() => {
                 self.map(args, |this, [a]| this.b.unary(op, legal, a))
             }

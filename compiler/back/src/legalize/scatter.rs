@@ -25,6 +25,10 @@ impl Legalizer<'_> {
         let sites = &self.sites(args, scale, self.source.ty(args[3]), fields.len());
         if let Indices::Constant(_) = sites.indices {
             let full = |this: &mut Self| {
+                if sites.record_bytes() < 4 && sites.step() == Some(sites.record_bytes() as i64) {
+                    this.scatter_dense_bytes(sites, &fields);
+                    return Values::new();
+                }
                 let (columns, addresses) =
                     (this.columns(sites, &fields), this.all_addresses(sites));
                 match sites.word_offsets().filter(|_| sites.record_bytes().is_multiple_of(4)) {
@@ -40,19 +44,42 @@ impl Legalizer<'_> {
         Values::new()
     }
 
+    /// Records of under four bytes that follow each other, such as pixels. Four make whole words.
+    fn scatter_dense_bytes(&mut self, sites: &Sites, fields: &[Values]) {
+        let (size, quads) = (sites.record_bytes(), self.register_lanes() / 4);
+        let mut words: Vec<Pick> = Vec::new();
+        for part in 0..fields[0].len() {
+            let records = self.joined(sites.ty, fields, part);
+            let squeezed =
+                self.b.permute_bytes(records, |byte| byte % 16 / size * 4 + byte % 16 % size);
+            let word = |word: usize| Some((squeezed, (word / size * 4 + word % size) as u8));
+            words.extend((0..quads * size).map(word));
+        }
+        let Indices::Constant(offsets) = &sites.indices else { unreachable!("they have a step") };
+        let base = self.b.address(sites.base);
+        for (first, count) in pieces(words.len(), self.register_lanes()) {
+            let address = self.b.displace(base, offsets[0].wrapping_add(4 * first as i64));
+            self.store_words(address, &words[first..][..count]);
+        }
+    }
+
+    /// One part of these fields, side by side in each word.
+    fn joined(&mut self, field: ir::Type, fields: &[Values], part: usize) -> Value {
+        let (ty, mut word) = (Ty::I32S, fields[fields.len() - 1][part]);
+        for lower in fields.iter().rev().skip(1) {
+            let high = self.b.imm(BinaryOp::Shl, ty, word, field.bits().into());
+            let low = self.b.extend(ty, lower[part], field.bits(), false);
+            word = self.b.binary(BinaryOp::Or, ty, high, low);
+        }
+        word
+    }
+
     fn columns(&mut self, sites: &Sites, fields: &[Values]) -> Vec<Column> {
-        let (bytes, ty) = (sites.ty.bytes() as usize, Ty::I32S);
+        let bytes = sites.ty.bytes() as usize;
         let column = |(start, size): (usize, usize)| {
             let fields = &fields[start / bytes..(start + size) / bytes];
-            let parts = self.each(fields[0].len(), |this, part| {
-                let mut word = fields[fields.len() - 1][part];
-                for field in fields.iter().rev().skip(1) {
-                    let high = this.b.imm(BinaryOp::Shl, ty, word, sites.ty.bits().into());
-                    let low = this.b.extend(ty, field[part], sites.ty.bits(), false);
-                    word = this.b.binary(BinaryOp::Or, ty, high, low);
-                }
-                word
-            });
+            let parts =
+                self.each(fields[0].len(), |this, part| this.joined(sites.ty, fields, part));
             Column { start, size, parts }
         };
         pieces(sites.record_bytes(), bytes.max(4)).map(column).collect()

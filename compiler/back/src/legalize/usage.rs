@@ -6,6 +6,7 @@
 
 use heddle_ir::{BinaryOp, CastOp, CompareOp, EntityRef, Function, Op, Type, Value};
 
+use super::classes::Classes;
 use super::flow::Flow;
 
 #[derive(Clone, Copy, Default)]
@@ -13,14 +14,13 @@ struct Uses {
     splat: bool,
     not_splat: bool,
     signed: bool,
-    /// For a class of masks: the uses and definitions with 64-bit lanes, less those with narrower.
-    votes: i32,
 }
 
 pub struct Usage {
     uses: Vec<Uses>,
-    /// Masks that meet in logic or in block parameters are one class, as a union-find forest.
-    class: Vec<u32>,
+    /// Masks that meet in logic or in block parameters are one class. Its votes are the uses and
+    /// definitions with 64-bit lanes, less those with narrower.
+    masks: Classes,
 }
 
 fn is_mask(ty: Type) -> bool {
@@ -36,8 +36,7 @@ fn reads_sign(op: Op) -> bool {
 impl Usage {
     pub fn new(func: &Function, flow: &Flow) -> Self {
         let count = func.values.len();
-        let mut usage =
-            Self { uses: vec![Uses::default(); count], class: (0..count as u32).collect() };
+        let mut usage = Self { uses: vec![Uses::default(); count], masks: Classes::new(count) };
         for block in flow.blocks() {
             let block = &func.blocks[block];
             block.insts.iter().for_each(|&value| usage.visit(func, value));
@@ -45,7 +44,7 @@ impl Usage {
             for edge in block.term.edges() {
                 for (&param, &arg) in func.blocks[edge.block].params.iter().zip(&edge.args) {
                     if is_mask(func.ty(param)) && !func.op(arg).is_floating() {
-                        usage.unite(param, arg);
+                        usage.masks.unite(param, arg);
                     }
                 }
             }
@@ -64,7 +63,7 @@ impl Usage {
                 continue;
             }
             match inst.op {
-                _ if is_mask(inst.ty) => self.unite(value, arg),
+                _ if is_mask(inst.ty) => self.masks.unite(value, arg),
                 Op::Select | Op::Cast(_) | Op::MaskedLoad => self.vote(arg, inst.ty),
                 Op::MaskedStore => self.vote(arg, func.ty(inst.args[1])),
                 _ => {}
@@ -75,32 +74,13 @@ impl Usage {
         }
     }
 
-    fn root(&mut self, value: Value) -> usize {
-        let mut index = value.index();
-        while self.class[index] as usize != index {
-            self.class[index] = self.class[self.class[index] as usize];
-            index = self.class[index] as usize;
-        }
-        index
-    }
-
-    fn unite(&mut self, a: Value, b: Value) {
-        let (a, b) = (self.root(a), self.root(b));
-        if a != b {
-            self.class[a] = b as u32;
-            self.uses[b].votes += self.uses[a].votes;
-        }
-    }
-
     fn vote(&mut self, mask: Value, ty: Type) {
-        let root = self.root(mask);
-        self.uses[root].votes += if ty.bits() == 64 { 1 } else { -1 };
+        self.masks.vote(mask, if ty.bits() == 64 { 1 } else { -1 });
     }
 
     /// Whether a mask that is free to choose should have 64-bit lanes.
     pub fn prefers_64_bit_lanes(&mut self, mask: Value) -> bool {
-        let root = self.root(mask);
-        self.uses[root].votes > 0
+        self.masks.votes(mask) > 0
     }
 
     pub fn is_only_splat(&self, value: Value) -> bool {

@@ -136,7 +136,16 @@ impl Builder {
 
     fn create(&mut self, block: Block, op: Op, ty: Ty, args: &[Value]) -> Value {
         let (effect, part, phase) = (Effect::None, self.part, self.phase);
-        self.func.values.push(Inst { op, ty, effect, part, block, phase, args: args.into() })
+        self.func.values.push(Inst {
+            op,
+            ty,
+            effect,
+            part,
+            zero_bits: 0,
+            block,
+            phase,
+            args: args.into(),
+        })
     }
 
     fn floating(&mut self, op: Op, ty: Ty) -> Value {
@@ -238,6 +247,10 @@ impl Builder {
             self.local.push(key);
         }
         let value = self.create(block, op, ty, args);
+        // A sorting network is deeper than any search up the graph.
+        if matches!(op, Op::Binary(BinaryOp::UMin | BinaryOp::UMax)) {
+            self.func.values[value].zero_bits = self.zero_bits(ty, value) as u8;
+        }
         self.func.blocks[block].insts.push(value);
         value
     }

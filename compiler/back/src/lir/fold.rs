@@ -249,6 +249,7 @@ impl Builder {
         use Conversion::*;
         let ty = match conversion {
             SingleToInt | DoubleToInt | ToHalves => Ty::I32S,
+            Conversion::BytesToShorts { .. } | Conversion::ShortsToWords { .. } => Ty::I32S,
             SignExtend | ZeroExtend | DoubleToLong => Ty::I64S,
             IntToSingle | UnsignedToSingle | DoubleToSingle | FromHalves => Ty::F32S,
             IntToDouble | SingleToDouble => Ty::F64S,

@@ -13,7 +13,7 @@ pub use build::{Address, Builder};
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 pub use frame::{MAX_FRAME_BYTES, Stashes};
 use heddle_ir::Effect;
-pub use op::{Conversion, Lane, MemoryOp, Op, Shuffle, Ty, WORDS, Words};
+pub use op::{Conversion, Lane, MemoryOp, Op, PackedOp, Shuffle, Ty, WORDS, Words};
 use smallvec::SmallVec;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -42,6 +42,8 @@ pub struct Inst {
     pub effect: Effect,
     /// Which register's worth of work-items it serves. Only a hint for the scheduler.
     pub part: u8,
+    /// How many top bits of each lane were found to be zero when it was made.
+    pub zero_bits: u8,
     /// The entry for a floating value.
     pub block: Block,
     /// Accesses run in the order of their phases, and in any order within one.

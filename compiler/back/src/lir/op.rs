@@ -121,6 +121,32 @@ pub enum Conversion {
     FromHalves,
     /// AVX2 only: to zero-extended 32-bit lanes.
     ToHalves,
+    BytesToShorts {
+        signed: bool,
+    },
+    ShortsToWords {
+        signed: bool,
+    },
+}
+
+/// What lanes of 8 or 16 bits can do. Products and shifts need 16.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum PackedOp {
+    Add,
+    Sub,
+    Mul,
+    SMin,
+    SMax,
+    UMin,
+    UMax,
+    /// These three take no sign. An average rounds up.
+    Average,
+    AddSaturated,
+    SubSaturated,
+    /// These three have one operand, and their count.
+    Shl(u8),
+    LShr(u8),
+    AShr(u8),
 }
 
 /// Rearrangements of 32-bit words that are one instruction each. The first five stay within each
@@ -186,7 +212,7 @@ pub enum MemoryOp {
     Broadcast,
     /// AVX2 only: 128 bits into each quad.
     BroadcastQuad,
-    /// The low 4, 8 or 16 bytes of a vector. The rest are unspecified.
+    /// The low 4, 8, 16 or 32 bytes of a vector. The rest are unspecified.
     LoadLow(u8),
     /// (vector): replaces piece `at` of its pieces of this size. Pieces under 16 bytes lie in the
     /// low 128 bits and leave the others unspecified.
@@ -235,6 +261,8 @@ pub enum Op {
     /// A vector is shifted by one scalar count, or with AVX2 by a vector of counts. Those counts are
     /// in range, and a scalar's is taken modulo the width. No divisor is 0, nor -1 if signed.
     Binary(BinaryOp),
+    /// On lanes of this many bytes.
+    Packed(PackedOp, u8),
     /// (a, b): `!a & b`.
     AndNot,
     /// (a, b): the 64-bit products of the low words of each 64-bit lane.
@@ -273,7 +301,7 @@ pub enum Op {
     PermuteWords,
     /// AVX-512 only. (a, b, indices): any word of `a` followed by `b` into each word.
     PermuteBoth,
-    /// (a, indices): any byte of the same 128 bits into each byte.
+    /// (a, indices): any byte of the same 128 bits into each byte, or zero for an index of 128.
     PermuteBytes,
 
     /// (value): copies its low bytes, this many, to a place of their own in the frame.

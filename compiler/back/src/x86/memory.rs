@@ -69,6 +69,12 @@ impl Selector<'_> {
             MemoryOp::BroadcastQuad => self.emit(VEX_Vbroadcastf128_ymm_m128, &[out, memory]),
             MemoryOp::LoadLow(4) => self.emit(VEX_Vmovss_xmm_m32, &[low, memory]),
             MemoryOp::LoadLow(8) => self.emit(VEX_Vmovsd_xmm_m64, &[low, memory]),
+            MemoryOp::LoadLow(32) => {
+                self.emit(
+                    EVEX_Vmovups_ymm_k1z_ymmm256,
+                    &[Arg::Def(self.def(value), Size::Half), memory],
+                );
+            }
             MemoryOp::LoadLow(_) => self.emit(VEX_Vmovups_xmm_xmmm128, &[low, memory]),
             MemoryOp::LoadPiece { bytes, at } => {
                 let (code, size) = match bytes {

@@ -14,6 +14,7 @@ mod integer;
 mod masks;
 mod memory;
 mod operand;
+mod packed;
 mod select;
 mod spill;
 mod stub;

@@ -114,6 +114,7 @@ impl Selector<'_> {
                 self.emit(by_width(ty, codes), &[out, source, imm8(count)]);
             }
             Op::Binary(op) => self.three_address(value, binary_code(op, ty), op.is_commutative()),
+            Op::Packed(op, bytes) => self.packed(value, op, bytes),
             Op::AndNot => self.three_address(value, VEX_Vpandn_ymm_ymm_ymmm256, false),
             Op::MulEven { signed: true } => {
                 self.three_address(value, VEX_Vpmuldq_ymm_ymm_ymmm256, true)
@@ -170,7 +171,7 @@ impl Selector<'_> {
         self.emit(code, &args[..3 + usize::from(last.is_some())]);
     }
 
-    fn three_address(&mut self, value: Value, code: Code, commutes: bool) {
+    pub fn three_address(&mut self, value: Value, code: Code, commutes: bool) {
         let (a, b) = (self.func.arg(value, 0), self.func.arg(value, 1));
         if !commutes {
             return self.with_operands(code, value, [a, b], None);
@@ -336,6 +337,10 @@ impl Selector<'_> {
             Conversion::SingleToInt => (VEX_Vcvttps2dq_ymm_ymmm256, Full, Full),
             Conversion::SignExtend => (VEX_Vpmovsxdq_ymm_xmmm128, Full, Half),
             Conversion::ZeroExtend => (VEX_Vpmovzxdq_ymm_xmmm128, Full, Half),
+            Conversion::BytesToShorts { signed: true } => (VEX_Vpmovsxbw_ymm_xmmm128, Full, Half),
+            Conversion::BytesToShorts { signed: false } => (VEX_Vpmovzxbw_ymm_xmmm128, Full, Half),
+            Conversion::ShortsToWords { signed: true } => (VEX_Vpmovsxwd_ymm_xmmm128, Full, Half),
+            Conversion::ShortsToWords { signed: false } => (VEX_Vpmovzxwd_ymm_xmmm128, Full, Half),
             Conversion::IntToDouble => (VEX_Vcvtdq2pd_ymm_xmmm128, Full, Half),
             Conversion::SingleToDouble => (VEX_Vcvtps2pd_ymm_xmmm128, Full, Half),
             Conversion::DoubleToSingle => (VEX_Vcvtpd2ps_xmm_ymmm256, Half, Full),
