@@ -54,6 +54,8 @@ pub struct Settings {
     pub backend: Option<Backend>,
     /// Whether `avx2` uses AVX-512 on a CPU that has it. `None` is where that pays.
     pub avx512: Option<bool>,
+    /// The device says that it is a GPU, for programs that refuse a CPU or treat it worse.
+    pub poses_as_gpu: bool,
     pub log: LevelFilter,
     /// A wild access in a kernel fails its event instead of ending the process.
     pub traps: bool,
@@ -91,6 +93,7 @@ impl Default for Settings {
             threads: None,
             backend: None,
             avx512: None,
+            poses_as_gpu: false,
             log: LevelFilter::Off,
             traps: true,
             perf: false,
@@ -125,6 +128,10 @@ const VARIABLES: &[Variable] = &[
         Backend::from_name(text).map(|backend| settings.backend = Some(backend))
     }),
     ("HEDDLE_AVX512", "0 or 1", |settings, text| switch(text).map(|on| settings.avx512 = Some(on))),
+    ("HEDDLE_DEVICE_TYPE", "cpu or gpu", |settings, text| {
+        let kind = ["cpu", "gpu"].into_iter().find(|kind| kind.eq_ignore_ascii_case(text));
+        kind.map(|kind| settings.poses_as_gpu = kind == "gpu")
+    }),
     ("HEDDLE_LOG", "off, error, warn, info, debug or trace", |settings, text| {
         text.parse().ok().map(|level| settings.log = level)
     }),
@@ -301,6 +308,7 @@ mod tests {
             ("HEDDLE_THREADS", "-1"),
             ("HEDDLE_BACKEND", "two\nlines"),
             ("HEDDLE_LOG", "loud"),
+            ("HEDDLE_DEVICE_TYPE", "fpga"),
             ("HEDDLE_TRAPS", "maybe"),
         ] {
             let (settings, complaints) = parse(&[pair]);

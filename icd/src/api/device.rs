@@ -30,16 +30,23 @@ impl Device {
         &ROOT
     }
 
+    pub fn kind() -> cl::cl_device_type {
+        match heddle_runtime::Settings::from_environment().poses_as_gpu {
+            true => cl::CL_DEVICE_TYPE_GPU,
+            false => cl::CL_DEVICE_TYPE_CPU,
+        }
+    }
+
     pub fn check_type(wanted: cl::cl_device_type) -> ClResult {
-        const OURS: cl::cl_device_type = cl::CL_DEVICE_TYPE_CPU | cl::CL_DEVICE_TYPE_DEFAULT;
-        const KNOWN: cl::cl_device_type = OURS
+        const KNOWN: cl::cl_device_type = cl::CL_DEVICE_TYPE_DEFAULT
+            | cl::CL_DEVICE_TYPE_CPU
             | cl::CL_DEVICE_TYPE_GPU
             | cl::CL_DEVICE_TYPE_ACCELERATOR
             | cl::CL_DEVICE_TYPE_CUSTOM;
         // Bindings that hold `CL_DEVICE_TYPE_ALL` in a signed 32-bit integer extend it with ones.
         let all = wanted & cl::CL_DEVICE_TYPE_ALL == cl::CL_DEVICE_TYPE_ALL;
         ensure(all || (wanted != 0 && wanted & !KNOWN == 0), cl::CL_INVALID_DEVICE_TYPE)?;
-        ensure(wanted & OURS != 0, cl::CL_DEVICE_NOT_FOUND)
+        ensure(wanted & (Self::kind() | cl::CL_DEVICE_TYPE_DEFAULT) != 0, cl::CL_DEVICE_NOT_FOUND)
     }
 
     pub fn partition_kinds(&self) -> &'static [cl::cl_device_partition_property] {

@@ -113,7 +113,7 @@ fn uuid(text: &str) -> Info {
 
 fn identity(name: cl::cl_device_info) -> Option<Info> {
     Some(match name {
-        cl::CL_DEVICE_TYPE => cl::CL_DEVICE_TYPE_CPU.into(),
+        cl::CL_DEVICE_TYPE => Device::kind().into(),
         cl::CL_DEVICE_PLATFORM => platform::handle().into(),
         cl::CL_DEVICE_NAME => Info::text(format!("{} on {}", platform::NAME, Machine::cpu_name())),
         cl::CL_DEVICE_VENDOR => Info::text(platform::NAME),

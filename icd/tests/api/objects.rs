@@ -25,6 +25,22 @@ fn names_are_what_clients_parse() {
 }
 
 #[test]
+fn the_device_is_of_the_type_that_the_setting_names() {
+    for setting in ["", "cpu", "GPU"] {
+        isolated(&[("HEDDLE_DEVICE_TYPE", setting)], || {
+            let (own, other) = match std::env::var("HEDDLE_DEVICE_TYPE").unwrap().as_str() {
+                "GPU" => (CL_DEVICE_TYPE_GPU, CL_DEVICE_TYPE_CPU),
+                _ => (CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_GPU),
+            };
+            let find = |kind| cl!(clGetDeviceIDs(null_mut(), kind, 0, null_mut(), &mut 0));
+            assert_eq!([find(own), find(other)], [CL_SUCCESS, CL_DEVICE_NOT_FOUND]);
+            assert_eq!(query!(u64, clGetDeviceInfo(device(), CL_DEVICE_TYPE)), own);
+            Client::new().check_still_works();
+        });
+    }
+}
+
+#[test]
 fn stale_foreign_and_mistyped_handles_are_errors() {
     isolated(&[], || {
         let client = Client::new();
