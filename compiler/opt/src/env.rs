@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use heddle_ir::{
-    FuncId, Function, Global, GlobalId, Op, PrimaryMap, Space, SubGroupUse, Type, Value,
+    FuncId, Function, Global, GlobalId, Op, PrimaryMap, Space, SubGroupUse, Type, Value, edit,
 };
 use rustc_hash::FxHashMap;
 
@@ -18,8 +18,10 @@ pub const INDEX_LIMIT: u64 = 1 << 30;
 #[derive(Clone, Debug)]
 pub struct Object<'m> {
     pub space: Space,
-    /// How many bytes may be read even where the source would not.
-    pub readable: u64,
+    /// In bytes, where it is known. They may be read even where the source would not.
+    pub size: Option<u64>,
+    /// What a copy of it must be aligned to.
+    pub align: u32,
     /// Objects of different classes never overlap.
     pub class: u32,
     pub contents: Contents<'m>,
@@ -31,8 +33,8 @@ pub enum Contents<'m> {
     Unknown,
     /// Always this variable's initial value.
     Initial(&'m Global),
-    /// An image descriptor that starts with this channel order and type.
-    Format([u32; 2]),
+    /// An image descriptor that starts with this channel order and type, and points to this object.
+    Image([u32; 2], GlobalId),
 }
 
 /// Where generated code finds an object. Offsets are in bytes.
@@ -68,6 +70,8 @@ pub struct Env<'m> {
     pub objects: PrimaryMap<GlobalId, Object<'m>>,
     /// Bounds on the function's leading parameters.
     pub ranges: Vec<Interval>,
+    /// Whether the facts give the global size, so that the ids take all values within their bounds.
+    pub knows_range: bool,
     /// A function that is not listed may write any memory, and does nothing more.
     pub callees: Rc<FxHashMap<FuncId, Effects>>,
     /// The operations of all functions that the kernel still calls, and the most private memory
@@ -89,7 +93,8 @@ impl<'m> Env<'m> {
     /// Adds an object that overlaps no other.
     pub fn add_object(&mut self, space: Space, home: Home) -> GlobalId {
         let class = self.objects.len() as u32;
-        self.objects.push(Object { space, readable: 0, class, contents: Contents::Unknown, home })
+        let contents = Contents::Unknown;
+        self.objects.push(Object { space, size: None, align: 1, class, contents, home })
     }
 
     /// Takes over `objects` from another environment, and makes `func` call them by their new names.
@@ -99,6 +104,19 @@ impl<'m> Env<'m> {
             renamed.insert(id, self.add_object(other.objects[id].space, other.objects[id].home));
         }
         func.rename_globals(|id| renamed.get(&id).copied().unwrap_or(id));
+    }
+
+    /// Those in local memory that a function names.
+    pub fn local_objects(&self, func: &Function) -> Vec<GlobalId> {
+        let mut objects = Vec::new();
+        for value in edit::used_values(func, |op| matches!(op, Op::Global(_))) {
+            if let Op::Global(id) = func.op(value)
+                && self.objects[id].space == Space::Local
+            {
+                objects.push(id);
+            }
+        }
+        objects
     }
 
     pub fn address(&self, func: &mut Function, object: GlobalId) -> Value {

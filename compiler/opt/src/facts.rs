@@ -44,8 +44,20 @@ pub enum ArgumentFact {
     Value(u64),
     /// Buffers that may overlap have the same number, which is below the number of arguments.
     Buffer(u32),
-    /// The channel order and type.
-    Image([u32; 2]),
+    /// The bytes of a `local` argument.
+    Local(u64),
+    /// The channel order and type, and a number that its pixels have like a buffer.
+    Image([u32; 2], u32),
+}
+
+impl ArgumentFact {
+    /// The number that it shares with all that it may overlap.
+    pub fn overlap(self) -> Option<u32> {
+        match self {
+            Self::Buffer(number) | Self::Image(_, number) => Some(number),
+            _ => None,
+        }
+    }
 }
 
 /// The launch block: offsets in bytes. Numbers and addresses are `u64`.

@@ -22,6 +22,7 @@ pub mod facts;
 pub mod interval;
 pub mod item;
 pub mod limits;
+pub mod local;
 pub mod pipeline;
 pub mod plan;
 pub mod private;

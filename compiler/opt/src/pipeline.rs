@@ -1,6 +1,6 @@
 //! The order of all passes, from a kernel to the functions that a back end takes.
 //!
-//! [`run`] is the whole list. Three parts of it have a function below, since they run more than
+//! [`run`] is the whole list. Four parts of it have a function below, since they run more than
 //! once: for each callee, for each form that the planner weighs, and for each finished function.
 
 use heddle_ir::edit::{self, reducible, sroa};
@@ -13,13 +13,16 @@ use crate::bind::{self, Bound, inline, work_items};
 use crate::env::Env;
 use crate::facts::Input;
 use crate::limits::{Error, MAX_ARENA};
-use crate::plan::{self, Decision, Loops, Lowered, Order, Plan, Request, tile, walks};
+use crate::local::{alone, mirror, transpose, volatile};
+use crate::plan::{self, Decision, Loops, Lowered, Order, Plan, Request, distribute, tile, walks};
 use crate::private;
 use crate::regions::keep::Kept;
 use crate::regions::{self, ItemLoop};
 use crate::scalar::{
-    addresses, clean, counters, divide, licm, narrow, promote, promote_slots, rotate, unroll,
+    addresses, choices, clean, counters, demote, divide, fields, fuse, licm, narrow, promote,
+    promote_slots, retries, rotate, trips, unroll,
 };
+use crate::vectorize::components;
 
 /// How many levels of a loop nest may be unrolled.
 const UNROLL_ROUNDS: usize = 4;
@@ -29,15 +32,25 @@ pub fn run<'m>(input: Input<'m>, request: &Request) -> Result<Stages<'m>, Error>
     let mut kernel = bind::arguments(input);
     promote_slots(&mut kernel.func, &kernel.env);
     let mut callees = inline::run(&mut kernel, input.module, request.quick)?;
-    work_items::run(&mut kernel, &mut callees, input);
+    if alone::run(&mut kernel, &mut callees, input.facts) {
+        promote_slots(&mut kernel.func, &kernel.env);
+    }
+    work_items::run(&mut kernel, &mut callees, input.facts);
     bind::launch_block(&mut kernel, input.facts);
     clean(&mut kernel.func, &kernel.env);
 
     // Optimize, as one work-item sees it.
-    optimize(&mut kernel.func, &kernel.env, request.quick);
+    restructure(&mut kernel.func, &kernel.env, request.quick);
     // Unrolling may have made more offsets constant.
     if bind::launch_block(&mut kernel, input.facts) {
         clean(&mut kernel.func, &kernel.env);
+    }
+    if !request.quick {
+        mirror::run(&mut kernel, &callees, input.facts);
+        refine(&mut kernel.func, &kernel.env);
+        if transpose::run(&mut kernel, &callees) {
+            clean(&mut kernel.func, &kernel.env);
+        }
     }
     kernel.func = edit::compact(&kernel.func);
     log::trace!("{}", kernel.func);
@@ -45,7 +58,10 @@ pub fn run<'m>(input: Input<'m>, request: &Request) -> Result<Stages<'m>, Error>
     // The ranges are those of the kernel's own parameters.
     let callee_env = Env { ranges: Vec::new(), ..kernel.env.clone() };
     for callee in callees.functions.values_mut() {
-        optimize(callee, &callee_env, request.quick);
+        restructure(callee, &callee_env, request.quick);
+        if !request.quick {
+            refine(callee, &callee_env);
+        }
     }
     callees.summarize(&mut kernel.env);
 
@@ -107,16 +123,19 @@ pub fn run<'m>(input: Input<'m>, request: &Request) -> Result<Stages<'m>, Error>
     Ok(Stages { kernel, loops, sweeps, output: Output { functions, entry, summary } })
 }
 
-/// For a scalar function whose calls are inlined.
-fn optimize(func: &mut Function, env: &Env, quick: bool) {
+/// Reshapes the loops and the private arrays of a scalar function whose calls are inlined.
+fn restructure(func: &mut Function, env: &Env, quick: bool) {
     reducible::run(func);
     if quick {
         return;
     }
+    if retries::run(func) | volatile::run(func, env) {
+        clean(func, env);
+    }
     if rotate::run(func) {
         clean(func, env);
     }
-    if counters::rebase(func, env) {
+    if counters::rebase(func, env) | trips::run(func, env) {
         clean(func, env);
         narrow::run(func, env);
         clean(func, env);
@@ -131,10 +150,18 @@ fn optimize(func: &mut Function, env: &Env, quick: bool) {
             clean(func, env);
         }
     }
+    if choices::run(func, env) {
+        clean(func, env);
+        promote_slots(func, env);
+    }
+}
+
+/// What follows that. It uses ranges, which make like code differ where it was unrolled.
+fn refine(func: &mut Function, env: &Env) {
     licm::run(func, env);
     narrow::run(func, env);
     clean(func, env);
-    if promote::run(func, env) {
+    if fuse::run(func) | promote::run(func, env) {
         clean(func, env);
     }
 }
@@ -144,16 +171,31 @@ pub fn lower_for_tile<'m>(item_loop: &ItemLoop, env: &Env<'m>, plan: Plan) -> Lo
     let mut func = plan.order.reorder(item_loop);
     let (mut env, mut arena) = (plan.order.environment(item_loop, env), item_loop.arena);
     env.spans_sub_groups = plan.tile.lanes > env.sub_group_size;
+    if let Loops::Vectorized(_) = plan.loops {
+        fields::run(&mut func, &env);
+        clean(&mut func, &env);
+    }
     let own_objects = private::lay_out_for_tile(&mut func, plan.tile, &mut env, &mut arena);
     // The ids are now quotients and remainders, most of which cancel.
     if plan.order == Order::Linear {
         clean(&mut func, &env);
         narrow::run(&mut func, &env);
     }
-    let speculation = tile::speculate(&mut func, &env, plan.tile, plan.split);
-    let guard = tile::guard(&func, &speculation.conditions, &env);
+    let mut speculation = tile::speculate(&mut func, &env, plan.tile, plan.split);
+    let mut guard = tile::guard(&func, &speculation.conditions, &env);
     if speculation.restated {
         clean(&mut func, &env);
+        // Without its clamps, a loop over a window makes the same trips in all lanes.
+        if plan.split && counters::rebase(&mut func, &env) {
+            clean(&mut func, &env);
+            let further = tile::speculate(&mut func, &env, plan.tile, true);
+            guard = tile::both(guard, tile::guard(&func, &further.conditions, &env));
+            speculation.depends_on_width |= further.depends_on_width;
+            clean(&mut func, &env);
+        }
+    }
+    if plan.tile.lanes > 1 {
+        demote::run(&mut func, &env);
     }
     let varying = tile::varying_params(&func);
     addresses::run(&mut func, &env, &varying);
@@ -166,7 +208,16 @@ pub fn lower_for_tile<'m>(item_loop: &ItemLoop, env: &Env<'m>, plan: Plan) -> Lo
         clean(&mut func, &env);
         licm::run(&mut func, &env);
     }
+    if let Loops::Distributed(words) = plan.loops {
+        distribute::run(&mut func, &env, words.into());
+        clean(&mut func, &env);
+    }
     tile::sink(&mut func, &item_loop.saved_arrays);
+    if let Loops::Components(lanes) = plan.loops
+        && components::run(&mut func, &env, lanes)
+    {
+        clean(&mut func, &env);
+    }
     let (restated, depends_on_width) = (speculation.restated, speculation.depends_on_width);
     Lowered { func, env, own_objects, guard, restated, depends_on_width, arena }
 }

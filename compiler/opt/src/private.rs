@@ -95,6 +95,15 @@ impl Usage {
     }
 }
 
+/// The distance in elements between runs of this many. Those that lie a large power of two apart
+/// would compete for one cache set, so it becomes an odd number of lines.
+pub fn pitch(elements: u64) -> u64 {
+    match elements {
+        ..LARGE_PITCH => elements,
+        _ => elements.next_multiple_of(LINE_WORDS) | LINE_WORDS,
+    }
+}
+
 /// Replaces the chosen slots. `item` numbers the work-item, below `items`, and `allocate` gives the
 /// address of memory for them all.
 pub fn lay_out(
@@ -110,10 +119,7 @@ pub fn lay_out(
     if slots.is_empty() {
         return;
     }
-    // Elements that lie a large power of two apart would compete for one cache set, so the
-    // distance becomes an odd number of lines.
-    let is_large = items >= LARGE_PITCH;
-    let pitch = if is_large { items.next_multiple_of(LINE_WORDS) | LINE_WORDS } else { items };
+    let pitch = pitch(items);
     let element = |slot: Slot| match slot_uses.usage[slot] {
         Usage::Elements(size) if chosen(slot) => size,
         _ => None,

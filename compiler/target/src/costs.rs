@@ -32,6 +32,9 @@ pub struct Throughput {
     pub sequential_share: f64,
     /// The operations among which the core finds independent work.
     pub window: f64,
+    /// It keeps this many operations decoded, and fetches this many others in a cycle.
+    pub cached_operations: f64,
+    pub fetch: f64,
 }
 
 #[derive(Debug)]
@@ -94,7 +97,7 @@ pub struct Operations {
     pub combined_atomic: Operation,
     /// For each work-item, of an atomic on local memory, which takes no lock.
     pub local_atomic_stores: f64,
-    /// For each lane, to loop over such atomics.
+    /// For each lane, to take its operands out of vectors.
     pub local_atomic_loop: f64,
 }
 
@@ -108,6 +111,10 @@ pub struct Memory {
     pub far_stride: u64,
     /// The share of lanes that then miss a line, outside loops.
     pub far_misses: f64,
+    /// Lines that lie a multiple of so many bytes apart compete for a set of the first cache, which
+    /// holds this many.
+    pub set_period: u64,
+    pub ways: f64,
     /// What a mask adds, in vector operations.
     pub masked_load: f64,
     pub masked_store: f64,
@@ -129,6 +136,8 @@ pub struct Memory {
     /// For each vector operation whose value is spilled.
     pub spill_loads: f64,
     pub spill_stores: f64,
+    /// The share of time that waiting for reloads adds, if all values are spilled.
+    pub spill_delay: f64,
 }
 
 #[derive(Debug)]
@@ -157,6 +166,8 @@ pub(crate) const ZEN_3: Costs = Costs {
         overlapped_share: 0.8,
         sequential_share: 0.2,
         window: 90.0,
+        cached_operations: 4000.0,
+        fetch: 2.0,
     },
     latencies: Latencies {
         square_root: 14.0,
@@ -178,21 +189,23 @@ pub(crate) const ZEN_3: Costs = Costs {
         division_by_constant: Operation::of(4.0),
         vector_division: Operation { count: 10.0, stall: 9.0 },
         vector_division_by_uniform: Operation::of(9.0),
-        vector_long_division: Operation { count: 16.0, stall: 28.0 },
+        vector_long_division: Operation { count: 9.0, stall: 5.0 },
         vector_long_emulation: Operation::of(7.0),
         vector_emulation: Operation::of(6.0),
         vector_rotation: Operation::of(2.4),
         vector_logic: Operation::of(0.65),
         atomic: Operation { count: 6.0, stall: 20.0 },
         combined_atomic: Operation { count: 7.0, stall: 30.0 },
-        local_atomic_stores: 1.5,
-        local_atomic_loop: 5.0,
+        local_atomic_stores: 1.0,
+        local_atomic_loop: 2.0,
     },
     memory: Memory {
         line_bytes: 64,
         missed_line: 5.0,
         far_stride: 256,
         far_misses: 0.5,
+        set_period: 4096,
+        ways: 8.0,
         masked_load: 1.0,
         masked_store: 3.0,
         test_vectors: 6.0,
@@ -205,6 +218,7 @@ pub(crate) const ZEN_3: Costs = Costs {
         piece_address: 1.8,
         spill_loads: 0.8,
         spill_stores: 0.5,
+        spill_delay: 0.3,
     },
     control: Control {
         misprediction: 16.0,

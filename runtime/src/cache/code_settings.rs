@@ -10,8 +10,10 @@ use crate::{FirstCode, Kernel, Settings, device};
 
 /// How many launches the first code for a kernel is planned for.
 const EXPECTED_LAUNCHES: f64 = 16.0;
-/// A kernel of this many operations is worth quick code for a launch of up to so many work-items.
-const LARGE_KERNEL: usize = 20_000;
+/// A kernel of at least this many operations is worth quick code for a launch that has only one
+/// work-item for each so many of them, and no more than so many in all.
+const LARGE_KERNEL: usize = 2_000;
+const OPERATIONS_PER_ITEM: f64 = 80.0;
 const TINY_LAUNCH: f64 = 256.0;
 
 /// The settings that decide what code is made.
@@ -89,15 +91,17 @@ impl CodeSettings {
     /// For code that a launch of so many work-items has to wait for.
     pub fn effort(self, kernel: &Kernel, items: f64) -> Effort {
         let is_prescribed = self.lanes.is_some() || self.seed.is_some();
+        let is_tiny = || {
+            items <= TINY_LAUNCH
+                && kernel.operations() >= LARGE_KERNEL.max((items * OPERATIONS_PER_ITEM) as usize)
+        };
         if self.check {
             // No plan is worth a search, and the first runs the work-items in order.
             Effort::For(0.0)
         } else if !self.tune {
             // This code is the last that such launches get.
             Effort::Full
-        } else if self.always_quick
-            || items <= TINY_LAUNCH && kernel.operations() >= LARGE_KERNEL && !is_prescribed
-        {
+        } else if self.always_quick || is_tiny() && !is_prescribed {
             Effort::Quick
         } else {
             Effort::For(items)

@@ -5,8 +5,8 @@
 //! shared virtual memory only its allocation.
 
 use heddle_compiler::opt::facts::{ArgumentFact, Facts};
-use heddle_ir::ParamKind;
 use heddle_ir::abi::NdRange;
+use heddle_ir::{ParamKind, Space};
 
 use crate::{Argument, Kernel, limits};
 
@@ -52,30 +52,35 @@ fn of_argument(kernel: &Kernel, index: usize, argument: &Argument) -> ArgumentFa
         Argument::Sampler(_) => ArgumentFact::Value(argument.bits()),
         Argument::Image(image) => {
             let descriptor = image.descriptor();
-            ArgumentFact::Image([descriptor.channel_order, descriptor.channel_type])
+            ArgumentFact::Image([descriptor.channel_order, descriptor.channel_type], index as u32)
         }
         Argument::Buffer(_) | Argument::Null | Argument::Shared(_) => {
             ArgumentFact::Buffer(index as u32)
         }
-        Argument::Bytes(_) | Argument::Local(_) => ArgumentFact::Unknown,
+        Argument::Local(bytes) => ArgumentFact::Local(*bytes),
+        Argument::Bytes(_) => ArgumentFact::Unknown,
     }
 }
 
-/// Gives one number to buffers that overlap, directly or through others: the index of one of them.
-/// Images need none: their pixels are reached through a loaded pointer, which may alias anything.
+/// Gives one number to buffers and images that overlap, directly or through others: the index of
+/// one of them.
 fn join_overlapping(facts: &mut [ArgumentFact], arguments: &[Argument]) {
-    let extent_of = |index: usize| match &arguments[index] {
-        Argument::Image(_) => None,
-        other => other.extent(),
-    };
     for later in 0..facts.len() {
-        let Some(own) = extent_of(later) else { continue };
+        let Some(own) = arguments[later].extent() else { continue };
         for earlier in 0..later {
-            if extent_of(earlier)
-                .is_some_and(|other| other.start < own.end && own.start < other.end)
+            if arguments[earlier]
+                .extent()
+                .is_some_and(|it| it.start < own.end && own.start < it.end)
+                && let (Some(kept), Some(dropped)) =
+                    (facts[earlier].overlap(), facts[later].overlap())
             {
-                let (kept, dropped) = (facts[earlier], facts[later]);
-                facts.iter_mut().filter(|fact| **fact == dropped).for_each(|fact| *fact = kept);
+                for fact in facts.iter_mut() {
+                    if let ArgumentFact::Buffer(number) | ArgumentFact::Image(_, number) = fact
+                        && *number == dropped
+                    {
+                        *number = kept;
+                    }
+                }
             }
         }
     }
@@ -83,15 +88,23 @@ fn join_overlapping(facts: &mut [ArgumentFact], arguments: &[Argument]) {
 
 /// Whether code for `assumed` is right for a launch with `own` facts.
 pub fn admit(assumed: &Facts, own: &Facts) -> bool {
-    let admits_argument = |(index, fact): (usize, &ArgumentFact)| match (fact, own.arguments[index])
-    {
-        (ArgumentFact::Unknown, _) => true,
-        // It must be taken to overlap with the one that it shares its number with.
-        (ArgumentFact::Buffer(_), ArgumentFact::Buffer(number)) => {
-            *fact == assumed.arguments[number as usize]
-        }
-        (fact, own) => *fact == own,
+    // Those that share a number must be taken to overlap. An image that is open may overlap any.
+    let joins = |index: usize, number: u32| {
+        let taken = assumed.arguments[index].overlap();
+        let agrees = |(assumed, own): (&ArgumentFact, &ArgumentFact)| {
+            own.overlap() != Some(number) || assumed.overlap().is_none_or(|it| Some(it) == taken)
+        };
+        number as usize == index || assumed.arguments.iter().zip(&own.arguments).all(agrees)
     };
+    let admits_argument =
+        |(index, fact): (usize, &ArgumentFact)| match (*fact, own.arguments[index]) {
+            (ArgumentFact::Unknown, _) => true,
+            (ArgumentFact::Buffer(_), ArgumentFact::Buffer(number)) => joins(index, number),
+            (ArgumentFact::Image(format, _), ArgumentFact::Image(own, number)) => {
+                format == own && joins(index, number)
+            }
+            (fact, own) => fact == own,
+        };
     assumed.dims == own.dims
         && sizes(assumed).zip(sizes(own)).all(|(assumed, own)| assumed.is_none() || assumed == own)
         && assumed.arguments.iter().enumerate().all(admits_argument)
@@ -107,15 +120,14 @@ fn sizes(facts: &Facts) -> impl Iterator<Item = &Option<u64>> {
 
 /// Grows with each further thing that is assumed.
 pub fn specificity(facts: &Facts) -> usize {
-    let is_known = |&(index, fact): &(usize, &ArgumentFact)| match *fact {
-        ArgumentFact::Unknown => false,
-        // This counts the sets of buffers that are apart.
-        ArgumentFact::Buffer(number) => number as usize == index,
-        ArgumentFact::Value(_) | ArgumentFact::Image(_) => true,
+    let weight = |(index, fact): (usize, &ArgumentFact)| {
+        let is_known = !matches!(fact, ArgumentFact::Unknown | ArgumentFact::Buffer(_));
+        // This counts the sets of buffers and images that are apart.
+        usize::from(is_known) + usize::from(fact.overlap() == Some(index as u32))
     };
     let looser =
         |classes: &[u64], limit: u64| classes.iter().filter(|&&class| class > limit).count();
-    facts.arguments.iter().enumerate().filter(is_known).count()
+    facts.arguments.iter().enumerate().map(weight).sum::<usize>()
         + sizes(facts).flatten().count()
         + usize::from(facts.even)
         + looser(&GROUP_LIMITS, facts.group_limit)
@@ -134,7 +146,7 @@ pub fn keep_shared_values(facts: &mut Facts, others: &[&Facts]) {
         }
     }
     for (index, fact) in facts.arguments.iter_mut().enumerate() {
-        if matches!(fact, ArgumentFact::Value(_))
+        if matches!(fact, ArgumentFact::Value(_) | ArgumentFact::Local(_))
             && others.iter().all(|it| it.arguments[index] != *fact)
         {
             *fact = ArgumentFact::Unknown;
@@ -167,7 +179,7 @@ pub fn open_numbers(facts: &mut Facts, kernel: &Kernel) {
     open_local_size(facts);
     facts.even &= kernel.info().uniform_groups;
     for (fact, param) in facts.arguments.iter_mut().zip(&kernel.info().params) {
-        if matches!(param.kind, ParamKind::Scalar { .. }) {
+        if matches!(param.kind, ParamKind::Scalar { .. } | ParamKind::Pointer(Space::Local)) {
             *fact = ArgumentFact::Unknown;
         }
     }

@@ -213,6 +213,19 @@ fn a_buffer_joins_all_that_it_overlaps() {
 }
 
 #[test]
+fn an_image_that_overlaps_a_buffer_gets_its_own_code() {
+    let source = "kernel void k(global float4 *a, write_only image1d_buffer_t out) {}";
+    let over = |bytes| {
+        let format = Format { order: ChannelOrder::Rgba, channel: ChannelType::Float };
+        let shape = ImageShape { kind: ImageKind::Image1dBuffer, format, size: [16, 1, 1] };
+        Argument::Image(Image::in_buffer(shape, [256, 256], &memory(bytes)).unwrap())
+    };
+    let launch = Launcher::new(source, vec![buffer(0x1000..0x2000), over(0x2000..0x2100)]);
+    assert!(launch.serves(&launch.with(1, over(0x3000..0x3100))));
+    assert!(!launch.serves(&launch.with(1, over(0x1f80..0x2080))));
+}
+
+#[test]
 fn a_shared_pointer_reaches_its_whole_allocation() {
     let facts = |allocation: Option<Range<u64>>| {
         let launch = Launcher::copy().with(1, shared(0x2000, allocation));

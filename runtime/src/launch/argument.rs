@@ -85,7 +85,10 @@ impl Argument {
             Self::Image(image) => {
                 let image = image.descriptor();
                 let slices = image.slice_pitch * u64::from(image.depth.max(image.layers));
-                Some(image.data..image.data + slices.max(image.row_pitch * u64::from(image.height)))
+                Some(
+                    image.data
+                        ..image.data + slices.max(image.row_pitch * u64::from(image.height.max(1))),
+                )
             }
             Self::Bytes(_) | Self::Local(_) | Self::Sampler(_) => None,
         }

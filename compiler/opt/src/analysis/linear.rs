@@ -56,6 +56,27 @@ impl Linear {
         }
     }
 
+    /// Adds `factor * other`, modulo 2^64.
+    pub fn add_form(&mut self, other: &Self, factor: i64) {
+        self.constant = self.constant.wrapping_add(other.constant.wrapping_mul(factor));
+        for &(term, own) in &other.terms {
+            self.add_term(term, own.wrapping_mul(factor));
+        }
+        self.wrap(Type::I64);
+    }
+
+    pub fn times(&self, factor: i64) -> Self {
+        let mut product = Self::default();
+        product.add_form(self, factor);
+        product
+    }
+
+    /// Each of its numbers must be a multiple of the divisor.
+    pub fn divided_by(mut self, divisor: i64) -> Self {
+        self.terms.iter_mut().for_each(|(_, factor)| *factor /= divisor);
+        Self { constant: self.constant / divisor, ..self }
+    }
+
     /// Reduces the numbers to the width of `ty`.
     pub fn wrap(&mut self, ty: Type) {
         let before = self.terms.len();

@@ -2,6 +2,7 @@
 
 pub mod alias;
 pub mod divergence;
+pub mod evaluate;
 pub mod float_range;
 pub mod guards;
 pub mod linear;

@@ -64,6 +64,57 @@ impl Ranges {
         })
     }
 
+    /// A value's form, which also looks through the casts that change no number. A term may so be
+    /// of another type than the value, and counts with its sign.
+    pub fn whole_form(&self, func: &Function, value: Value) -> Linear {
+        let form = Linear::of(func, value);
+        let mut whole = Linear { terms: Default::default(), ..form };
+        for &(term, factor) in &form.terms {
+            match self.through_cast(func, term) {
+                Some(inner) => whole.add_form(&inner, factor),
+                None => whole.add_term(term, factor),
+            }
+        }
+        whole
+    }
+
+    fn through_cast(&self, func: &Function, cast: Value) -> Option<Linear> {
+        let (Op::Cast(op), &[source]) = (func.op(cast), func.args(cast)) else { return None };
+        if !func.ty(source).is_int() || func.ty(source).is_bool() {
+            return None;
+        }
+        let exact = match op {
+            CastOp::SExt | CastOp::Index => Interval::of_type(func.ty(source)),
+            CastOp::ZExt => Interval::new(0, Interval::of_type(func.ty(source)).hi),
+            CastOp::Trunc => Interval::of_type(func.ty(cast)),
+            _ => return None,
+        };
+        let inner = self.whole_form(func, source);
+        let (lo, hi) = self.of_form(func, &inner);
+        (lo >= exact.lo.into() && hi <= exact.hi.into()).then_some(inner)
+    }
+
+    /// Splits a form into `quotient * divisor + remainder`, if the terms that are no multiples of
+    /// the divisor stay between two of its multiples. The divisor must be positive.
+    pub fn divide(&self, func: &Function, form: &Linear, divisor: i64) -> Option<(Linear, Linear)> {
+        let (mut quotient, mut remainder) = (Linear::default(), Linear::default());
+        for &(term, factor) in &form.terms {
+            match factor % divisor {
+                0 => quotient.add_term(term, factor / divisor),
+                _ => remainder.add_term(term, factor),
+            }
+        }
+        remainder.constant = form.constant;
+        let (lo, hi) = self.of_form(func, &remainder);
+        let carry = lo.div_euclid(divisor.into());
+        if carry != hi.div_euclid(divisor.into()) {
+            return None;
+        }
+        quotient.constant = carry.try_into().ok()?;
+        remainder.constant = form.constant.checked_sub(quotient.constant.checked_mul(divisor)?)?;
+        Some((quotient, remainder))
+    }
+
     pub fn enter(&mut self, func: &Function, flow: &Flow, block: Block) {
         while let Some(&(scope, value, range)) = self.undo.last()
             && !flow.dom.dominates(scope, block)

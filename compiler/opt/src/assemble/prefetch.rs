@@ -28,18 +28,13 @@ pub fn run(func: &mut Function) {
     let mut wanted = Vec::new();
     for &block in flow.cfg.order.iter().filter(|&&block| !func.blocks[block].cold) {
         for &value in &func.blocks[block].insts {
-            let ty = match func.op(value) {
-                Op::Load(_) | Op::MaskedLoad => func.ty(value),
-                Op::Store(_) | Op::MaskedStore => func.ty(func.args(value)[1]),
-                _ => continue,
-            };
-            let address = func.args(value)[0];
-            if ty.is_vector()
-                && func.ty(address).space() == Some(Space::Global)
-                && let Some(ahead) = nest.distance(block, address)
+            let Some(lines) = lines(func, value) else { continue };
+            let (address, has_rows) =
+                (func.args(value)[0], lines.iter().any(|it| it.unsigned_abs() >= FAR));
+            if func.ty(address).space() == Some(Space::Global)
+                && let Some(ahead) = nest.distance(block, address, has_rows)
             {
-                let lines = (0..i64::from(ty.bytes()) * i64::from(ty.lanes)).step_by(LINE as usize);
-                wanted.extend(lines.map(|line| (block, address, ahead.wrapping_add(line))));
+                wanted.extend(lines.iter().map(|&line| (block, address, ahead.wrapping_add(line))));
             }
         }
     }
@@ -50,6 +45,26 @@ pub fn run(func: &mut Function) {
     }
 }
 
+/// A byte in each line that a vector access touches, from its address, if those are constant.
+fn lines(func: &Function, access: Value) -> Option<Vec<i64>> {
+    let args = func.args(access);
+    let ty = match func.op(access) {
+        Op::Load(_) | Op::MaskedLoad => func.ty(access),
+        Op::Store(_) | Op::MaskedStore => func.ty(args[1]),
+        Op::Gather { scale, .. } => {
+            let Op::ConstLanes(list) = func.op(args[1]) else { return None };
+            let offset = |&index: &u64| func.ty(args[1]).signed(index).wrapping_mul(scale.into());
+            let mut lines: Vec<i64> = func.lanes[list].iter().map(offset).collect();
+            lines.sort_unstable();
+            lines.dedup_by_key(|offset| offset.div_euclid(LINE as i64));
+            return Some(lines);
+        }
+        _ => return None,
+    };
+    let bytes = i64::from(ty.bytes()) * i64::from(ty.lanes);
+    ty.is_vector().then(|| (0..bytes).step_by(LINE as usize).collect())
+}
+
 struct Nest<'a> {
     func: &'a Function,
     flow: &'a Flow,
@@ -57,9 +72,9 @@ struct Nest<'a> {
 }
 
 impl Nest<'_> {
-    /// How many bytes ahead to prefetch, if the access walks a tile.
-    fn distance(&self, block: Block, address: Value) -> Option<i64> {
-        let (mut all_trips, mut has_rows) = (1_i64, false);
+    /// How many bytes ahead to prefetch, if the access walks a tile. Its lanes may be rows of that.
+    fn distance(&self, block: Block, address: Value, mut has_rows: bool) -> Option<i64> {
+        let mut all_trips = 1_i64;
         for id in self.flow.loops_around(block) {
             let step = self.step(id, address, MAX_DEPTH)?;
             all_trips = all_trips.saturating_mul(self.trips(id).unwrap_or(i64::MAX));

@@ -49,12 +49,15 @@ impl Sweep {
         callees: &mut Variants,
     ) -> Self {
         let order = planned.main.plan.order;
-        let mut sweep = Self::of_tiles(item_loop, planned.main, env, callees);
-        if let Some(fallback) = planned.fallback {
-            let fallback = Self::of_tiles(item_loop, fallback, env, callees);
+        let forms = std::iter::once(planned.main).chain(planned.fallbacks);
+        let sweeps: Vec<Self> =
+            forms.map(|it| Self::of_tiles(item_loop, it, env, callees)).collect();
+        let chain = sweeps.into_iter().rev().reduce(|fallback, mut sweep| {
             sweep.arena_bytes = sweep.arena_bytes.max(fallback.arena_bytes);
             sweep.fallback = Some(Box::new(fallback));
-        }
+            sweep
+        });
+        let mut sweep = chain.expect("there is a main form");
         sweep.bounds = bounds::find(&order.reorder(item_loop), &order.environment(item_loop, env));
         if item_loop.yields {
             sweep.take_turns(item_loop, env);
@@ -192,7 +195,7 @@ impl Sweep {
         edit::inline(b, &self.body, &args);
         b.jump(after);
         b.block = slow;
-        b.func.blocks[slow].cold = true;
+        b.func.blocks[slow].cold = fallback.fallback.is_none();
         let next_plane = b.binary_imm(Add, args[2], 1);
         let [across, down] = [0, 1].map(|dim| match steps[dim] == [fallback.tile.lanes, 1][dim] {
             true => [args[dim], ends[dim]],

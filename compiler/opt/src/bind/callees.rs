@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use heddle_ir::cfg::Cfg;
 use heddle_ir::edit::{self, Rewrite};
-use heddle_ir::{FuncId, Function, Op, SecondaryMap, Type};
+use heddle_ir::{FuncId, Function, GlobalId, Op, SecondaryMap, Type};
 
 use crate::env::{Effects, Env};
 use crate::private::SlotUses;
@@ -37,6 +37,11 @@ impl Callees {
     /// Drops those whose calls have been optimized away.
     pub fn still_called_by(mut self, root: &Function) -> Self {
         Self::of(root, |id| self.functions.remove(&id).expect("no pass adds a callee"))
+    }
+
+    /// The objects in local memory that any of them names.
+    pub fn local_objects(&self, env: &Env) -> Vec<GlobalId> {
+        self.functions.values().flat_map(|func| env.local_objects(func)).collect()
     }
 
     /// Tells `env` what the planner has to know of them. Needs: reducible graphs.

@@ -6,6 +6,7 @@ pub mod callees;
 pub mod inline;
 pub mod work_items;
 
+use heddle_ir::abi::ImageDescriptor;
 use heddle_ir::cfg::Cfg;
 use heddle_ir::edit::{self, Rewrite};
 use heddle_ir::{Args, Builder, Function, GlobalId, Module, Op, ParamKind, Space, Type, Value};
@@ -42,7 +43,7 @@ pub fn arguments(Input { module, kernel, offsets, facts }: Input<'_>) -> Bound<'
     add_variables(&mut env, module, offsets);
     let layout = BlockLayout::new(kernel);
     let block = env.add_object(Space::Constant, Home::InBlock(0));
-    env.objects[block].readable = layout.size.into();
+    env.objects[block].size = Some(layout.size.into());
     let func = edit::wrap(source, &[Type::I64; FIXED_PARAMS], |b| {
         let mut args = Args::new();
         for (index, ty) in edit::param_types(source).into_iter().enumerate() {
@@ -70,6 +71,7 @@ fn add_variables<'m>(env: &mut Env<'m>, module: &'m Module, offsets: &[u64]) {
         let home =
             if global.space == Space::Local { Home::Arena(0) } else { Home::Variable(offset) };
         env.add_object(global.space, home);
+        (env.objects[id].size, env.objects[id].align) = (Some(global.size), global.align);
         if global.space == Space::Constant {
             env.objects[id].contents = Contents::Initial(global);
         }
@@ -99,18 +101,25 @@ fn argument(
         (ParamKind::Aggregate { .. } | ParamKind::Image(..), _) => {
             (Space::Constant, Home::InBlock(offset))
         }
+        (_, ArgumentFact::Local(_)) => (Space::Local, Home::Arena(0)),
         (ParamKind::Pointer(Space::Local), _) => (Space::Local, Home::ArenaIndirect(offset)),
         (ParamKind::Pointer(space), _) => (space, Home::Indirect(offset)),
     };
     let id = env.add_object(space, home);
-    let Object { class, contents, readable, .. } = &mut env.objects[id];
+    let Object { class, size, align, .. } = &mut env.objects[id];
     match fact {
         ArgumentFact::Buffer(number) => *class = u32::MAX - number,
-        ArgumentFact::Image(format) => *contents = Contents::Format(format),
+        ArgumentFact::Local(bytes) => (*size, *align) = (Some(bytes), BlockLayout::ALIGN),
         _ => {}
     }
     if matches!(home, Home::InBlock(_)) {
-        *readable = BlockLayout::argument_size(kind).into();
+        *size = Some(BlockLayout::argument_size(kind).into());
+    }
+    if let ArgumentFact::Image(format, number) = fact {
+        let cell = offset + std::mem::offset_of!(ImageDescriptor, data) as u32;
+        let pixels = env.add_object(Space::Global, Home::Indirect(cell));
+        env.objects[pixels].class = u32::MAX - number;
+        env.objects[id].contents = Contents::Image(format, pixels);
     }
     env.address(b.func, id)
 }
@@ -147,5 +156,5 @@ fn offset_in_block(func: &Function, env: &Env, value: Value) -> Option<u32> {
     let Op::Global(id) = func.op(base) else { return None };
     let Home::InBlock(start) = env.objects[id].home else { return None };
     let end = u64::try_from(at).ok()? + u64::from(func.ty(value).bytes());
-    (end <= env.objects[id].readable).then(|| start + at as u32)
+    (end <= env.objects[id].size?).then(|| start + at as u32)
 }

@@ -8,18 +8,17 @@
 use heddle_ir::cfg::Cfg;
 use heddle_ir::edit::{self, Rewrite};
 use heddle_ir::{
-    Args, BinaryOp, Builder, CastOp, Function, GlobalId, Module, Op, Query, Space, SubGroupUse,
-    Type, Value,
+    Args, BinaryOp, Builder, CastOp, Function, GlobalId, Op, Query, SubGroupUse, Type, Value,
 };
 
 use super::callees::Callees;
 use super::{Bound, read};
-use crate::env::Home;
-use crate::facts::{BlockLayout, Facts, Input};
+use crate::env::{Env, Home};
+use crate::facts::{BlockLayout, Facts};
 use crate::interval::Interval;
 use crate::item::{FIXED_PARAMS, GROUP_IDS, GroupSize, IDS, LANE, LOCAL_SIZES, ROW};
 
-pub fn run(bound: &mut Bound, callees: &mut Callees, Input { module, facts, .. }: Input) {
+pub fn run(bound: &mut Bound, callees: &mut Callees, facts: &Facts) {
     debug_assert!(!callees.functions.values().any(needs_its_work_item));
     let order = Cfg::new(&bound.func).order;
     let (mut has_barriers, mut asks_about_groups) = (false, false);
@@ -33,7 +32,7 @@ pub fn run(bound: &mut Bound, callees: &mut Callees, Input { module, facts, .. }
         }
     }
     let is_alone = facts.enqueued_local == [Some(1); 3];
-    let grouped = place_local_memory(bound, callees, module)
+    let grouped = place_local_memory(bound, callees)
         || bound.env.sub_groups != SubGroupUse::None
         || has_barriers && !is_alone;
 
@@ -52,6 +51,28 @@ pub fn run(bound: &mut Bound, callees: &mut Callees, Input { module, facts, .. }
     bound.uses_local_size = grouped || has_barriers || asks_about_groups;
     bound.extent = if grouped { facts.local } else { facts.global };
     bound.env.ranges = binder.fixed_ranges();
+    bound.env.knows_range = facts.global.iter().all(Option::is_some);
+}
+
+/// The same function for ids in the whole range, for a kernel whose groups no longer share anything.
+/// Assumes: the facts give the size of all groups.
+pub fn without_groups<'m>(func: &Function, env: &Env<'m>, facts: &Facts) -> (Function, Env<'m>) {
+    let func = edit::wrap(func, &edit::param_types(func), |b| {
+        let mut args: Args = b.func.params().into();
+        for (dim, size) in facts.local.into_iter().enumerate() {
+            let size = size.expect("it is known") as i64;
+            let group = b.binary_imm(BinaryOp::UDiv, args[IDS.start + dim], size);
+            let start = b.binary_imm(BinaryOp::Mul, group, size);
+            args[IDS.start + dim] = b.binary(BinaryOp::Sub, args[IDS.start + dim], start);
+            args[GROUP_IDS.start + dim] = group;
+        }
+        args
+    });
+    let mut env = env.clone();
+    for (dim, size) in facts.global.into_iter().enumerate() {
+        env.ranges[IDS.start + dim] = Interval::below(size.unwrap_or(facts.id_limit));
+    }
+    (func, env)
 }
 
 fn needs_its_work_item(func: &Function) -> bool {
@@ -60,23 +81,15 @@ fn needs_its_work_item(func: &Function) -> bool {
 }
 
 /// Tells whether the kernel or a callee uses any.
-fn place_local_memory(bound: &mut Bound, callees: &Callees, module: &Module) -> bool {
+fn place_local_memory(bound: &mut Bound, callees: &Callees) -> bool {
     let Bound { func, env, arena, .. } = bound;
-    let mut used: Vec<GlobalId> = Vec::new();
-    for func in callees.functions.values().chain([&*func]) {
-        for value in edit::used_values(func, |op| matches!(op, Op::Global(_))) {
-            if let Op::Global(id) = func.op(value)
-                && env.objects[id].space == Space::Local
-            {
-                used.push(id);
-            }
-        }
-    }
+    let mut used = [env.local_objects(func), callees.local_objects(env)].concat();
     used.sort_unstable();
     used.dedup();
     for &id in &used {
-        if let Some(global) = module.globals.get(id) {
-            env.objects[id].home = Home::Arena(arena.take(global.size, global.align));
+        let object = &mut env.objects[id];
+        if let Some(size) = object.size {
+            object.home = Home::Arena(arena.take(size, object.align));
         }
     }
     !used.is_empty()

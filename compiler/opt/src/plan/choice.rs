@@ -72,6 +72,11 @@ pub enum Loops {
     Unrolled,
     /// The trips are the lanes, of this many, and work-items run one at a time.
     Vectorized(u8),
+    /// Each runs several times, for as many of its values as fill this many words in a lane.
+    Distributed(u8),
+    /// They stay, and work-items run one at a time. The lanes are the components of explicit
+    /// vectors, in registers of this many.
+    Components(u8),
 }
 
 /// `heddle explain --json` shows this text.
@@ -91,6 +96,8 @@ impl fmt::Display for Plan {
         match self.loops {
             Loops::Plain => Ok(()),
             Loops::Unrolled => f.write_str(", loops unrolled"),
+            Loops::Distributed(_) => f.write_str(", loops distributed"),
+            Loops::Components(_) => f.write_str(", components as lanes"),
             Loops::Vectorized(lanes) => write!(f, ", loops vectorized to {lanes} lanes"),
         }
     }

@@ -11,6 +11,7 @@ use super::choice::Plan;
 use super::tile::shapes;
 use crate::analysis::alias::Aliases;
 use crate::analysis::divergence::Divergence;
+use crate::analysis::linear::Linear;
 use crate::analysis::range::Ranges;
 use crate::env::Env;
 use crate::item::{Arena, Source, Sources};
@@ -55,19 +56,23 @@ pub struct Analyses {
     pub defs: SecondaryMap<Value, Option<Block>>,
 }
 
+impl Analyses {
+    pub fn new(func: &Function, flow: &Flow, divergence: &Divergence, env: &Env) -> Self {
+        let aliases = Aliases::new(func, &flow.cfg.order, env);
+        Self {
+            records: interleave::find(func, flow, divergence, env, &aliases),
+            aliases,
+            sources: Sources::new(func),
+            ranges: Ranges::new(func, flow, env),
+            defs: edit::def_blocks(func, &flow.cfg.order),
+        }
+    }
+}
+
 impl Prepared<'_> {
     pub fn analyses(&self) -> &Analyses {
-        self.analyses.get_or_init(|| {
-            let (Lowered { func, env, .. }, flow) = (&self.lowered, &self.flow);
-            let aliases = Aliases::new(func, &flow.cfg.order, env);
-            Analyses {
-                records: interleave::find(func, flow, &self.divergence, env, &aliases),
-                aliases,
-                sources: Sources::new(func),
-                ranges: Ranges::new(func, flow, env),
-                defs: edit::def_blocks(func, &flow.cfg.order),
-            }
-        })
+        let Lowered { func, env, .. } = &self.lowered;
+        self.analyses.get_or_init(|| Analyses::new(func, &self.flow, &self.divergence, env))
     }
 }
 
@@ -113,7 +118,10 @@ impl<'a, 'm> Forms<'a, 'm> {
         let func = &self.item_loop.func;
         let sources = Sources::new(func);
         edit::insts(func, &Cfg::new(func).order).any(|value| {
-            sources.of(func, value) == Source::Item && speculate::may_restate(func.op(value))
+            let has_ids = |&arg: &Value| {
+                Linear::of(func, arg).terms.iter().any(|it| sources.of(func, it.0) == Source::Item)
+            };
+            speculate::may_restate(func.op(value)) && func.args(value).iter().any(has_ids)
         })
     }
 }

@@ -10,6 +10,7 @@
 
 mod choice;
 mod cost;
+pub mod distribute;
 mod forms;
 mod order;
 mod search;
@@ -32,12 +33,13 @@ use crate::vectorize::Tile;
 
 /// The cycles that it takes to compile one operation on one register.
 const COMPILE_CYCLES: f64 = 5000.0;
+const LARGE_TILE_REGISTERS: u64 = 4;
 
 /// The forms of a loop's body that its plan needs.
 pub struct Planned<'m> {
     pub main: TileForm<'m>,
-    /// For the tiles that the main form of a split plan cannot run.
-    pub fallback: Option<TileForm<'m>>,
+    /// Each runs the tiles that the one before cannot.
+    pub fallbacks: Vec<TileForm<'m>>,
 }
 
 pub struct TileForm<'m> {
@@ -89,7 +91,12 @@ pub fn choose<'m>(
         Some(seed) => candidates[draw(seed, key) % candidates.len()],
         None => cheapest(&candidates, items),
     };
-    let planned = forms_for(chosen.plan, &mut forms, target);
+    let planned = forms_for(
+        chosen.plan,
+        &mut forms,
+        target,
+        chosen.cycles * items < COMPILE_CYCLES * chosen.code && request.seed.is_none(),
+    );
     (Decision { key, runs, chosen, candidates, is_complete }, planned)
 }
 
@@ -105,7 +112,12 @@ fn draw(seed: u64, key: LoopKey) -> usize {
     (seed.wrapping_add(place).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 33) as usize
 }
 
-fn forms_for<'m>(plan: Plan, forms: &mut Forms<'_, 'm>, target: Target) -> Planned<'m> {
+fn forms_for<'m>(
+    plan: Plan,
+    forms: &mut Forms<'_, 'm>,
+    target: Target,
+    is_hurried: bool,
+) -> Planned<'m> {
     let main = tile_form(plan, forms);
     let has_guard = matches!(&main.code, TileCode::Vector(it) if it.lowered.guard.is_some());
     let needs_fallback = plan.split && (has_guard || main.ragged.contains(&true));
@@ -113,7 +125,14 @@ fn forms_for<'m>(plan: Plan, forms: &mut Forms<'_, 'm>, target: Target) -> Plann
     let least = if forms.joins_lanes() { forms.env.sub_group_size } else { 1 };
     let lanes = target.register_lanes().max(least);
     let narrow = Plan::plain(plan.order, Tile { lanes, rows: 1 });
-    Planned { main, fallback: needs_fallback.then(|| tile_form(narrow, forms)) }
+    let mut fallbacks = Vec::new();
+    // Most of a large tile at an edge is still regular.
+    let registers = plan.tile.items() / u64::from(lanes);
+    if has_guard && registers >= LARGE_TILE_REGISTERS && !is_hurried && plan.loops == Loops::Plain {
+        fallbacks.push(tile_form(Plan { split: true, ..narrow }, forms));
+    }
+    fallbacks.extend(needs_fallback.then(|| tile_form(narrow, forms)));
+    Planned { main, fallbacks }
 }
 
 fn tile_form<'m>(plan: Plan, forms: &mut Forms<'_, 'm>) -> TileForm<'m> {

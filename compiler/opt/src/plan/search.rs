@@ -13,12 +13,14 @@ use heddle_target::Target;
 
 use super::choice::{Candidate, Loops, Plan, Request};
 use super::cost::{self, Estimate};
+use super::distribute;
 use super::forms::{Forms, Prepared};
 use super::order::Order;
 use super::walks;
 use crate::private::SlotUses;
 use crate::regions::waits::may_wait;
-use crate::vectorize::{self, MAX_SUB_GROUP_LANES, Tile};
+use crate::vectorize::loops::VectorLoop;
+use crate::vectorize::{self, MAX_SUB_GROUP_LANES, Tile, components};
 
 /// The most registers that one value may take, over all rows.
 const MAX_REGISTERS: u64 = 8;
@@ -29,9 +31,11 @@ const MAX_PRIVATE: u64 = 16 << 20;
 const ROW_COUNTS: [u8; 4] = [1, 2, 4, 8];
 /// In a row that fills this many registers, a last one that is partly empty matters little.
 pub const LONG_ROW_REGISTERS: u64 = 4;
-/// The widest tile whose loops are unrolled, and the widest vectorized loop, in registers.
+/// The widest tile whose loops are unrolled, and the widths of vectorized loops, in registers.
 const UNROLLED_REGISTERS: u8 = 2;
-const LOOP_REGISTERS: u8 = 4;
+const LOOP_REGISTERS: [u8; 3] = [1, 2, 4];
+/// The registers that a distributed loop leaves for what it loads.
+const OPERAND_REGISTERS: u8 = 4;
 /// A width whose estimate is this many times that of the one before has run out of registers.
 const SPILLING: f64 = 1.15;
 /// The share of tiles in which a guess is taken to fail.
@@ -207,9 +211,13 @@ impl<'m> Search<'_, '_, 'm> {
             if has_walks {
                 self.add_unrolled(plan, &shared);
             }
+            if lanes == self.register_lanes {
+                self.add_distributed(plan, &shared);
+            }
         }
         if self.forced_lanes.is_none() && order == Order::Rows && self.is_worth_more() {
             self.add_vectorized_loops(&shared.general);
+            self.add_components(&shared.general);
         }
         shared.general
     }
@@ -289,16 +297,48 @@ impl<'m> Search<'_, '_, 'm> {
         self.add_with_fallback(plan, &form, shared.fallback);
     }
 
-    /// The widest plan that vectorizes any of the body's own loops, if there is one.
+    /// For one register of lanes, with the loops' values in all registers but a few.
+    fn add_distributed(&mut self, plain: Plan, shared: &Shared<'m>) {
+        let words = self.target.vector_registers() - OPERAND_REGISTERS;
+        let Prepared { lowered, flow, .. } = &*shared.general;
+        if !distribute::crowded_loops(&lowered.func, flow, &lowered.env, words.into()).is_empty() {
+            let plan = Plan { loops: Loops::Distributed(words), ..plain };
+            let form = self.forms.prepare(plan);
+            self.found.push(self.estimate(plan, &form, &[]));
+        }
+    }
+
+    /// Only where the work-items do not fill the lanes well, since it takes a form to find out.
+    fn add_components(&mut self, general: &Prepared) {
+        let best = self.found.iter().min_by(|a, b| a.cycles.total_cmp(&b.cycles));
+        let is_scalar = best.is_some_and(|it| it.plan.tile.lanes == 1);
+        let is_short =
+            self.extent(Order::Rows)[0] < LONG_ROW_REGISTERS * u64::from(self.register_lanes);
+        if !(is_scalar || is_short)
+            || !components::has_seeds(&general.lowered.func, &general.lowered.env)
+        {
+            return;
+        }
+        let scalar = Plan::plain(Order::Rows, Tile::SCALAR);
+        let plan = Plan { loops: Loops::Components(self.register_lanes), ..scalar };
+        let form = self.forms.prepare(plan);
+        self.found.push(self.estimate(plan, &form, &[]));
+    }
+
+    /// A plan for each width at which any of the body's own loops can be vectorized.
     fn add_vectorized_loops(&mut self, general: &Prepared) {
-        let (func, env) = (&general.lowered.func, &general.lowered.env);
-        for lanes in [LOOP_REGISTERS * self.register_lanes, self.register_lanes] {
-            let loops = vectorize::loops::find(func, &general.flow, env, lanes);
+        if !vectorize::loops::may_find(&general.lowered.func, &general.flow, self.forms.env) {
+            return;
+        }
+        let scalar = Plan::plain(Order::Rows, Tile::SCALAR);
+        let plan = |lanes: u8| Plan { loops: Loops::Vectorized(lanes), ..scalar };
+        // The form is the same for all.
+        let form = self.forms.prepare(plan(self.register_lanes));
+        for lanes in LOOP_REGISTERS.map(|registers| registers * self.register_lanes) {
+            let (func, env) = (&form.lowered.func, &form.lowered.env);
+            let loops = vectorize::loops::find(func, &form.flow, env, lanes);
             if !loops.is_empty() {
-                let ids: Vec<usize> = loops.iter().map(|found| found.counted.id).collect();
-                let scalar = Plan::plain(Order::Rows, Tile::SCALAR);
-                let plan = Plan { loops: Loops::Vectorized(lanes), ..scalar };
-                return self.found.push(self.estimate(plan, general, &ids));
+                self.found.push(self.estimate(plan(lanes), &form, &loops));
             }
         }
     }
@@ -318,7 +358,7 @@ impl<'m> Search<'_, '_, 'm> {
     }
 
     /// The plan's estimate if `form` ran all work-items.
-    fn estimate(&self, plan: Plan, form: &Prepared, vectorized_loops: &[usize]) -> Candidate {
+    fn estimate(&self, plan: Plan, form: &Prepared, vectorized_loops: &[VectorLoop]) -> Candidate {
         let (width, lanes) = (self.extent(plan.order)[0], u64::from(plan.tile.lanes));
         let masked = !plan.split && width % lanes != 0;
         let Estimate { cycles, code } =

@@ -1,6 +1,6 @@
 //! Decides where each value that lives across a barrier is kept, by its class.
 //!
-//! Cheap arithmetic on parameters is recomputed. A uniform or affine value takes one cell for the
+//! A uniform or affine value is recomputed if that is cheap arithmetic on parameters, and else takes one cell for the
 //! group. Only a divergent one takes an element for each work-item, in an array that it shares with
 //! the values that it flows into, so that a loop updates it in place.
 //!
@@ -25,8 +25,6 @@ use crate::scalar::addresses::MAX_BASE_DISTANCE;
 
 /// The most operations for each work-item that recomputing a value may take.
 const RECOMPUTE: u32 = 10;
-/// How many of those a division counts as.
-const DIVISION: u32 = 5;
 
 /// How many values are kept in each way.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -109,7 +107,7 @@ impl Keeper {
         let mut divergent = BTreeSet::new();
         for value in all {
             let shape = divergence.shape(func, value);
-            if is_cheap(func, &sources, value, &mut { RECOMPUTE }) {
+            if shape.is_affine() && is_cheap(func, &sources, value, &mut { RECOMPUTE }) {
                 self.kept.recomputed += 1;
             } else if let [Some(x), Some(y), Some(z)] = shape.strides
                 && (!func.ty(value).is_ptr() || self.stays_near([x, y, z]))
@@ -205,13 +203,8 @@ fn add_ids(b: &mut Builder, mut value: Value, strides: [i64; 3]) -> Value {
 }
 
 fn is_cheap(func: &Function, sources: &Sources, value: Value, budget: &mut u32) -> bool {
-    let cost = match func.op(value) {
-        Op::Binary(
-            BinaryOp::SDiv | BinaryOp::UDiv | BinaryOp::SRem | BinaryOp::URem | BinaryOp::FDiv,
-        ) => DIVISION,
-        Op::Param | Op::Cast(CastOp::Trunc | CastOp::Index) => 0,
-        _ => 1,
-    };
+    let cost =
+        u32::from(!matches!(func.op(value), Op::Param | Op::Cast(CastOp::Trunc | CastOp::Index)));
     match sources.of(func, value) {
         Source::Group => true,
         Source::Item if cost <= *budget => {

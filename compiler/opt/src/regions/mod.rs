@@ -1,9 +1,10 @@
 //! Cuts a kernel into the pieces that each become one loop over the work-items.
 //!
-//! `split` cuts at barriers, `keep` finds a place for what crosses them, and `unswitch` cuts
+//! `split` cuts at barriers, `recompute` and `keep` see to what crosses them, and `unswitch` cuts
 //! further at the branches that the whole group takes alike.
 
 pub mod keep;
+mod recompute;
 pub mod split;
 mod unswitch;
 pub mod waits;

@@ -20,6 +20,7 @@ use heddle_ir::{
 };
 
 use super::keep::{Keep, Keeper};
+use super::recompute;
 use crate::analysis::divergence::Divergence;
 use crate::analysis::shape::Shape;
 use crate::bind::Bound;
@@ -56,7 +57,11 @@ pub fn split(bound: &mut Bound) -> Split {
     private::lay_out_for_group(&mut func, |slot| crossing[slot], group, env, arena);
     let flow = canonical::run(&mut func);
     let ids: Vec<Shape> = item::IDS.map(|dim| Shape::id(dim, 0)).collect();
-    let divergence = Divergence::of_group(&func, &flow, env, &ids, &resumes);
+    let mut divergence = Divergence::of_group(&func, &flow, env, &ids, &resumes);
+    if recompute::run(&mut func, &flow, &divergence, &resumes) {
+        scalar::dce::run(&mut func, env);
+        divergence = Divergence::of_group(&func, &flow, env, &ids, &resumes);
+    }
     let mut keeper = Keeper::new(&func, &flow, &resumes, env, group);
     keeper.assign(&func, &flow, &divergence, env, arena);
     let uneven = resumes.iter().any(|&block| divergence.is_controlled(block));

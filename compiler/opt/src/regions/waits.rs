@@ -23,6 +23,18 @@ pub fn may_wait(func: &Function, env: &Env) -> bool {
             && !waiting_loops(func, &Flow::new(func), env).is_empty()
 }
 
+/// For a function with barriers. A loop that holds one lets the others run by itself.
+pub fn may_wait_between_barriers(func: &Function, env: &Env) -> bool {
+    let flow = Flow::new(func);
+    let always_meets = |id: usize| {
+        let data = &flow.loops[id];
+        let is_on_each_trip = |block| data.latches.iter().all(|&it| flow.dom.dominates(block, it));
+        let has_barrier = |block| edit::insts(func, &[block]).any(|it| func.op(it) == Op::Barrier);
+        data.blocks.iter().any(|&block| is_on_each_trip(block) && has_barrier(block))
+    };
+    !waiting_loops(func, &flow, env).into_iter().all(always_meets)
+}
+
 /// Puts a `yield` on each back edge of those loops. Tells whether there are any.
 /// Assumes: none is in a callee, which the inliner sees to in a kernel with sub-groups.
 pub fn add_yields(func: &mut Function, env: &Env) -> bool {

@@ -2,12 +2,14 @@
 //!
 //! The method is Granlund and Montgomery's, "Division by invariant integers using multiplication".
 //! Their multipliers are exact for every dividend, so nothing is assumed of ranges. A shared divisor
-//! of zero is first made one, as the IR defines. Keeps: the control-flow graph.
+//! of zero is first made one, as the IR defines.
+//!
+//! Other divisions of 64-bit lanes get a test for whether 32 bits will do. Keeps: reducibility.
 
 use heddle_ir::BinaryOp::{self, *};
 use heddle_ir::cfg::Cfg;
 use heddle_ir::edit::{self, Rewrite};
-use heddle_ir::{Builder, CastOp, Function, Op, Type, UnaryOp, Value};
+use heddle_ir::{Builder, CastOp, Edge, Function, Op, Type, UnaryOp, Value};
 
 /// Tells whether it replaced any division.
 pub fn run(func: &mut Function) -> bool {
@@ -40,6 +42,7 @@ fn divide(b: &mut Builder, op: BinaryOp, a: Value, divisor: Value) -> Option<Val
             };
             (quotient, divisor)
         }
+        None if ty.bits() == 64 && ty.is_vector() => return Some(long_lanes(b, op, a, divisor)),
         None => return None,
     };
     if matches!(op, SDiv | UDiv) {
@@ -47,6 +50,28 @@ fn divide(b: &mut Builder, op: BinaryOp, a: Value, divisor: Value) -> Option<Val
     }
     let product = b.binary(Mul, quotient, divisor);
     Some(b.binary(Sub, a, product))
+}
+
+/// Sizes and indices seldom need 64 bits, and only fewer can be divided in vectors.
+fn long_lanes(b: &mut Builder, op: BinaryOp, a: Value, divisor: Value) -> Value {
+    let [short, long, after] = [(); 3].map(|()| b.func.add_block());
+    let either = b.binary(BinaryOp::Or, a, divisor);
+    let excess = b.binary_imm(LShr, either, 31);
+    let fits = b.compare_imm(heddle_ir::CompareOp::Eq, excess, 0);
+    let all_fit = b.inst(Op::All, Type::I1, &[fits]);
+    b.branch(all_fit, short, long);
+
+    b.block = short;
+    let [x, y] = [a, divisor].map(|value| b.cast(CastOp::Trunc, Type::I32, value));
+    let result = b.binary(if matches!(op, SDiv | UDiv) { SDiv } else { SRem }, x, y);
+    let result = b.cast(CastOp::ZExt, Type::I64, result);
+    b.jump(Edge::new(after, &[result]));
+
+    b.block = long;
+    let result = b.binary(op, a, divisor);
+    b.jump(Edge::new(after, &[result]));
+    b.block = after;
+    b.func.add_param(after, b.ty(a))
 }
 
 fn unsigned_by_constant(b: &mut Builder, a: Value, divisor: u64) -> Value {

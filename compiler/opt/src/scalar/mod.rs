@@ -2,20 +2,26 @@
 
 pub mod addresses;
 pub mod canonical;
+pub mod choices;
 pub mod counted;
 pub mod counters;
 pub mod dce;
+pub mod demote;
 pub mod divide;
 mod exits;
+pub mod fields;
 pub mod flow;
 mod fold;
+pub mod fuse;
 pub mod licm;
 pub mod narrow;
 pub mod promote;
 pub mod reciprocal;
+pub mod retries;
 pub mod rotate;
 pub mod simplify;
 pub mod sink;
+pub mod trips;
 pub mod unroll;
 
 use heddle_ir::Function;

@@ -5,7 +5,9 @@
 //! sdiv a, b         ->  udiv a, b, if neither is negative
 //! udiv i64 a, b     ->  zext (udiv i32), if both fit
 //! sext i32 a        ->  index a, if a is small
+//! zext (trunc i16 a)  ->  a, if a fits
 //! g * n + (x - g * n)  ->  x
+//! (16 * y + x) / 16  ->  y, if x is below 16
 //! 1e6 < (float)byte ->  false
 //! ```
 //!
@@ -86,6 +88,16 @@ fn improve(b: &mut Builder, ranges: &Ranges, value: Value) -> Option<Value> {
             }
             (signed != op).then(|| b.compare(signed, args[0], args[1]))
         }
+        Op::Cast(extension @ (CastOp::SExt | CastOp::ZExt))
+            if from.bits() < 32 && b.func.op(args[0]) == Op::Cast(CastOp::Trunc) =>
+        {
+            let kept = match extension {
+                CastOp::SExt => Interval::of_type(from),
+                _ => Interval::below(from.ones() + 1),
+            };
+            let source = b.func.args(args[0])[0];
+            ranges.get(b.func, source).within(kept).then(|| b.resize(ty, true, source))
+        }
         Op::Cast(CastOp::SExt | CastOp::ZExt) if from == Type::I32 => {
             let exact = op == Op::Cast(CastOp::SExt) || natural;
             (exact && x.within(INDEX)).then(|| b.cast(CastOp::Index, ty, args[0]))
@@ -98,9 +110,16 @@ fn improve(b: &mut Builder, ranges: &Ranges, value: Value) -> Option<Value> {
         Op::Binary(BinaryOp::Add | BinaryOp::Sub) => {
             let sums =
                 args.iter().any(|&arg| linear::parts(b.func, arg).is_some_and(|p| p.len() > 1));
-            let form = sums.then(|| Linear::of(b.func, value))?;
+            let is_extended = |&arg: &Value| b.func.op(arg) == Op::Cast(CastOp::Index);
+            let mut form = match args.iter().any(is_extended) {
+                true => ranges.whole_form(b.func, value),
+                false => sums.then(|| Linear::of(b.func, value))?,
+            };
+            form.wrap(ty);
             (form.cancelled && form.terms.len() <= MAX_TERMS).then(|| form.emit(b, ty))
         }
+        Op::Binary(BinaryOp::And) if let Some(aligned) = align(b, &args) => Some(aligned),
+        Op::Binary(op) if let Some(part) = divide(b, ranges, op, &args) => Some(part),
         Op::Binary(op) => {
             use BinaryOp::*;
             let better = match op {
@@ -137,6 +156,42 @@ fn improve(b: &mut Builder, ranges: &Ranges, value: Value) -> Option<Value> {
         }
         _ => None,
     }
+}
+
+/// A sum with its low bits cleared, if only its constant has any.
+fn align(b: &mut Builder, args: &[Value]) -> Option<Value> {
+    let alignment = b.func.as_signed(args[1])?.wrapping_neg() as u64;
+    if !alignment.is_power_of_two() || linear::parts(b.func, args[0]).is_none() {
+        return None;
+    }
+    let form = Linear::of(b.func, args[0]);
+    let excess = form.constant as u64 % alignment;
+    form.divisor()
+        .is_multiple_of(alignment)
+        .then(|| b.binary_imm(BinaryOp::Sub, args[0], excess as i64))
+}
+
+/// The quotient or the remainder of a sum whose terms tell them, as those of a flat index do.
+fn divide(b: &mut Builder, ranges: &Ranges, op: BinaryOp, args: &[Value]) -> Option<Value> {
+    use BinaryOp::{AShr, And, LShr, SDiv, SRem, UDiv, URem};
+    let (ty, constant) = (b.ty(args[0]), b.func.as_signed(args[1])?);
+    let (divisor, wants_quotient) = match op {
+        SDiv | UDiv => (constant, true),
+        SRem | URem => (constant, false),
+        LShr | AShr => (1_i64.checked_shl(constant as u32 % ty.bits())?, true),
+        And => (constant.checked_add(1).filter(|&it| (it as u64).is_power_of_two())?, false),
+        _ => return None,
+    };
+    if divisor < 2 || linear::parts(b.func, args[0]).is_none() {
+        return None;
+    }
+    let form = ranges.whole_form(b.func, args[0]);
+    let (lo, hi) = ranges.of_form(b.func, &form);
+    if lo < 0 || hi > Interval::of_type(ty).hi.into() || form.terms.len() > MAX_TERMS {
+        return None;
+    }
+    let (quotient, remainder) = ranges.divide(b.func, &form, divisor)?;
+    Some(if wants_quotient { quotient } else { remainder }.emit(b, ty))
 }
 
 fn improve_float(b: &mut Builder, floats: &FloatRanges, value: Value) -> Option<Value> {

@@ -8,10 +8,14 @@
 //! outcome of a branch is reused only in blocks that it dominates; folding branches removes edges,
 //! which keeps that true.
 
+use std::mem::offset_of;
+
+use heddle_ir::abi::ImageDescriptor;
 use heddle_ir::cfg::{Cfg, Dominators};
 use heddle_ir::edit::{self, Substitution};
 use heddle_ir::{
-    Access, BinaryOp, Block, CastOp, Effect, Function, Op, SecondaryMap, Terminator, Type, Value,
+    Access, BinaryOp, Block, CastOp, Effect, Function, Op, SecondaryMap, Space, Terminator, Type,
+    Value,
 };
 
 use super::fold::Folder;
@@ -206,7 +210,8 @@ impl Simplifier<'_> {
         value
     }
 
-    /// Drops a full mask, and a change of address space just before the access.
+    /// Drops a full mask, a change of address space just before the access, and `volatile` where
+    /// nobody else sees the memory.
     fn plainest_form(&mut self, value: Value) {
         let func = &*self.folder.func;
         let op = func.op(value);
@@ -219,8 +224,12 @@ impl Simplifier<'_> {
         let inner = self.folder.operand_of(Op::Cast(CastOp::Bitcast), func.args(value)[0]);
         let inner = inner.filter(|&inner| func.ty(inner).is_ptr());
         let full = func.args(value).last().and_then(|&mask| func.as_const(mask)) == Some(1);
+        let is_private = self.aliases.space(func, self.env, func.args(value)[0]) == Space::Private;
         let inst = &mut self.folder.func.values[value];
         inst.args[0] = inner.unwrap_or(inst.args[0]);
+        if let (Op::Load(how) | Op::Store(how), true) = (&mut inst.op, is_private) {
+            how.volatile = false;
+        }
         inst.op = match op {
             Op::MaskedLoad if full => Op::Load(Access::aligned(1)),
             Op::MaskedStore if full => Op::Store(Access::aligned(1)),
@@ -247,7 +256,13 @@ impl Simplifier<'_> {
         let start = u64::try_from(place.offset).ok().filter(|_| !ty.is_vector())?;
         let end = start + u64::from(place.size);
         let global = match self.env.objects[id].contents {
-            Contents::Format(format) if place.size == 4 && start % 4 == 0 => {
+            Contents::Image(_, pixels)
+                if ty == Type::ptr(Space::Global)
+                    && start as usize == offset_of!(ImageDescriptor, data) =>
+            {
+                return Some(self.env.address(self.folder.func, pixels));
+            }
+            Contents::Image(format, _) if place.size == 4 && start % 4 == 0 => {
                 let &field = format.get(start as usize / 4)?;
                 return Some(self.folder.func.constant(ty, field.into()));
             }

@@ -9,10 +9,10 @@
 
 use heddle_ir::edit::ssa;
 use heddle_ir::loops::{Flow, edge_args};
-use heddle_ir::{Block, Function, Op, Terminator, Value, edit, eval};
-use rustc_hash::FxHashMap;
+use heddle_ir::{Block, Function, Op, Terminator, Value, edit};
 
 use super::canonical;
+use crate::analysis::evaluate::{Known, evaluate};
 
 /// Limits on trips times instructions.
 const PLAIN: usize = 320;
@@ -93,13 +93,13 @@ fn trip_count(func: &Function, flow: &Flow, id: usize, limit: usize) -> Option<u
     if edges.iter().all(|edge| flow.contains(id, edge.block)) {
         return None;
     }
-    let step = |known: &FxHashMap<Value, u64>, from: Block| -> FxHashMap<Value, u64> {
+    let step = |known: &Known, from: Block| -> Known {
         let pairs = func.blocks[header].params.iter().zip(edge_args(func, from, header));
         pairs
             .filter_map(|(&param, &arg)| Some((param, evaluate(func, known, arg, DEPTH)?)))
             .collect()
     };
-    let mut known = step(&FxHashMap::default(), flow.preheader(func, id)?);
+    let mut known = step(&Known::default(), flow.preheader(func, id)?);
     for trips in 1..=limit {
         if (evaluate(func, &known, *condition, DEPTH)? != 0) != (edges[0].block == header) {
             return Some(trips);
@@ -107,19 +107,4 @@ fn trip_count(func: &Function, flow: &Flow, id: usize, limit: usize) -> Option<u
         known = step(&known, latch);
     }
     None
-}
-
-fn evaluate(
-    func: &Function,
-    known: &FxHashMap<Value, u64>,
-    value: Value,
-    depth: u32,
-) -> Option<u64> {
-    if let Some(bits) = func.as_const(value).or_else(|| known.get(&value).copied()) {
-        return Some(bits);
-    }
-    let (args, depth) = (func.args(value), depth.checked_sub(1)?);
-    let bits: Option<smallvec::SmallVec<[u64; 3]>> =
-        args.iter().map(|&arg| evaluate(func, known, arg, depth)).collect();
-    eval::lane(func.op(value), func.ty(value), func.ty(*args.first()?), &bits?)
 }

@@ -15,6 +15,8 @@ use super::emit::Emitter;
 use crate::analysis::alias::Origin;
 use crate::analysis::linear::Linear;
 use crate::analysis::shape::Shape;
+use crate::env::INDEX_LIMIT;
+use crate::scalar::addresses::MAX_BASE_DISTANCE;
 
 /// Lane `l` accesses `base + indices[l] * scale`.
 #[derive(Clone, Copy)]
@@ -22,6 +24,8 @@ struct Spread {
     base: Value,
     indices: Value,
     scale: u32,
+    /// Whether the indices are `i32`s that do not wrap in any active lane, even when scaled.
+    is_near: bool,
 }
 
 /// Whether a pointer steps by one element from row to row, and by more from lane to lane.
@@ -249,7 +253,41 @@ impl Emitter<'_> {
         None
     }
 
+    /// Reads a record of under four bytes as part of a word, which takes one load and has a masked
+    /// form. The word's other bytes share an aligned word with the record, and so a page.
+    fn gather_in_words(
+        &mut self,
+        spread: Spread,
+        mask: Value,
+        element: Type,
+        fields: usize,
+    ) -> Args {
+        let (b, size) = (&mut self.b, i64::from(element.bytes()));
+        let offsets = b.binary_imm(BinaryOp::Mul, spread.indices, spread.scale.into());
+        let address = b.bitcast(Type::I64, spread.base);
+        let address = b.cast(CastOp::Trunc, Type::I32, address);
+        let address = b.splat(address, self.tile.lanes);
+        let addresses = b.binary(BinaryOp::Add, address, offsets);
+        let before = b.binary_imm(BinaryOp::And, addresses, 3);
+        let before = b.binary_imm(BinaryOp::UMin, before, 4 - size * fields as i64);
+        let indices = b.binary(BinaryOp::Sub, offsets, before);
+        let words = self.gather(Spread { indices, scale: 1, ..spread }, mask, Type::I32, 1)[0];
+
+        let b = &mut self.b;
+        let bits_before = b.binary_imm(BinaryOp::Shl, before, 3);
+        let record = b.binary(BinaryOp::LShr, words, bits_before);
+        let field = |field: i64| {
+            let lowered = b.binary_imm(BinaryOp::LShr, record, 8 * size * field);
+            b.cast(CastOp::Trunc, element, lowered)
+        };
+        (0..fields as i64).map(field).collect()
+    }
+
     fn gather(&mut self, spread: Spread, mask: Value, element: Type, fields: usize) -> Args {
+        let bytes = element.bytes() as usize * fields;
+        if spread.is_near && (bytes == 3 || bytes < 3 && !self.is_full(mask)) {
+            return self.gather_in_words(spread, mask, element, fields);
+        }
         let op = Op::Gather { scale: spread.scale, fields: fields as u8, element: element.scalar };
         let gather = self.b.inst(op, Type::VOID, &[spread.base, spread.indices, mask]);
         let ty = element.with_lanes(self.tile.lanes);
@@ -287,8 +325,13 @@ impl Emitter<'_> {
             let bytes = self.b.binary_imm(BinaryOp::Mul, index, factor);
             base = self.b.ptr_add(base, bytes);
         }
+        let is_near = matches!(offsets, Offsets::Index(..))
+            && shared.terms.is_empty()
+            && constant.unsigned_abs() <= MAX_BASE_DISTANCE
+            && self.env.reach <= INDEX_LIMIT
+            && !self.env.has_foreign_pointers;
         let (indices, scale) = self.indices(offsets, row, element);
-        Spread { base: self.b.ptr_offset(base, constant), indices, scale }
+        Spread { base: self.b.ptr_offset(base, constant), indices, scale, is_near }
     }
 
     fn first_lane(&mut self, value: Value, row: usize) -> Value {

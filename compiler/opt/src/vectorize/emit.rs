@@ -25,6 +25,8 @@ pub struct Emitter<'a> {
     pub divergence: &'a Divergence,
     pub aliases: Aliases,
     pub records: Records,
+    /// How often the source uses each value.
+    pub uses: SecondaryMap<Value, u32>,
     pub tile: Tile,
     pub callees: &'a mut dyn CallTargets,
     pub b: Builder<'a>,

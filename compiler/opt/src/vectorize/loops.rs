@@ -1,16 +1,14 @@
 //! Vectorizes a loop of a work-item that runs alone: its trips become the lanes.
 //!
-//! What passes from trip to trip must be counters and integer reductions, which give the same bits in
-//! any order. A float reduction does not, so it stays scalar even where the build options would let it
-//! be reordered: all plans must agree. No trip may touch what one shortly before it writes, or write
-//! what it reads, unless the vector code keeps their order. That is tested for each pair of accesses at
-//! each distance within a vector; a pair without a common constant stride counts as dependent.
+//! What passes from trip to trip must be of a kind that [lanes can carry](super::carried). No trip
+//! may touch what one shortly before it writes, or write what it reads, unless the vector code keeps
+//! their order. That is tested for each pair of accesses at each distance within a vector; a pair
+//! without a common constant stride counts as dependent.
 
-use heddle_ir::cfg::Cfg;
 use heddle_ir::loops::Flow;
-use heddle_ir::{Args, BinaryOp, Builder, Function, Op, Value, edit};
+use heddle_ir::{Args, Builder, Function, Op, Value, edit};
 
-use super::per_lane::identity;
+use super::carried::{Carried, Terms};
 use super::{CallTargets, Tile, widen};
 use crate::analysis::alias::{Aliases, Place};
 use crate::analysis::divergence::Divergence;
@@ -24,91 +22,61 @@ use crate::scalar::counted::Counted;
 const MAX_STRIDE: u64 = 4;
 /// The operations that a body needs for each such access, if vectors are to pay.
 const WORK_PER_GATHER: usize = 8;
+/// The same for each operand of a sum of floats, which is added lane by lane.
+const WORK_PER_TERM: usize = 6;
+
+/// Its place, whether it writes, and its stride from trip to trip.
+type Access = (Place, bool, Option<i64>);
 
 pub struct VectorLoop {
+    /// Its body gives the terms of sums, in place of those.
     pub counted: Counted,
     pub lanes: u8,
-    /// For each of the header's parameters that is no counter, how its lanes combine.
-    reductions: Vec<Option<BinaryOp>>,
-    flow: Flow,
-    divergence: Divergence,
+    /// One for each of the header's parameters.
+    carried: Vec<Carried>,
+    sums: Vec<Terms>,
+    /// Those of the body.
+    pub flow: Flow,
+    pub divergence: Divergence,
+}
+
+/// Whether `find` might find a loop in another form of this function, which is in canonical form.
+pub fn may_find(func: &Function, flow: &Flow, env: &Env) -> bool {
+    let is_plain =
+        |value: Value| matches!(func.op(value), Op::Store(_)) || !env.writes(func.op(value));
+    let mut loops = Counted::all(func, flow);
+    loops.retain(|counted| edit::insts(func, &flow.loops[counted.id].blocks).all(is_plain));
+    loops.iter().any(|counted| carried(counted).is_some())
+}
+
+fn carried(counted: &Counted) -> Option<Vec<Carried>> {
+    let kind = |(index, step): (usize, &Option<i64>)| {
+        step.map(Carried::Counter).or_else(|| Carried::of(&counted.body, index))
+    };
+    counted.steps.iter().enumerate().map(kind).collect()
 }
 
 /// The loops of a function in canonical form that can and should run `lanes` trips at once.
 pub fn find(func: &Function, flow: &Flow, env: &Env, lanes: u8) -> Vec<VectorLoop> {
-    let counted = Counted::all(func, flow);
-    if counted.is_empty() {
-        return Vec::new();
-    }
     let (aliases, ranges) =
         (Aliases::new(func, &flow.cfg.order, env), Ranges::new(func, flow, env));
-    let analyze = |mut counted: Counted| {
-        let body_flow = canonical::run(&mut counted.body);
-        let reduction = |(index, step): (usize, &Option<i64>)| match step {
-            Some(_) => Some(None),
-            None => reduction(&counted.body, index).map(Some),
-        };
-        let reductions = counted.steps.iter().enumerate().map(reduction).collect::<Option<_>>()?;
-        let shape = |&step: &Option<i64>| Shape { strides: [step, Some(0), Some(0)], zeros: 0 };
-        let shapes: Vec<Shape> = counted.steps.iter().map(shape).collect();
-        let divergence = Divergence::new(&counted.body, &body_flow, env, &shapes);
-        // The body holds copies of the loop's instructions, in the same order.
-        let originals = edit::insts(func, &flow.loops[counted.id].blocks);
-        let mut accesses: Vec<(Place, bool, Option<i64>)> = Vec::new();
-        for (original, copy) in originals.zip(edit::insts(&counted.body, &body_flow.dom.order)) {
-            match func.op(original) {
-                op if op != counted.body.op(copy) => return None,
-                op @ (Op::Load(how) | Op::Store(how)) if !how.volatile => {
-                    let stride = divergence.shape(&counted.body, counted.body.args(copy)[0]).lane();
-                    accesses.push((aliases.place(func, env, original)?, env.writes(op), stride));
-                }
-                op if env.writes(op) => return None,
-                _ => {}
-            }
-        }
-        let spread = |(place, _, stride): &&(Place, bool, Option<i64>)| {
+    let is_worth = |counted: Counted| {
+        let blocks = &flow.loops[counted.id].blocks;
+        let found = VectorLoop::new(counted, env, lanes)?;
+        let accesses = found.accesses(func, blocks, env, &aliases)?;
+        let is_spread = |(place, _, stride): &&Access| {
             stride.is_none_or(|stride| stride.unsigned_abs() > MAX_STRIDE * u64::from(place.size))
         };
-        let pays = WORK_PER_GATHER * accesses.iter().filter(spread).count()
-            < edit::function_size(&counted.body);
-        (pays && are_independent(func, &ranges, &accesses, lanes)).then_some(VectorLoop {
-            counted,
-            lanes,
-            reductions,
-            flow: body_flow,
-            divergence,
-        })
+        let needed = WORK_PER_GATHER * accesses.iter().filter(is_spread).count()
+            + WORK_PER_TERM * found.scalar_operations();
+        let pays = needed < edit::function_size(&found.counted.body);
+        (pays && are_independent(func, &ranges, &accesses, lanes)).then_some(found)
     };
-    counted.into_iter().filter_map(analyze).collect()
+    Counted::all(func, flow).into_iter().filter_map(is_worth).collect()
 }
 
-/// The operation by which a trip only adds to a parameter.
-fn reduction(body: &Function, index: usize) -> Option<BinaryOp> {
-    use BinaryOp::*;
-    let order = Cfg::new(body).order;
-    let uses = edit::use_counts(body, &order);
-    let last = order.iter().find(|&&block| body.successors(block).count() == 0)?;
-    let (param, next) = (body.params()[index], body.blocks[*last].term.operands()[index]);
-    let args = body.args(next);
-    let op = match body.op(next) {
-        Op::Binary(op @ (Add | Mul | And | Or | Xor | SMin | SMax | UMin | UMax))
-            if args.contains(&param) =>
-        {
-            op
-        }
-        Op::Binary(Sub) if args[0] == param => Add,
-        _ => return None,
-    };
-    (uses[param] == 1 && uses[next] == 1).then_some(op)
-}
-
-/// The accesses are in the order of the code, each with whether it writes and with its stride.
-fn are_independent(
-    func: &Function,
-    ranges: &Ranges,
-    accesses: &[(Place, bool, Option<i64>)],
-    lanes: u8,
-) -> bool {
+/// The accesses are in the order of the code.
+fn are_independent(func: &Function, ranges: &Ranges, accesses: &[Access], lanes: u8) -> bool {
     let pairs =
         (0..accesses.len()).flat_map(|later| (0..=later).map(move |earlier| (earlier, later)));
     pairs.map(|(earlier, later)| (accesses[earlier], accesses[later])).all(
@@ -131,46 +99,76 @@ fn are_independent(
 }
 
 impl VectorLoop {
-    pub fn apply(&self, func: &mut Function, env: &Env, callees: &mut dyn CallTargets) {
-        let (Counted { body, invariants, steps, .. }, lanes) = (&self.counted, self.lanes);
-        let wide =
-            widen(body, &self.flow, &self.divergence, env, Tile { lanes, rows: 1 }, false, callees);
-        let enter = |b: &mut Builder, start: &[Value]| {
-            let neutral = |(&value, &op): (&Value, &Option<BinaryOp>)| {
-                let ty = b.ty(value);
-                Some(b.func.constant(ty.with_lanes(lanes), identity(op?, ty)))
-            };
-            start
-                .iter()
-                .zip(&self.reductions)
-                .map(neutral)
-                .zip(start)
-                .map(|(new, &old)| new.unwrap_or(old))
-                .collect()
-        };
-        let advance = |b: &mut Builder, carried: &[Value]| {
-            let args: Args = carried.iter().chain(invariants).copied().collect();
-            let mut next = edit::inline(b, &wide, &args);
-            for (index, step) in steps.iter().enumerate() {
-                let Some(step) = step.map(|step| step.wrapping_mul(lanes.into())) else { continue };
-                let old = carried[index];
-                next[index] = if b.ty(old).is_ptr() {
-                    b.ptr_offset(old, step)
-                } else {
-                    b.binary_imm(BinaryOp::Add, old, step)
-                };
+    fn new(mut counted: Counted, env: &Env, lanes: u8) -> Option<Self> {
+        let (carried, body) = (carried(&counted)?, &mut counted.body);
+        let (mut sums, mut shapes) = (Vec::new(), Vec::new());
+        for (index, &kind) in carried.iter().enumerate() {
+            if !kind.allows(body.ty(body.params()[index]), lanes) {
+                return None;
             }
+            let stride = match kind {
+                Carried::Counter(step) => Some(step),
+                Carried::Shifted(..) | Carried::Reduction(_) => None,
+                Carried::Sum => {
+                    sums.extend(Terms::take_out(body, index));
+                    Some(0)
+                }
+            };
+            shapes.push(Shape { strides: [stride, Some(0), Some(0)], zeros: 0 });
+        }
+        let flow = canonical::run(body);
+        let divergence = Divergence::new(body, &flow, env, &shapes);
+        Some(Self { counted, lanes, carried, sums, flow, divergence })
+    }
+
+    /// Those of the loop's `blocks`. `None` if it has any other effect.
+    fn accesses(
+        &self,
+        func: &Function,
+        blocks: &[heddle_ir::Block],
+        env: &Env,
+        aliases: &Aliases,
+    ) -> Option<Vec<Access>> {
+        // The body holds copies of them, in the same order.
+        let body = &self.counted.body;
+        let is_access = |op: Op| matches!(op, Op::Load(_)) || env.writes(op);
+        let originals = edit::insts(func, blocks).filter(|&it| is_access(func.op(it)));
+        let copies = edit::insts(body, &self.flow.dom.order).filter(|&it| is_access(body.op(it)));
+        let access = |(original, copy): (Value, Value)| match func.op(original) {
+            op @ (Op::Load(how) | Op::Store(how)) if !how.volatile && op == body.op(copy) => {
+                let stride = self.divergence.shape(body, body.args(copy)[0]).lane();
+                Some((aliases.place(func, env, original)?, env.writes(op), stride))
+            }
+            _ => None,
+        };
+        originals.zip(copies).map(access).collect()
+    }
+
+    /// What stays scalar of each trip.
+    pub fn scalar_operations(&self) -> usize {
+        self.sums.iter().map(Terms::operations).sum()
+    }
+
+    pub fn apply(&self, func: &mut Function, env: &Env, callees: &mut dyn CallTargets) {
+        let (Counted { body, invariants, .. }, lanes) = (&self.counted, self.lanes);
+        let tile = Tile { lanes, rows: 1 };
+        let wide = widen(body, &self.flow, &self.divergence, env, tile, false, callees);
+        let kinds = || self.carried.iter().enumerate();
+        let enter = |b: &mut Builder, start: &[Value]| {
+            kinds().map(|(at, kind)| kind.enter(b, start[at], lanes)).collect()
+        };
+        let advance = |b: &mut Builder, old: &[Value]| {
+            let mut args: Args =
+                kinds().map(|(at, kind)| kind.in_lanes(b, old[at], lanes)).collect();
+            args.extend_from_slice(invariants);
+            let results = edit::inline(b, &wide, &args);
+            let mut next: Args =
+                kinds().map(|(at, kind)| kind.advance(b, old[at], results[at], lanes)).collect();
+            Terms::add_all(&self.sums, b, &results, &mut next);
             next
         };
         let leave = |b: &mut Builder, start: &[Value], last: &[Value]| {
-            let combine = |index: usize| {
-                let Some(op) = self.reductions[index] else { return last[index] };
-                (0..lanes).fold(start[index], |sum, lane| {
-                    let part = b.inst(Op::Extract(lane), b.ty(sum), &[last[index]]);
-                    b.binary(op, sum, part)
-                })
-            };
-            (0..start.len()).map(combine).collect()
+            kinds().map(|(at, kind)| kind.leave(b, start[at], last[at])).collect()
         };
         self.counted.run_ahead(func, lanes, enter, advance, leave);
     }

@@ -8,6 +8,8 @@ mod access;
 pub mod address;
 pub mod atomic;
 mod call;
+mod carried;
+pub mod components;
 mod emit;
 pub mod interleave;
 mod linearize;

@@ -5,12 +5,16 @@
 //! the orders that atomics allow. Each lane gets the old value that it would have seen.
 
 use heddle_ir::{
-    Args, AtomicOp, BinaryOp, Builder, CompareOp, Edge, Loc, Op, SlotData, Space, Type, UnaryOp,
-    Value,
+    Args, AtomicOp, BinaryOp, Builder, CastOp, CompareOp, Edge, Loc, Op, SlotData, Space, Type,
+    UnaryOp, Value,
 };
 
 use super::atomic::{retry, unlocked, updated};
 use super::emit::Emitter;
+use crate::analysis::linear::Linear;
+
+/// As many as there are registers to spare.
+const ADDRESSES_AT_ONCE: usize = 8;
 
 /// The operand that leaves any value as it is.
 pub(super) fn identity(op: BinaryOp, ty: Type) -> u64 {
@@ -118,7 +122,61 @@ impl Emitter<'_> {
         }
     }
 
+    /// The object of an atomic on local memory whose lanes go their own ways, and their offsets.
+    fn local_offsets(&mut self, value: Value, row: usize) -> Option<(Value, Value)> {
+        let pointer = self.source.args(value)[0];
+        let mut form = Linear::of(self.source, pointer);
+        let object = form.terms.first()?.0;
+        let is_local = matches!(self.source.op(object), Op::Global(id) if self.env.objects[id].space == Space::Local);
+        if !is_local || self.shape(pointer).lane() == Some(0) {
+            return None;
+        }
+        form.terms.remove(0);
+        form.terms.iter_mut().for_each(|(term, _)| *term = self.vector(*term, row));
+        let offsets = form.emit(&mut self.b, Type::I32.with_lanes(self.tile.lanes));
+        Some((self.scalar(object, row), offsets))
+    }
+
+    /// Updates local memory for every lane, without a loop or a branch. Each inactive lane gets a
+    /// cell of its own in the [margin](super::MARGIN) before the object.
+    fn update_all(
+        &mut self,
+        value: Value,
+        op: AtomicOp,
+        row: usize,
+        [object, offsets]: [Value; 2],
+    ) -> Value {
+        let (ty, args) = (self.source.ty(value), self.source.args(value));
+        let (steps, size) = (self.steps(Type::I32, -i64::from(ty.bytes())), ty.bytes().into());
+        let margin = self.b.binary_imm(BinaryOp::Sub, steps, size);
+        let offsets = self.b.select(self.masks[row], offsets, margin);
+        let offsets = self.spilled(offsets);
+        let operands: Vec<Operand> = args[1..].iter().map(|&arg| self.operand(arg, row)).collect();
+        let (results, b) = (self.array(ty), &mut self.b);
+        let lanes: Args = (0..self.tile.lanes).map(|lane| b.int(Type::I64, lane.into())).collect();
+        for lanes in lanes.chunks(ADDRESSES_AT_ONCE) {
+            // An offset that is read after a store would wait until that one's address is known.
+            let offsets: Args = lanes.iter().map(|&lane| read(b, &offsets, lane)).collect();
+            for (&lane, offset) in lanes.iter().zip(offsets) {
+                let offset = b.cast(CastOp::SExt, Type::I64, offset);
+                let mut args = Args::from_elem(b.ptr_add(object, offset), 1);
+                args.extend(operands.iter().map(|operand| read(b, operand, lane)));
+                let old = unlocked(b, op, ty, &args);
+                if self.uses[value] > 0 {
+                    let address = element(b, results, ty, lane);
+                    b.store(address, old);
+                }
+            }
+        }
+        b.load(ty.with_lanes(self.tile.lanes), results)
+    }
+
     fn one_row(&mut self, value: Value, row: usize) -> Value {
+        if let Op::Atomic(op) = self.source.op(value)
+            && let Some(place) = self.local_offsets(value, row)
+        {
+            return self.update_all(value, op, row, place.into());
+        }
         let (op, ty, args) =
             (self.source.op(value), self.source.ty(value), self.source.args(value));
         let lanes = LaneLoop {
@@ -154,8 +212,13 @@ impl Emitter<'_> {
         if self.shape(value).lane() == Some(0) {
             return Operand::Shared(self.scalar(value, row));
         }
-        let ty = self.source.ty(value);
-        let (array, vector) = (self.array(ty), self.vector(value, row));
+        let vector = self.vector(value, row);
+        self.spilled(vector)
+    }
+
+    fn spilled(&mut self, vector: Value) -> Operand {
+        let ty = self.b.ty(vector).lane();
+        let array = self.array(ty);
         self.b.store(array, vector);
         Operand::Spilled(array, ty)
     }

@@ -59,6 +59,7 @@ pub fn widen(
         divergence,
         records: interleave::find(source, flow, divergence, env, &aliases),
         aliases,
+        uses: heddle_ir::edit::use_counts(source, &flow.cfg.order),
         tile,
         callees,
         b: Builder::at_entry(&mut func),

@@ -10,13 +10,14 @@ use heddle_opt::assemble::{bounds, float_atomics, prefetch};
 use heddle_opt::env::{Contents, Env, Home, INDEX_LIMIT};
 use heddle_opt::interval::Interval;
 use heddle_opt::item::{Arena, LANE, ROW, VARYING};
-use heddle_opt::plan::tile;
+use heddle_opt::local::volatile;
+use heddle_opt::plan::{distribute, tile};
 use heddle_opt::private;
 use heddle_opt::regions::waits;
 use heddle_opt::scalar::counted::Counted;
 use heddle_opt::scalar::{
-    self, addresses, canonical, counters, dce, divide, flow, licm, narrow, promote, reciprocal,
-    rotate, simplify, sink, unroll,
+    self, addresses, canonical, choices, counters, dce, demote, divide, fields, flow, fuse, licm,
+    narrow, promote, reciprocal, retries, rotate, simplify, sink, trips, unroll,
 };
 use heddle_opt::vectorize::{self, CallTargets, Tile};
 
@@ -45,6 +46,7 @@ fn environment<'m>(test: &'m Test, func: &Function) -> Result<Env<'m>> {
         reach: test.words("REACH:").first().map_or(Ok(INDEX_LIMIT), |word| word.parse())?,
         has_foreign_pointers: has_foreign_pointers(func),
         sub_groups: test.module.sub_group_use(func),
+        knows_range: !test.words("RANGES:").is_empty(),
         ..Env::default()
     };
     for global in test.module.globals.values() {
@@ -109,12 +111,16 @@ impl Subject {
         match (name, number) {
             ("addresses", None) => addresses::run(func, env, &[]),
             ("canonical", None) => _ = canonical::run(func),
+            ("choices", None) => _ = choices::run(func, env),
             ("clean", None) => scalar::clean(func, env),
             ("dce", None) => dce::run(func, env),
+            ("demote", None) => demote::run(func, env),
             ("divide", None) => _ = divide::run(func),
             ("extend", None) => _ = counters::extend(func),
+            ("fields", None) => fields::run(func, env),
             ("float_atomics", None) => float_atomics::run(func),
             ("flow", None) => _ = flow::run(func, env),
+            ("fuse", None) => _ = fuse::run(func),
             ("licm", None) => licm::run(func, env),
             ("narrow", None) => narrow::run(func, env),
             ("prefetch", None) => prefetch::run(func),
@@ -122,17 +128,22 @@ impl Subject {
             ("rebase", None) => _ = counters::rebase(func, env),
             ("reciprocal", None) => reciprocal::run(func),
             ("reducible", None) => reducible::run(func),
+            ("retries", None) => _ = retries::run(func),
             ("rotate", None) => _ = rotate::run(func),
             ("simplify", None) => simplify::run(func, env),
             ("sink", None) => sink::run(func, |_, _| false),
             ("sroa", None) => _ = sroa::run(func),
             ("ssa", None) => ssa::resolve(func),
+            ("trips", None) => _ = trips::run(func, env),
             ("unlock", None) => vectorize::atomic::unlock_local_atomics(func, env),
             ("unroll", None) => _ = unroll::fully(func),
             ("variables", None) => {
                 variables::mark_births(func);
                 variables::promote(func, &mut |_| None);
             }
+            ("volatile", None) => _ = volatile::run(func, env),
+            ("components", Some(lanes)) => _ = vectorize::components::run(func, env, lanes),
+            ("distribute", Some(words)) => distribute::run(func, env, words.into()),
             ("waits", None) => _ = waits::add_yields(func, env),
             ("unroll", Some(trips)) => {
                 let flow = canonical::run(func);
@@ -248,16 +259,19 @@ impl Runner<'_> {
             return Ok(Some(call(&self.main, &args)?));
         }
         let ends = self.bounds.as_ref().map(|bounds| call(bounds, &args)).transpose()?;
-        let mut results = Vec::new();
+        // In the order of a widened function: all lanes of one result, then those of the next.
+        let mut results = vec![Vec::new(); self.subject.func.results.len()];
         for row in 0..tile.rows {
             for lane in 0..tile.lanes {
                 let item = item(lane, row);
                 if ends.as_ref().is_none_or(|ends| self.is_within(&item, ends)) {
-                    results.extend(call(&self.main, &item)?);
+                    for (lanes, result) in results.iter_mut().zip(call(&self.main, &item)?) {
+                        lanes.push(result);
+                    }
                 }
             }
         }
-        Ok(Some(results))
+        Ok(Some(results.concat()))
     }
 
     fn is_within(&self, item: &[u64], ends: &[u64]) -> bool {

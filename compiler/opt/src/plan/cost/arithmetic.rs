@@ -25,6 +25,23 @@ impl Model<'_> {
         }
     }
 
+    /// The work of an instruction on a vector of one work-item's components.
+    pub(super) fn on_components(&self, value: Value) -> Option<Work> {
+        let operands = self.func.args(value).iter().chain([&value]).map(|&it| self.func.ty(it));
+        let ty = operands.filter(|ty| ty.is_vector()).max_by_key(|ty| ty.bits())?;
+        let (parts, mut work) = (self.own_parts(ty), Work::default());
+        match self.func.op(value) {
+            Op::Load(_) | Op::MaskedLoad => work.loads = parts,
+            Op::Store(_) | Op::MaskedStore => work.stores = parts,
+            Op::Insert(_) | Op::Splat => work.vector = self.costs.memory.shuffles,
+            _ => {
+                let Operation { count, stall } = self.operation(value, ty, ty.bits());
+                (work.vector, work.stalls) = (count * parts, stall * parts);
+            }
+        }
+        Some(work)
+    }
+
     pub(super) fn arithmetic(&self, value: Value) -> Work {
         let (result, is_vector) = (self.func.ty(value), self.is_vector(value));
         let operand = self.func.args(value).last().map_or(result, |&arg| self.func.ty(arg));
@@ -43,7 +60,7 @@ impl Model<'_> {
     /// The cost for one register. `bits` are those of the operand or the result, whichever has more.
     fn operation(&self, value: Value, operand: Type, bits: u32) -> Operation {
         let (table, args) = (&self.costs.operations, self.func.args(value));
-        let is_vector = self.is_vector(value);
+        let is_vector = self.is_vector(value) || operand.is_vector();
         match self.func.op(value) {
             Op::Call(_) => table.call,
             // Addresses are counted with their accesses.

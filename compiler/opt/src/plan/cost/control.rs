@@ -78,11 +78,14 @@ impl Model<'_> {
         (self.tile.items() as f64).log2()
     }
 
+    pub(super) fn known_trips(&self, id: usize) -> Option<u64> {
+        let params = &self.func.blocks[self.flow.loops[id].header].params;
+        params.iter().filter_map(|&param| self.values_taken(id, param)).min()
+    }
+
     pub(super) fn trips(&self, id: usize) -> f64 {
         let data = &self.flow.loops[id];
-        let params = &self.func.blocks[data.header].params;
-        let counted = params.iter().filter_map(|&param| self.values_taken(id, param)).min();
-        let trips = counted.map_or(UNKNOWN_TRIPS, |trips| MAX_TRIPS.min(trips as f64));
+        let trips = self.known_trips(id).map_or(UNKNOWN_TRIPS, |trips| MAX_TRIPS.min(trips as f64));
         if self.branches_on_data(data.latches[0]) {
             // A tile stays in the loop for as long as its slowest work-item.
             trips * (1.0 + EXTRA_TRIPS_PER_DOUBLING * self.doublings())

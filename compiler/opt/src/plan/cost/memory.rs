@@ -4,7 +4,7 @@ use heddle_ir::{BinaryOp, Block, Op, Space, Type, Value};
 
 use super::Model;
 use super::work::Work;
-use crate::analysis::linear::Linear;
+use crate::analysis::linear::{Linear, gcd};
 use crate::vectorize::address::{Lanes, Offsets};
 use crate::vectorize::rows_are_fields;
 
@@ -124,6 +124,11 @@ impl Model<'_> {
         match self.flow.loop_of(block) {
             Some(id) if self.jumps_far(id, access.pointer) => {
                 (lanes * stride.min(costs.line_bytes) as f64 / costs.line_bytes as f64).max(1.0)
+            }
+            // Each lane walks along a line of its own, which must stay in the cache meanwhile.
+            Some(_) if stride >= costs.far_stride => {
+                let sets = costs.set_period / gcd(stride, costs.set_period).max(costs.line_bytes);
+                if lanes > costs.ways * sets as f64 { lanes } else { 0.0 }
             }
             None if stride >= costs.far_stride => costs.far_misses * lanes,
             _ => 0.0,

@@ -26,11 +26,8 @@ use work::Work;
 use super::forms::{Analyses, Prepared};
 use crate::analysis::divergence::{Divergence, is_latch};
 use crate::env::Env;
+use crate::vectorize::loops::VectorLoop;
 use crate::vectorize::{Tile, form_count};
-
-/// A vectorized loop needs this many trips for each lane that is to count, as its start and its
-/// end stay scalar.
-const TRIPS_PER_LANE: f64 = 16.0;
 
 #[derive(Clone, Copy)]
 pub struct Estimate {
@@ -66,53 +63,89 @@ pub fn estimate(
     form: &Prepared,
     tile: Tile,
     masked: bool,
-    vectorized_loops: &[usize],
+    vectorized_loops: &[VectorLoop],
     target: Target,
 ) -> Estimate {
     let Prepared { lowered, flow, divergence, .. } = form;
     let (func, env, analyses, costs) =
         (&lowered.func, &lowered.env, form.analyses(), target.costs());
     let model = Model { func, flow, divergence, env, analyses, tile, target, costs };
-    let control = &costs.control;
-
-    // A loop's scope has the loop's number, and the last one is for the code outside loops.
-    let outside = flow.loops.len();
-    let mut scopes = vec![Scope::default(); outside + 1];
-    let frequencies = model.frequencies();
-    let mut code = 0.0;
-    for &block in &flow.dom.order {
-        let work = model.block_work(block, masked || divergence.is_controlled(block));
-        let scope = &mut scopes[model.scope_of(block)];
-        scope.work.add(work, frequencies[block]);
-        code += work.operations();
-        // Vector code has masks where scalar code has such branches.
-        if tile.lanes == 1 && model.branches_on_data(block) && !is_latch(flow, block) {
-            scope.extra += control.misprediction_rate * control.misprediction * frequencies[block];
-        }
-    }
-    model.add_paths_and_pressure(&mut scopes, &frequencies);
-
-    // Inner loops come first, so each is complete when it is added to the scope around it.
-    for (id, data) in flow.loops.iter().enumerate() {
-        let trips = model.trips(id);
-        let mut trip = model.cycles(scopes[id], model.recurrence(id));
-        if vectorized_loops.contains(&id) {
-            trip /= (trips / TRIPS_PER_LANE).clamp(1.0, target.register_lanes().into());
-        }
-        let entries: f64 = flow.entries(id).map(|entry| frequencies[entry]).sum();
-        let exit =
-            if model.branches_on_data(data.latches[0]) { control.misprediction } else { 0.0 };
-        scopes[data.parent.unwrap_or(outside)].extra += entries * (trip * trips + exit);
-    }
-
-    // The guard runs for each row, but the rows share much of it.
-    let guard = lowered.guard.as_ref().map_or(0, edit::function_size) as f64;
-    scopes[outside].work.integer +=
-        control.tile_loop + control.guard_share * guard * f64::from(tile.rows).sqrt();
-    Estimate { cycles: model.cycles(scopes[outside], 0.0), code }
+    model.estimate(masked, lowered.guard.as_ref(), vectorized_loops)
 }
 
 impl Model<'_> {
+    fn estimate(
+        &self,
+        masked: bool,
+        guard: Option<&Function>,
+        vectorized_loops: &[VectorLoop],
+    ) -> Estimate {
+        let Self { flow, divergence, tile, .. } = *self;
+        let control = &self.costs.control;
+
+        // A loop's scope has the loop's number, and the last one is for the code outside loops.
+        let outside = flow.loops.len();
+        let mut scopes = vec![Scope::default(); outside + 1];
+        let frequencies = self.frequencies();
+        let mut code = 0.0;
+        for &block in &flow.dom.order {
+            let work = self.block_work(block, masked || divergence.is_controlled(block));
+            let scope = &mut scopes[self.scope_of(block)];
+            scope.work.add(work, frequencies[block]);
+            code += work.operations();
+            // Vector code has masks where scalar code has such branches.
+            if tile.lanes == 1 && self.branches_on_data(block) && !is_latch(flow, block) {
+                scope.extra +=
+                    control.misprediction_rate * control.misprediction * frequencies[block];
+            }
+        }
+        self.add_paths_and_pressure(&mut scopes, &frequencies);
+
+        // Inner loops come first, so each is complete when it is added to the scope around it.
+        for (id, data) in flow.loops.iter().enumerate() {
+            let trips = self.trips(id);
+            let trip = self.cycles(scopes[id], self.recurrence(id));
+            let mut all_trips = trip * trips;
+            if let Some(found) = vectorized_loops.iter().find(|it| it.counted.id == id) {
+                let (vector_trip, lanes) = (self.vector_trip(found), f64::from(found.lanes));
+                let left_over =
+                    if self.known_trips(id).is_some() { trips % lanes } else { lanes / 2.0 };
+                all_trips = vector_trip.cycles * (trips - left_over).max(0.0) / lanes
+                    + trip * left_over
+                    + lanes;
+                code += vector_trip.code;
+            }
+            let entries: f64 = flow.entries(id).map(|entry| frequencies[entry]).sum();
+            let exit =
+                if self.branches_on_data(data.latches[0]) { control.misprediction } else { 0.0 };
+            scopes[data.parent.unwrap_or(outside)].extra += entries * (all_trips + exit);
+        }
+
+        // The guard runs for each row, but the rows share much of it.
+        let guard = guard.map_or(0, edit::function_size) as f64;
+        scopes[outside].work.integer +=
+            control.tile_loop + control.guard_share * guard * f64::from(tile.rows).sqrt();
+        Estimate { cycles: self.cycles(scopes[outside], 0.0), code }
+    }
+
+    /// For all lanes of a vectorized loop.
+    fn vector_trip(&self, found: &VectorLoop) -> Estimate {
+        let (func, flow, divergence) = (&found.counted.body, &found.flow, &found.divergence);
+        let env = &Env { ranges: Vec::new(), ..self.env.clone() };
+        let (analyses, tile) =
+            (&Analyses::new(func, flow, divergence, env), Tile { lanes: found.lanes, rows: 1 });
+        let Estimate { cycles, code } =
+            Model { func, flow, divergence, env, analyses, tile, ..*self }.estimate(
+                false,
+                None,
+                &[],
+            );
+        let (lanes, terms) = (f64::from(found.lanes), found.scalar_operations() as f64);
+        let adding = lanes * terms / self.costs.throughput.loads;
+        let waiting = lanes * terms.min(1.0) * self.costs.latencies.arithmetic;
+        Estimate { cycles: cycles.max(adding).max(waiting), code: code + lanes * terms }
+    }
+
     /// The time for one run of a scope.
     fn cycles(&self, mut scope: Scope, recurrence: f64) -> f64 {
         let Costs { memory, throughput, .. } = self.costs;
@@ -124,7 +157,15 @@ impl Model<'_> {
 
         let runs_in_flight = (throughput.window / scope.work.operations().max(1.0)).max(1.0);
         let waiting = recurrence.max(scope.critical_path / runs_in_flight);
-        scope.work.cycles(throughput).max(waiting) + scope.extra
+        // Code that outgrows the cache of decoded instructions has to be fetched on every run.
+        let operations = scope.work.operations();
+        let fetching = if operations > throughput.cached_operations {
+            operations / throughput.fetch
+        } else {
+            0.0
+        };
+        let busy = scope.work.cycles(throughput) * (1.0 + memory.spill_delay * spilled_share);
+        busy.max(waiting).max(fetching) + scope.extra
     }
 
     /// The work of a block's instructions, its branch, and the blends on its edges.
@@ -133,6 +174,7 @@ impl Model<'_> {
         let mut work = Work::default();
         for &value in &data.insts {
             match self.func.op(value) {
+                _ if let Some(own) = self.on_components(value) => work.add(own, 1.0),
                 Op::Load(_) | Op::Store(_) => work.add(self.access(block, value, masked), 1.0),
                 Op::Atomic(_) | Op::CallHost => work.add(self.lane_by_lane(value), 1.0),
                 _ => work.add(self.arithmetic(value), 1.0),
@@ -171,9 +213,16 @@ impl Model<'_> {
         form_count(self.divergence.shape(self.func, value), self.tile) as f64
     }
 
-    /// The registers for one row of lanes of this many bits. No lane has fewer than 32.
+    /// The registers for one row of lanes of this many bits. A truth value takes 32.
     fn parts(&self, bits: u32) -> f64 {
-        f64::from(self.tile.lanes) * f64::from(bits.max(32) / 32)
+        let bits = if bits < 8 { 32 } else { bits };
+        let registers = f64::from(self.tile.lanes) * f64::from(bits) / 32.0;
+        (registers / f64::from(self.target.register_lanes())).max(1.0)
+    }
+
+    /// The same for a vector of one work-item.
+    fn own_parts(&self, ty: Type) -> f64 {
+        f64::from(ty.lanes) * f64::from(ty.bits().max(32) / 32)
             / f64::from(self.target.register_lanes())
     }
 
@@ -181,6 +230,7 @@ impl Model<'_> {
     fn registers(&self, value: Value) -> f64 {
         match self.func.ty(value) {
             Type::VOID => 0.0,
+            ty if ty.is_vector() => self.own_parts(ty),
             ty if self.is_vector(value) => self.parts(ty.bits()) * self.copies(value),
             ty if ty.is_float() => self.copies(value),
             _ => 0.0,

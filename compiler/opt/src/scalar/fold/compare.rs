@@ -43,6 +43,9 @@ impl Folder<'_> {
             };
             return Some(self.emit(Op::Compare(op), result, &[x, y]));
         }
+        if let Some(words) = self.as_words(a, b) {
+            return Some(self.emit(Op::Compare(op), result, &words));
+        }
         if !matches!(op, Eq | Ne) {
             return None;
         }
@@ -55,6 +58,21 @@ impl Folder<'_> {
         }
         let (x, y) = self.operands_of(BinaryOp::Sub, a).or(self.operands_of(BinaryOp::Xor, a))?;
         (constant == 0).then(|| self.emit(Op::Compare(op), result, &[x, y]))
+    }
+
+    /// An `int` that is extended by its sign, and a constant that could be. That keeps both orders.
+    fn as_words(&mut self, a: Value, b: Value) -> Option<[Value; 2]> {
+        let words = Type::I32.with_lanes(self.func.ty(a).lanes);
+        let [x, y] = [a, b].map(|value| match (self.func.op(value), self.func.as_signed(value)) {
+            (Op::Cast(CastOp::SExt), _) => {
+                Some(self.func.args(value)[0]).filter(|&it| self.func.ty(it) == words)
+            }
+            (_, Some(number)) if self.func.ty(value).scalar == Type::I64.scalar => {
+                i32::try_from(number).ok().map(|_| self.int(words, number))
+            }
+            _ => None,
+        });
+        Some([x?, y?])
     }
 
     /// The condition of a value that is one of two constants, and those for true and for false.

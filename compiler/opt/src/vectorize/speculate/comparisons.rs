@@ -7,7 +7,11 @@ use heddle_ir::BinaryOp::{self, Add, Or, SMax, SMin, Sub, UMin};
 use heddle_ir::{Builder, CompareOp, Function, Op, Type, Value};
 
 use super::{MAX_STRIDE, ODDS, Speculator, times};
+use crate::env::INDEX_LIMIT;
 use crate::interval::Interval;
+
+/// An edge holds no more than one in this many values of a range.
+const EDGE_ODDS: i128 = 64;
 
 /// The values that an affine value takes in a tile.
 #[derive(Clone, Copy)]
@@ -30,7 +34,8 @@ impl Speculator {
         y: Value,
     ) -> Option<Value> {
         let (x_shape, y_shape) = (self.shape(b.func, x), self.shape(b.func, y));
-        if !self.guess || x_shape.is_uniform() && y_shape.is_uniform() {
+        let usual = self.usual_outcome(b.func, op, x, y);
+        if !self.guess || usual.is_none() && x_shape.is_uniform() && y_shape.is_uniform() {
             return None;
         }
         let (left, right) = (self.spread(b, x, true)?, self.spread(b, y, true)?);
@@ -38,6 +43,12 @@ impl Speculator {
         let [x_least, x_most] = self.ends(b, left, signed);
         let [y_least, y_most] = self.ends(b, right, signed);
 
+        if let Some(outcome) = usual {
+            let worst = if outcome { [x_most, y_least] } else { [x_least, y_most] };
+            let holds = b.compare(op, worst[0], worst[1]);
+            self.conditions.push(if outcome { holds } else { b.not(holds) });
+            return Some(b.int(Type::I1, outcome.into()));
+        }
         // Values that move in step compare alike everywhere.
         if x_shape.strides == y_shape.strides {
             return Some(b.compare(op, x_least, y_least));
@@ -54,6 +65,22 @@ impl Speculator {
         let holds_for_none = b.not(may_hold);
         self.conditions.push(b.binary(Or, holds_for_all, holds_for_none));
         Some(holds_for_all)
+    }
+
+    /// The outcome of a comparison with a constant, if it is another only at an edge of the range.
+    fn usual_outcome(&self, func: &Function, op: CompareOp, x: Value, y: Value) -> Option<bool> {
+        let has_constant = func.as_const(x).or(func.as_const(y)).is_some();
+        if !self.knows_range || !has_constant || !matches!(op, CompareOp::SLt | CompareOp::SLe) {
+            return None;
+        }
+        let [(x_lo, x_hi), (y_lo, y_hi)] = [x, y].map(|it| self.ranges.get(func, it).ends());
+        let equal = i128::from(op == CompareOp::SLe);
+        let (holding, failing) = (y_hi - x_lo + equal, x_hi - y_lo + 1 - equal);
+        // Such a range is that of an argument, whose values are not spread evenly.
+        if holding + failing > INDEX_LIMIT.into() {
+            return None;
+        }
+        (holding.min(failing) * EDGE_ODDS <= holding + failing).then_some(holding > failing)
     }
 
     /// Guesses that a minimum or maximum of a moving value and a bound is the moving one.

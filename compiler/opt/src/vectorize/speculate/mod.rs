@@ -7,6 +7,7 @@
 //! | Operation | Becomes | If |
 //! |---|---|---|
 //! | `x < n` | `first + 7 < n` | That holds, or `first < n` fails |
+//! | `x < 1919`, for `x` below 1920 | `true` | `first + 7 < 1919` |
 //! | `min(x, n)` | `x` | `first + 7 <= n` |
 //! | `x / w` | `first / w` | `first % w < w - 7` |
 //! | `x & 15` | `(first & 15) + lane` | Always, where `first` is a multiple of 8 |
@@ -14,12 +15,13 @@
 //! A restatement with a condition is a *guess*. The conditions are tested before the tile starts,
 //! and a tile that fails runs other code.
 //!
-//! Only values that are computed from parameters alone take part, so the conditions can be tested
+//! The conditions are computed from parameters alone, so they can be tested
 //! outside whatever branches they stand under. Assumes: the given shapes and alignment; and with
 //! guesses, that every work-item of the tile exists. Keeps: the control-flow graph.
 
 mod comparisons;
 mod quotients;
+mod windows;
 
 use heddle_ir::BinaryOp::*;
 use heddle_ir::edit::{self, Rewrite};
@@ -77,9 +79,11 @@ pub fn run(
     let mut speculator = Speculator {
         shapes: SecondaryMap::new(),
         ranges: Ranges::new(func, &flow, env),
+        counters: windows::counters(func, &flow),
         at,
         tile,
         guess,
+        knows_range: env.knows_range,
         conditions: Vec::new(),
         depends_on_width: false,
     };
@@ -95,9 +99,11 @@ struct Speculator {
     /// Of the values that are computed from parameters alone.
     shapes: SecondaryMap<Value, Option<Shape>>,
     ranges: Ranges,
+    counters: SecondaryMap<Value, Option<windows::Counter>>,
     at: Position,
     tile: Tile,
     guess: bool,
+    knows_range: bool,
     conditions: Vec<Value>,
     depends_on_width: bool,
 }
@@ -105,7 +111,9 @@ struct Speculator {
 impl Speculator {
     fn visit(&mut self, b: &mut Builder, value: Value) -> Rewrite {
         if !self.define(b.func, value) {
-            return Rewrite::Keep;
+            let restated = self.restate_in_loop(b, value);
+            self.depends_on_width |= restated.is_some();
+            return restated.map_or(Rewrite::Keep, Rewrite::Replace);
         }
         let first_new = b.func.blocks[b.block].insts.len();
         let restated = self.restate(b, value);
