@@ -141,7 +141,10 @@ impl Generator {
 
     fn program(mut self, vector: Ty) -> Program {
         self.declare_ids();
-        let narrow = Ty::random_scalar(&mut self.rng);
+        let narrow = match self.has(Theme::Bytes) {
+            true => Ty::of(self.rng.pick(&["uchar", "uchar", "char", "short", "ushort"])),
+            false => Ty::random_scalar(&mut self.rng),
+        };
         // The fourth component of a `float3` in memory is undefined.
         let vector = Ty { len: vector.len.next_power_of_two(), ..vector };
         self.outputs = [("out", UINT), ("sums", FLOAT), ("cells", narrow), ("tuples", vector)]
@@ -418,12 +421,14 @@ impl Generator {
         self.scope.exits =
             Vec::from_iter(self.rng.percent(15).then(|| ("return;".to_owned(), true)));
         let budget = self.rng.pick(&[2, 3, 4, 6, 8, 10, 14, 24]);
-        let together = if self.launches.style == Style::Groups {
+        let budget = if self.has(Theme::Tiles) { self.rng.pick(&[0, 0, 1, 2]) } else { budget };
+        let together = if self.launches.style == Style::Groups && !self.has(Theme::Tiles) {
             self.rng.range(0..2 * budget).min(budget)
         } else {
             0
         };
         let mut body = self.statements(together);
+        body.extend(self.has(Theme::Tiles).then(|| self.mirrored_tile()));
         // No barrier follows, so now a work-item may return alone.
         self.scope.uniform = false;
         self.scope.exits =

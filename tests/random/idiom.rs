@@ -21,6 +21,43 @@ impl Generator {
         Some(node!["{\n", reads.collect::<Vec<_>>(), "}"])
     }
 
+    /// Reads neighbouring elements, each under one of two conditions.
+    pub fn guarded_reads(&mut self) -> Option<Node> {
+        let base = self.index_below(INPUT_LEN - 8, false);
+        let own = self.own(&self.outputs[0].clone());
+        let read = |at: i64| {
+            let test = self.rng.pick(&["p", "p", "!p", "q"]);
+            let offset = self.rng.pick(&[at.to_string(), at.to_string(), "(v0 & 7)".to_owned()]);
+            let write =
+                if self.rng.percent(10) { format!("out[{own}] = v0;\n") } else { String::new() };
+            let source = if self.rng.percent(15) {
+                format!("out[{own}]")
+            } else {
+                format!("in[{base} + {offset}]")
+            };
+            node![format!(
+                "{write}v0 = v0 * 3 + ({test} ? {source} : {});",
+                self.rng.pick(&["0", "n", "v0"])
+            )]
+        };
+        let reads: Vec<Node> = (0..6).map(read).collect();
+        let conditions = [self.condition(false, 1), self.condition(false, 1)];
+        Some(Node::fill("{\nbool p = #, q = #;\n#}", conditions.into_iter().chain([reads.into()])))
+    }
+
+    /// Work-items share out a fixed amount of work, so that most make the same number of trips.
+    pub fn strided_loop(&mut self) -> Option<Node> {
+        self.may_nest(5)?;
+        let (step, ty) = (self.rng.pick(&[4, 16, 24]), self.rng.pick(&["int", "uint", "size_t"]));
+        let end = step * self.rng.range(1..5) + self.rng.pick(&[0, 0, 0, -1, 1]);
+        let starts = step + self.rng.pick(&[0, 0, 1]);
+        let start = self.index_below(starts, false);
+        let test = self.rng.pick(&["<", "<", "<="]);
+        Some(node![format!(
+            "for ({ty} j = {start}; j {test} {end}; j += {step}) v0 = v0 * 3 + in[j];"
+        )])
+    }
+
     /// Writes a work-item's cells one after another, each perhaps from the others.
     pub fn fill(&mut self) -> Option<Node> {
         let array = self.rng.pick(&self.outputs);

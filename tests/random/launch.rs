@@ -50,15 +50,18 @@ impl Launches {
         let has_sub_groups = themes.contains(&Theme::Waits) || themes.contains(&Theme::SubGroups);
         let is_sequence = themes.contains(&Theme::Sequence);
         let styles = [[Style::Groups; 8].as_slice(), &[Style::Flat; 4], &[Style::Solo]].concat();
-        let style = if has_sub_groups { Style::Groups } else { rng.pick(&styles) };
+        let has_tiles = themes.contains(&Theme::Tiles);
+        let style = if has_sub_groups || has_tiles { Style::Groups } else { rng.pick(&styles) };
         let dims = if style == Style::Solo { 1 } else { rng.pick(&[1, 1, 1, 2, 2, 3]) };
         let (far, ragged) = (rng.percent(5), rng.percent(8) && !portable && style != Style::Solo);
         let large = rng.percent(20) && style != Style::Solo && !is_sequence;
+        let (dims, ragged) = if has_tiles { (dims.min(2), false) } else { (dims, ragged) };
+        let large = large || has_tiles && !is_sequence && rng.percent(80);
         let modern = ragged || has_sub_groups || rng.percent(15) && !portable;
         let mut launches = Self { style, dims, far, ragged, modern, large, ranges: Vec::new() };
         let count = if is_sequence { rng.range(3..7) } else { rng.pick(&[1, 1, 1, 2, 2, 3]) };
         for _ in 0..count {
-            let again = launches.ranges.last().filter(|_| rng.percent(50)).cloned();
+            let again = launches.ranges.last().filter(|_| has_tiles || rng.percent(50)).cloned();
             let mut range = again.unwrap_or_else(|| launches.range(rng));
             if is_sequence {
                 range.repeat = rng.pick(&[1, 1, 3, 4, 8]);
@@ -91,7 +94,7 @@ impl Launches {
             let groups =
                 rng.pick(if local < 8 && dim == 0 { &[1, 3, 8, 19] } else { &[1, 2, 2, 3] });
             let groups = match self.large && dim == 0 {
-                true => (rng.range(64..if self.dims == 1 { 1200 } else { 300 }) / local).max(1),
+                true => (rng.range(64..if self.dims == 1 { 1200 } else { 600 }) / local).max(1),
                 false => groups,
             };
             (range.local[dim], range.global[dim]) = (local, local * groups.min(room / local));

@@ -25,6 +25,22 @@ impl Generator {
         Some(Node::fill(&template, [self.expr(UINT, 1)]))
     }
 
+    /// Updates a counter by a compare-and-swap that is tried until it holds.
+    pub fn retried_swap(&mut self) -> Option<Node> {
+        let (first, op) = self.rng.pick(&[(0, "+"), (4, "-"), (8, "^"), (12, "|")]);
+        let cell = format!("counters[{first} + {}]", self.index_below(4, false));
+        let swap = format!("atomic_cmpxchg(cell, old, old {op} operand)");
+        let retries = match self.rng.percent(50) {
+            true => format!("do old = atomic_or(cell, 0); while ({swap} != old);"),
+            false => format!(
+                "uint found = 0;\ndo {{\nold = found;\nfound = {swap};\n}} while (found != old);"
+            ),
+        };
+        let template =
+            format!("{{\nglobal uint *cell = &{cell};\nuint old, operand = #;\n{retries}\n}}");
+        Some(Node::fill(&template, [self.expr(UINT, 1)]))
+    }
+
     pub fn barrier(&mut self) -> Option<Node> {
         (self.scope.uniform && self.launches.style == Style::Groups).then(|| node![LOCAL_BARRIER])
     }

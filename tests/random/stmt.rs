@@ -12,7 +12,7 @@ use crate::types::{FLOAT, Ty, UINT};
 pub type Maker = fn(&mut Generator) -> Option<Node>;
 
 /// Each kind of statement, with its weight.
-pub const KINDS: [(usize, Maker); 33] = [
+pub const KINDS: [(usize, Maker); 41] = [
     (10, Generator::assign),
     (6, Generator::store),
     (7, Generator::branch),
@@ -46,6 +46,14 @@ pub const KINDS: [(usize, Maker); 33] = [
     (5, Generator::sub_group_flow),
     (2, Generator::sub_group_exchange),
     (6, Generator::extension),
+    (1, Generator::narrow_arithmetic),
+    (1, Generator::many_sums),
+    (1, Generator::vector_rounds),
+    (1, Generator::pair_loop),
+    (1, Generator::computed_shuffle),
+    (1, Generator::guarded_reads),
+    (1, Generator::strided_loop),
+    (1, Generator::retried_swap),
 ];
 
 /// The most times that a work-item runs one statement.

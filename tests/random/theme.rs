@@ -27,6 +27,10 @@ pub enum Theme {
     Waits,
     /// Many functions of sub-groups, and atomics on floats
     SubGroups,
+    /// Much arithmetic on 8 and 16 bits
+    Bytes,
+    /// A local tile that mirrors global memory, and no other use for groups
+    Tiles,
 }
 
 impl Theme {
@@ -45,19 +49,24 @@ impl Theme {
             Self::Casts | Self::Images => 8,
             Self::FastMath => 10,
             Self::Conversions => 4,
-            Self::SubGroups => 6,
+            Self::SubGroups | Self::Bytes => 6,
+            Self::Tiles if earlier.contains(&Self::SubGroups) || earlier.contains(&Self::Waits) => {
+                0
+            }
+            Self::Tiles => 6,
         }
     }
 
     /// Whether every OpenCL 1.2 driver must give the same results.
     fn is_portable(self) -> bool {
-        matches!(self, Self::Wraps | Self::Casts)
+        matches!(self, Self::Wraps | Self::Casts | Self::Bytes | Self::Tiles)
     }
 
     /// Its own kinds of statement, each with its weight.
     pub fn kinds(self) -> &'static [(usize, Maker)] {
         match self {
-            Self::Sequence | Self::Casts => &[],
+            Self::Sequence | Self::Casts | Self::Tiles => &[],
+            Self::Bytes => &[(120, Generator::narrow_arithmetic)],
             Self::Wraps => &[(40, Generator::wrapping_loop)],
             Self::Overlap => &[(30, Generator::overlapping_accesses)],
             Self::Far => &[(20, Generator::overlapping_accesses)],
