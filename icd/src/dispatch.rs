@@ -8,7 +8,7 @@ use crate::api::{
     arguments, buffer_commands, context, device, device_info, event, image, image_commands, kernel,
     launch, memory, platform, program, program_info, queue, sampler, sub_group, svm,
 };
-use crate::ffi::{create, enqueue, plain, query, refuse, refuse_creation, release, retain, status};
+use crate::ffi::{entry, release, retain};
 
 #[repr(transparent)]
 pub struct Dispatch(cl_icd_dispatch);
@@ -21,7 +21,13 @@ impl Deref for Dispatch {
     }
 }
 
-pub static DISPATCH: Dispatch = Dispatch(cl_icd_dispatch {
+macro_rules! table {
+    ($($name:ident: $style:ident($($function:expr)?),)*) => {
+        Dispatch(cl_icd_dispatch { $($name: entry!($name: $style($($function)?)),)* })
+    };
+}
+
+pub static DISPATCH: Dispatch = table! {
     clGetPlatformIDs: status(platform::get_ids),
     clGetPlatformInfo: query(platform::get_info),
     clGetExtensionFunctionAddress: plain(platform::get_function),
@@ -109,7 +115,7 @@ pub static DISPATCH: Dispatch = Dispatch(cl_icd_dispatch {
     clReleaseSampler: status(release::<sampler::Sampler>),
     clGetSamplerInfo: query(sampler::get_info),
 
-    clSVMAlloc: plain(svm::allocate),
+    clSVMAlloc: create_or_null(svm::allocate),
     clSVMFree: plain(svm::free),
     clEnqueueSVMFree: enqueue(svm::enqueue_free),
     clEnqueueSVMMemcpy: enqueue(svm::copy),
@@ -126,7 +132,7 @@ pub static DISPATCH: Dispatch = Dispatch(cl_icd_dispatch {
     clReleaseProgram: status(release::<program::Program>),
     clBuildProgram: status(program::build),
     clCompileProgram: status(program::compile),
-    clLinkProgram: plain(program::link),
+    clLinkProgram: create_anyway(program::link),
     clSetProgramReleaseCallback: status(program::set_release_callback),
     clSetProgramSpecializationConstant: status(program::set_specialization_constant),
     clGetProgramInfo: status(program_info::get_info),
@@ -185,4 +191,4 @@ pub static DISPATCH: Dispatch = Dispatch(cl_icd_dispatch {
     clEnqueueAcquireEGLObjectsKHR: refuse(),
     clEnqueueReleaseEGLObjectsKHR: refuse(),
     clCreateEventFromEGLSyncKHR: refuse_creation(),
-});
+};

@@ -10,6 +10,7 @@
 mod api;
 mod by_name;
 mod dispatch;
+mod explain;
 mod ffi;
 
 use std::ffi::{c_char, c_void};

@@ -1,13 +1,12 @@
 //! What the queues of one user share: the settings, and where failures are reported.
 
-use std::io::Write;
 use std::sync::Arc;
 
 use heddle_compiler::Annotations;
 use heddle_os::fork_gate;
 
 use crate::scheduler::{self, Progress};
-use crate::{Buffer, Settings, device};
+use crate::{Buffer, Settings, complain, device};
 
 type Listener = Box<dyn Fn(&str) + Send + Sync>;
 
@@ -51,16 +50,15 @@ impl Context {
         scheduler::wait_for_users(self, memory);
     }
 
-    /// Tells the listener and the log why a call returns an error.
-    pub fn explain(&self, message: &str) {
-        log::error!("{message}");
+    /// Tells the listener.
+    pub fn notify(&self, message: &str) {
         self.listener.iter().for_each(|listener| listener(message));
     }
 
-    /// Tells the listener and stderr of a failure that an error code alone would leave a riddle.
-    pub fn report(&self, message: &str) {
+    /// Tells the listener and stderr of a command that failed after its call had returned.
+    pub(crate) fn report(&self, message: &str) {
         let _pass = fork_gate::enter();
-        let _ = std::io::stderr().write_all(format!("heddle: {message}\n").as_bytes());
-        self.listener.iter().for_each(|listener| listener(message));
+        complain(message);
+        self.notify(message);
     }
 }

@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 use heddle_os::clock_nanos;
 
 use crate::scheduler::{self, Awaited, Key, Order};
-use crate::{Context, Error};
+use crate::{Context, Error, ErrorKind};
 
 /// A negative status.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,6 +18,16 @@ impl Failure {
     pub const FAULT: Self = Self(-5);
     /// It never ran, because one before it failed: `CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST`.
     pub const CANCELLED: Self = Self(-14);
+}
+
+impl std::fmt::Display for Failure {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match *self {
+            Self::FAULT => write!(f, "a command failed while it ran"),
+            Self::CANCELLED => write!(f, "a command did not run, because one before it failed"),
+            Self(status) => write!(f, "a user event was given the status {status}"),
+        }
+    }
 }
 
 /// A command is submitted as soon as it is queued.
@@ -152,7 +162,7 @@ impl Event {
     pub fn set(&self, outcome: Result<(), Failure>) -> Result<(), Error> {
         let mut state = scheduler::lock();
         if self.0.queue().is_some() || self.0.has_ended() {
-            return Err(Error::NotSettable);
+            return Err(ErrorKind::NotSettable.because("the event's status has been set already"));
         }
         state.end(self.0.key, outcome);
         state.call_workers_now();

@@ -21,7 +21,7 @@ mod settings;
 pub use command::Command;
 pub use context::Context;
 pub use device::limits;
-pub use error::Error;
+pub use error::{Error, ErrorKind};
 pub use event::{Event, Failure, Status, Times};
 pub use heddle_compiler as compiler;
 pub use heddle_os as os;
@@ -30,4 +30,4 @@ pub use memory::{Buffer, ChannelOrder, ChannelType, Format, Image, ImageShape, R
 pub use program::{Kernel, Program};
 pub use queue::{Queue, QueueOptions};
 pub use scheduler::tally;
-pub use settings::{Backend, FirstCode, Settings};
+pub use settings::{Backend, FirstCode, Settings, complain};

@@ -65,7 +65,6 @@ impl Queue {
     ) -> Result<[Event; 2], Error> {
         let jobs = commands.into_iter().filter_map(|it| it.into_job(&self.context, self.threads));
         scheduler::submit_chain(&self.order, jobs.collect(), after)
-            .inspect_err(|error| self.context.report(&error.to_string()))
     }
 
     /// Enqueues a command and waits for it to end, well or not.
@@ -77,14 +76,13 @@ impl Queue {
 
     /// Enqueues a command and waits for it to succeed.
     pub fn run(&self, command: Command) -> Result<(), Error> {
-        self.submit(command, &[], true)?.wait().map_err(Error::Failed)
+        Ok(self.submit(command, &[], true)?.wait()?)
     }
 
     fn submit(&self, command: Command, after: &[Event], waits: bool) -> Result<Event, Error> {
         let placement = command.placement;
         let job = command.into_job(&self.context, self.threads);
-        let submitted = scheduler::submit(&self.order, job, placement, after, waits);
-        submitted.map(Event).inspect_err(|error| self.context.report(&error.to_string()))
+        scheduler::submit(&self.order, job, placement, after, waits).map(Event)
     }
 
     /// Starts commands now that would otherwise be left to the next wait for a moment.

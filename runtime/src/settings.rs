@@ -207,9 +207,7 @@ impl Settings {
     pub fn from_environment() -> &'static Self {
         static SETTINGS: LazyLock<Settings> = LazyLock::new(|| {
             let (settings, complaints) = Settings::parse(|name| std::env::var_os(name));
-            for complaint in complaints {
-                write_line(format_args!("{complaint}"));
-            }
+            complaints.iter().for_each(complain);
             if settings.log != LevelFilter::Off && log::set_logger(&StderrLog).is_ok() {
                 log::set_max_level(settings.log);
             }
@@ -236,8 +234,8 @@ impl Settings {
     }
 }
 
-/// A closed stderr is no reason to fail, so errors are dropped.
-fn write_line(message: std::fmt::Arguments) {
+/// Writes a line to stderr. A closed one is no reason to fail, so errors are dropped.
+pub fn complain(message: impl std::fmt::Display) {
     let _ = std::io::stderr().write_all(format!("heddle: {message}\n").as_bytes());
 }
 
@@ -251,7 +249,7 @@ impl log::Log for StderrLog {
     fn log(&self, record: &log::Record) {
         if self.enabled(record.metadata()) {
             let level = record.level().as_str().to_ascii_lowercase();
-            write_line(format_args!("{level}: {}", record.args()));
+            complain(format_args!("{level}: {}", record.args()));
         }
     }
 

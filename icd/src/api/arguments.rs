@@ -12,7 +12,7 @@ use super::kernel::Kernel;
 use super::memory::{Memory, Storage};
 use super::queue::Queue;
 use super::sampler::Sampler;
-use crate::ffi::{ClResult, In, Kind, Object, Ref, ensure, locked};
+use crate::ffi::{ClResult, In, Kind, Object, bail, cl_error, ensure, locked};
 
 #[derive(Clone)]
 pub(crate) enum Binding {
@@ -28,45 +28,76 @@ pub(crate) enum Binding {
 impl Binding {
     /// For the arguments of `clSetKernelArg`.
     pub fn new(kernel: &Kernel, index: u32, size: usize, value: In<c_void>) -> ClResult<Self> {
-        let in_context = |context: &Ref<Context>| {
-            ensure(context.is(&kernel.program.context), cl::CL_INVALID_CONTEXT)
+        let kind = kernel.param(index)?.kind;
+        let binding = Self::of_kind(kind, &kernel.program.context, size, value);
+        binding.map_err(|error| kernel.about_argument(index, error))
+    }
+
+    fn of_kind(
+        kind: ParamKind,
+        context: &Context,
+        size: usize,
+        value: In<c_void>,
+    ) -> ClResult<Self> {
+        let check_size = |wanted: usize| {
+            ensure!(
+                size == wanted,
+                CL_INVALID_ARG_SIZE,
+                "it takes {wanted} bytes, and arg_size is {size}"
+            );
+            Ok(())
         };
         let handle = || {
-            ensure(size == size_of::<cl::cl_mem>(), cl::CL_INVALID_ARG_SIZE)?;
+            check_size(size_of::<cl::cl_mem>())?;
             ClResult::Ok(value.cast::<*mut c_void>().read().unwrap_or_default())
         };
-        let argument = match kernel.param(index)?.kind {
+        let memory = || {
+            let memory = Memory::get(handle()?)?;
+            context.check_owns(&memory.context, Memory::NOUN).map(|()| memory)
+        };
+        let argument = match kind {
             ParamKind::Scalar { size: wanted } | ParamKind::Aggregate { size: wanted, .. } => {
-                ensure(!value.is_null(), cl::CL_INVALID_ARG_VALUE)?;
-                ensure(size == wanted as usize, cl::CL_INVALID_ARG_SIZE)?;
+                ensure!(!value.is_null(), CL_INVALID_ARG_VALUE, "arg_value is null");
+                check_size(wanted as usize)?;
                 Argument::Bytes(value.bytes(size).unwrap_or_default().to_vec())
             }
             ParamKind::Pointer(Space::Local) => {
-                ensure(value.is_null(), cl::CL_INVALID_ARG_VALUE)?;
+                ensure!(
+                    value.is_null(),
+                    CL_INVALID_ARG_VALUE,
+                    "local memory takes only a size, so arg_value must be null"
+                );
                 Argument::Local(size as u64)
             }
             ParamKind::Pointer(_) if handle()?.is_null() => Argument::Null,
             ParamKind::Pointer(_) => {
-                let memory = Memory::get(handle()?)?;
-                in_context(&memory.context)?;
+                let memory = memory()?;
                 memory.buffer()?;
                 return Ok(Self::Memory(Arc::downgrade(&memory)));
             }
             ParamKind::Image(kind, access) => {
-                let memory = Memory::get(handle()?)?;
-                in_context(&memory.context)?;
-                ensure(memory.image()?.shape().kind == kind, cl::CL_INVALID_MEM_OBJECT)?;
-                let forbidden = match access {
-                    AccessQualifier::ReadOnly => cl::CL_MEM_WRITE_ONLY,
-                    AccessQualifier::WriteOnly => cl::CL_MEM_READ_ONLY,
-                    AccessQualifier::ReadWrite => cl::CL_MEM_WRITE_ONLY | cl::CL_MEM_READ_ONLY,
-                };
-                ensure(!memory.flags.has(forbidden), cl::CL_INVALID_ARG_VALUE)?;
+                let memory = memory()?;
+                let given = memory.image()?.shape().kind;
+                ensure!(given == kind, CL_INVALID_MEM_OBJECT, "the image is an {given:?}");
+                let (may_read, may_write) = (
+                    !memory.flags.has(cl::CL_MEM_WRITE_ONLY),
+                    !memory.flags.has(cl::CL_MEM_READ_ONLY),
+                );
+                ensure!(
+                    may_read || access == AccessQualifier::WriteOnly,
+                    CL_INVALID_ARG_VALUE,
+                    "the kernel may read it, and the image is CL_MEM_WRITE_ONLY"
+                );
+                ensure!(
+                    may_write || access == AccessQualifier::ReadOnly,
+                    CL_INVALID_ARG_VALUE,
+                    "the kernel may write it, and the image is CL_MEM_READ_ONLY"
+                );
                 return Ok(Self::Memory(Arc::downgrade(&memory)));
             }
             ParamKind::Sampler => {
                 let sampler = Sampler::get(handle()?)?;
-                in_context(&sampler.context)?;
+                context.check_owns(&sampler.context, Sampler::NOUN)?;
                 Argument::Sampler(sampler.bits)
             }
         };
@@ -75,28 +106,33 @@ impl Binding {
 
     /// For those of `clSetKernelArgSVMPointer`.
     pub fn shared(kernel: &Kernel, index: u32, pointer: *const c_void) -> ClResult<Self> {
-        let kind = kernel.param(index)?.kind;
-        let takes_it = matches!(kind, ParamKind::Pointer(Space::Global | Space::Constant));
-        ensure(takes_it, cl::CL_INVALID_ARG_VALUE)?;
+        if !matches!(kernel.param(index)?.kind, ParamKind::Pointer(Space::Global | Space::Constant))
+        {
+            let error = cl_error!(CL_INVALID_ARG_VALUE, "it is no global or constant pointer");
+            return Err(kernel.about_argument(index, error));
+        }
         Ok(Self::Shared(pointer.expose_provenance()))
     }
 
-    fn argument(&self, context: &Context) -> ClResult<Argument> {
-        Ok(match self {
-            Self::Unset => return Err(cl::CL_INVALID_KERNEL_ARGS.into()),
-            Self::Value(argument) => argument.clone(),
+    /// What this binding of the kernel's parameter stands for now.
+    fn argument(&self, kernel: &Kernel, index: usize) -> ClResult<Argument> {
+        let refuse = |error| Err(kernel.about_argument(index as u32, error));
+        match self {
+            Self::Unset => refuse(cl_error!(CL_INVALID_KERNEL_ARGS, "it has not been set")),
+            Self::Value(argument) => Ok(argument.clone()),
             &Self::Shared(address) => {
-                let allocation = context.allocations.memory_at(address);
+                let allocation = kernel.program.context.allocations.memory_at(address);
                 // SAFETY: OpenCL leaves it to the user to keep the host's memory valid for a launch.
-                unsafe { Argument::shared(address as u64, allocation) }
+                Ok(unsafe { Argument::shared(address as u64, allocation) })
             }
-            Self::Memory(memory) => {
-                match &memory.upgrade().ok_or(cl::CL_INVALID_MEM_OBJECT)?.storage {
-                    Storage::Buffer(buffer) => Argument::Buffer(buffer.clone()),
-                    Storage::Image(image) => Argument::Image(image.clone()),
+            Self::Memory(memory) => match memory.upgrade().as_ref().map(|it| &it.storage) {
+                Some(Storage::Buffer(buffer)) => Ok(Argument::Buffer(buffer.clone())),
+                Some(Storage::Image(image)) => Ok(Argument::Image(image.clone())),
+                None => {
+                    refuse(cl_error!(CL_INVALID_MEM_OBJECT, "its memory object has been released"))
                 }
-            }
-        })
+            },
+        }
     }
 }
 
@@ -128,10 +164,10 @@ impl Bindings {
     }
 
     /// Makes them keep their memory alive, as those of a recorded launch must.
-    pub fn keep_memory(&mut self, context: &Context) -> ClResult {
-        for binding in &mut self.arguments {
+    pub fn keep_memory(&mut self, kernel: &Kernel) -> ClResult {
+        for (index, binding) in self.arguments.iter_mut().enumerate() {
             if let Binding::Memory(_) | Binding::Shared(_) = binding {
-                *binding = Binding::Value(binding.argument(context)?);
+                *binding = Binding::Value(binding.argument(kernel, index)?);
             }
         }
         Ok(())
@@ -147,13 +183,21 @@ impl Bindings {
     ) -> ClResult {
         const FIRST_KIND: cl::cl_uint = cl::CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL;
         let pointers = || {
-            ensure(size.is_multiple_of(size_of::<usize>()), cl::CL_INVALID_VALUE)?;
-            ensure(size == 0 || !value.is_null(), cl::CL_INVALID_VALUE)?;
+            ensure!(
+                size.is_multiple_of(size_of::<usize>()),
+                CL_INVALID_VALUE,
+                "{size} bytes are no whole number of pointers"
+            );
+            ensure!(size == 0 || !value.is_null(), CL_INVALID_VALUE, "param_value is null");
             ClResult::Ok(value.cast().slice(size / size_of::<usize>()).unwrap_or_default())
         };
         let flag = || {
-            ensure(size == size_of::<cl::cl_bool>(), cl::CL_INVALID_VALUE)?;
-            ClResult::Ok(value.cast::<cl::cl_bool>().read().ok_or(cl::CL_INVALID_VALUE)? != 0)
+            ensure!(
+                size == size_of::<cl::cl_bool>(),
+                CL_INVALID_VALUE,
+                "{size} bytes are not the size of a cl_bool"
+            );
+            ClResult::Ok(value.cast::<cl::cl_bool>().required("param_value")? != 0)
         };
         match name {
             cl::CL_KERNEL_EXEC_INFO_SVM_PTRS => _ = pointers()?,
@@ -162,14 +206,18 @@ impl Bindings {
             FIRST_KIND..=cl::CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL => {
                 self.indirect_kinds[(name - FIRST_KIND) as usize] = flag()?;
             }
-            _ => return Err(cl::CL_INVALID_VALUE.into()),
+            _ => bail!(CL_INVALID_VALUE, "param_name {name:#x} is unknown"),
         }
         Ok(())
     }
 
     /// What a launch needs of them now, so that it can be made without their lock.
-    pub fn resolve(&self, context: &Context) -> ClResult<Resolved> {
-        let arguments = self.arguments.iter().map(|binding| binding.argument(context));
+    pub fn resolve(&self, kernel: &Kernel) -> ClResult<Resolved> {
+        let arguments = self
+            .arguments
+            .iter()
+            .enumerate()
+            .map(|(index, binding)| binding.argument(kernel, index));
         Ok(Resolved {
             arguments: arguments.collect::<ClResult<_>>()?,
             reaches_all: self.indirect_kinds.contains(&true),

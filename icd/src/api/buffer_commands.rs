@@ -8,14 +8,15 @@ use opencl_sys as cl;
 use super::event::{Destination, Events};
 use super::memory::Memory;
 use super::queue::Queue;
-use crate::ffi::{ClResult, HostMemory, In, Kind, Out, ensure};
+use crate::ffi::{ClError, ClResult, HostMemory, In, Kind, Out, bail, ensure};
 
+/// An origin or a region.
 pub(crate) fn triple(values: In<usize>) -> ClResult<[usize; 3]> {
-    Ok(values.cast().read().ok_or(cl::CL_INVALID_VALUE)?)
+    values.cast().required("an origin or the region")
 }
 
 pub(crate) fn copy_command(from: Region, to: Region) -> ClResult<Command> {
-    ensure(!from.overlaps(&to), cl::CL_MEM_COPY_OVERLAP)?;
+    ensure!(!from.overlaps(&to), CL_MEM_COPY_OVERLAP, "the source and the destination share bytes");
     Ok(Command::copy(from, to))
 }
 
@@ -26,18 +27,33 @@ pub(crate) fn fill_command(
     pattern: In<c_void>,
     size: usize,
 ) -> ClResult<Command> {
-    let aligned = offset.is_multiple_of(size) && to.extent()[0].is_multiple_of(size);
-    ensure(size.is_power_of_two() && size <= 128 && aligned, cl::CL_INVALID_VALUE)?;
-    Ok(Command::fill(to, pattern.bytes(size).ok_or(cl::CL_INVALID_VALUE)?))
+    ensure!(
+        size.is_power_of_two() && size <= 128,
+        CL_INVALID_VALUE,
+        "pattern_size is {size}, not a power of two up to 128"
+    );
+    let bytes = to.extent()[0];
+    ensure!(
+        offset.is_multiple_of(size) && bytes.is_multiple_of(size),
+        CL_INVALID_VALUE,
+        "{bytes} bytes at {offset} are not aligned to the pattern's {size}"
+    );
+    Ok(Command::fill(to, pattern.bytes(size).ok_or_else(|| ClError::null("pattern"))?))
 }
 
 /// Checks the pitches of a rectangle, and fills in those that are zero.
 fn pitches(extent: [usize; 3], row: usize, slice: usize) -> ClResult<[usize; 2]> {
-    ensure(!extent.contains(&0), cl::CL_INVALID_VALUE)?;
+    ensure!(!extent.contains(&0), CL_INVALID_VALUE, "the region {extent:?} is empty");
     let row = if row == 0 { extent[0] } else { row };
-    let least = row.checked_mul(extent[1]).ok_or(cl::CL_INVALID_VALUE)?;
+    let Some(least) = row.checked_mul(extent[1]) else {
+        bail!(CL_INVALID_VALUE, "{} rows of {row} bytes pass 2^64", extent[1])
+    };
     let slice = if slice == 0 { least } else { slice };
-    ensure(row >= extent[0] && slice >= least && slice % row == 0, cl::CL_INVALID_VALUE)?;
+    ensure!(
+        row >= extent[0] && slice >= least && slice % row == 0,
+        CL_INVALID_VALUE,
+        "the pitches {row} and {slice} do not hold the region {extent:?} in whole rows"
+    );
     Ok([row, slice])
 }
 
@@ -168,7 +184,11 @@ pub(crate) fn copy_rect(
     if source.is(&target) {
         let ours = pitches(from.extent(), from_row, from_slice)?;
         let theirs = pitches(to.extent(), to_row, to_slice)?;
-        ensure(ours[0] == theirs[0] || ours[1] == theirs[1], cl::CL_INVALID_VALUE)?;
+        ensure!(
+            ours[0] == theirs[0] || ours[1] == theirs[1],
+            CL_INVALID_VALUE,
+            "within one buffer, both pitches differ: {ours:?} and {theirs:?}"
+        );
     }
     destination.submit(&queue, cl::CL_COMMAND_COPY_BUFFER_RECT, copy_command(from, to)?)
 }
@@ -202,7 +222,7 @@ pub(crate) fn map(
     let queue = Queue::get(queue)?;
     let memory = Memory::on(&queue, buffer)?;
     let region = memory.buffer()?.region(offset, size)?;
-    ensure(size > 0, cl::CL_INVALID_VALUE)?;
+    ensure!(size > 0, CL_INVALID_VALUE, "the size is 0");
     let events = Events { count, list, event };
     memory.map(&queue, &region, flags, blocking, cl::CL_COMMAND_MAP_BUFFER, events)
 }

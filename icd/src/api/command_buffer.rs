@@ -8,12 +8,12 @@ use std::sync::Mutex;
 use heddle_runtime::Command;
 use opencl_sys as cl;
 
-use super::context::pairs;
+use super::context::{bad_property, pairs};
 use super::event::{Destination, Events};
 use super::kind;
 use super::mutable_dispatch::{self, RecordedLaunch};
 use super::queue::Queue;
-use crate::ffi::{ClResult, In, Info, Kind, Out, Ref, ensure, locked};
+use crate::ffi::{ClError, ClResult, In, Info, Kind, Out, Ref, bail, ensure, locked};
 
 pub(crate) const CAPABILITIES: cl::cl_bitfield = cl::CL_COMMAND_BUFFER_CAPABILITY_KERNEL_PRINTF_KHR
     | cl::CL_COMMAND_BUFFER_CAPABILITY_SIMULTANEOUS_USE_KHR;
@@ -30,7 +30,7 @@ pub(crate) struct CommandBuffer {
     pub contents: Mutex<Contents>,
 }
 
-kind!(CommandBuffer, cl::CL_INVALID_COMMAND_BUFFER_KHR);
+kind!(CommandBuffer, "command buffer", cl::CL_INVALID_COMMAND_BUFFER_KHR);
 
 #[derive(Default)]
 pub(crate) struct Contents {
@@ -55,6 +55,15 @@ impl Recorded {
 }
 
 impl Contents {
+    fn check_recording(&self) -> ClResult {
+        ensure!(
+            !self.is_finalized,
+            CL_INVALID_OPERATION,
+            "the command buffer is finalized already"
+        );
+        Ok(())
+    }
+
     fn state(&self) -> cl::cl_command_buffer_state_khr {
         if !self.is_finalized {
             cl::CL_COMMAND_BUFFER_STATE_RECORDING_KHR
@@ -84,13 +93,18 @@ impl Record {
         sync_point: Out<cl::cl_sync_point_khr>,
         mutable_handle: Out<cl::cl_mutable_command_khr>,
     ) -> ClResult<Self> {
-        const BAD_LIST: cl::cl_int = cl::CL_INVALID_SYNC_POINT_WAIT_LIST_KHR;
         let buffer = CommandBuffer::get(buffer)?;
-        ensure(queue.is_null(), cl::CL_INVALID_COMMAND_QUEUE)?;
+        ensure!(queue.is_null(), CL_INVALID_COMMAND_QUEUE, "command_queue must be null");
         let contents = locked(&buffer.contents);
-        ensure(!contents.is_finalized, cl::CL_INVALID_OPERATION)?;
-        let exists = |&point: &u32| (point as usize) < contents.commands.len();
-        ensure(wait_list.list(count, BAD_LIST)?.iter().all(exists), BAD_LIST)?;
+        contents.check_recording()?;
+        let points = wait_list.list(count, "sync_point_wait_list");
+        for &point in points.map_err(|it| it.with_code(cl::CL_INVALID_SYNC_POINT_WAIT_LIST_KHR))? {
+            ensure!(
+                (point as usize) < contents.commands.len(),
+                CL_INVALID_SYNC_POINT_WAIT_LIST_KHR,
+                "no command has the sync point {point}"
+            );
+        }
         drop(contents);
         Ok(Self { buffer, properties: properties.properties(), sync_point, mutable_handle })
     }
@@ -99,7 +113,7 @@ impl Record {
     pub fn add(&self, command: impl FnOnce(usize) -> Recorded) -> ClResult {
         let mut contents = locked(&self.buffer.contents);
         // Another thread may have finalized it meanwhile.
-        ensure(!contents.is_finalized, cl::CL_INVALID_OPERATION)?;
+        contents.check_recording()?;
         let index = contents.commands.len();
         contents.commands.push(command(index));
         self.sync_point.set(index as cl::cl_sync_point_khr);
@@ -110,7 +124,11 @@ impl Record {
 impl Destination for Record {
     /// Only a launch has properties, or can be changed.
     fn submit(self, _: &Ref<Queue>, _: cl::cl_command_type, command: Command) -> ClResult {
-        ensure(self.properties.len() <= 1 && self.mutable_handle.is_null(), cl::CL_INVALID_VALUE)?;
+        ensure!(
+            self.properties.len() <= 1 && self.mutable_handle.is_null(),
+            CL_INVALID_VALUE,
+            "only a launch has properties or a mutable handle"
+        );
         self.add(|_| Recorded::Fixed(command))
     }
 }
@@ -122,8 +140,8 @@ pub(crate) fn create(
 ) -> ClResult<cl::cl_command_buffer_khr> {
     const FLAGS: cl::cl_bitfield =
         cl::CL_COMMAND_BUFFER_SIMULTANEOUS_USE_KHR | cl::CL_COMMAND_BUFFER_MUTABLE_KHR;
-    let &[queue] = queues.list(count, cl::CL_INVALID_VALUE)? else {
-        return Err(cl::CL_INVALID_VALUE.into());
+    let &[queue] = queues.list(count, "queues")? else {
+        bail!(CL_INVALID_VALUE, "num_queues is {count}, not 1");
     };
     let (queue, properties) = (Queue::get(queue)?, properties.properties());
     let (mut is_mutable, mut has_asserts) = (false, false);
@@ -133,7 +151,7 @@ pub(crate) fn create(
                 is_mutable = value & cl::CL_COMMAND_BUFFER_MUTABLE_KHR != 0;
             }
             ASSERTS => has_asserts = mutable_dispatch::read_asserts(value)?,
-            _ => return Err(cl::CL_INVALID_VALUE.into()),
+            _ => return Err(bad_property([name, value], cl::CL_INVALID_VALUE)),
         }
     }
     let contents = Mutex::default();
@@ -142,8 +160,10 @@ pub(crate) fn create(
 
 pub(crate) fn finalize(buffer: cl::cl_command_buffer_khr) -> ClResult {
     let buffer = CommandBuffer::get(buffer)?;
-    let was_finalized = std::mem::replace(&mut locked(&buffer.contents).is_finalized, true);
-    ensure(!was_finalized, cl::CL_INVALID_OPERATION)
+    let mut contents = locked(&buffer.contents);
+    contents.check_recording()?;
+    contents.is_finalized = true;
+    Ok(())
 }
 
 pub(crate) fn barrier(queue: cl::cl_command_queue, record: Record) -> ClResult {
@@ -160,14 +180,22 @@ pub(crate) fn enqueue(
     let buffer = CommandBuffer::get(buffer)?;
     let contents = locked(&buffer.contents);
     let is_executable = contents.state() == cl::CL_COMMAND_BUFFER_STATE_EXECUTABLE_KHR;
-    ensure(is_executable, cl::CL_INVALID_OPERATION)?;
-    let queue = match queues.list(count, cl::CL_INVALID_VALUE)? {
+    ensure!(
+        is_executable,
+        CL_INVALID_OPERATION,
+        "the command buffer is not finalized, or a launch in it lacks arguments"
+    );
+    let queue = match queues.list(count, "queues")? {
         [] => buffer.queue.clone(),
         &[other] => Queue::get(other)?,
-        _ => return Err(cl::CL_INVALID_VALUE.into()),
+        _ => bail!(CL_INVALID_VALUE, "num_queues is {count}, not 0 or 1"),
     };
-    ensure(queue.context.is(&buffer.queue.context), cl::CL_INVALID_CONTEXT)?;
-    ensure(queue.device.is(&buffer.queue.device), cl::CL_INVALID_DEVICE)?;
+    buffer.queue.context.check_owns(&queue.context, Queue::NOUN)?;
+    ensure!(
+        queue.device.is(&buffer.queue.device),
+        CL_INVALID_DEVICE,
+        "the command buffer was recorded for another device"
+    );
     let mut commands = Vec::with_capacity(contents.commands.len());
     for recorded in contents.commands.iter().filter_map(Recorded::command) {
         commands.push(recorded.repeat(&queue.context.runtime)?);
@@ -188,6 +216,6 @@ pub(crate) fn get_info(
         cl::CL_COMMAND_BUFFER_STATE_KHR => locked(&buffer.contents).state().into(),
         cl::CL_COMMAND_BUFFER_PROPERTIES_ARRAY_KHR => Info::list(&buffer.properties),
         cl::CL_COMMAND_BUFFER_CONTEXT_KHR => buffer.queue.context.handle().into(),
-        _ => return Err(cl::CL_INVALID_VALUE.into()),
+        _ => return Err(ClError::unknown_query(name)),
     })
 }

@@ -1,6 +1,7 @@
 //! Contexts.
 
 use std::ffi::{CString, c_char, c_void};
+use std::fmt::LowerHex;
 use std::sync::{Arc, Mutex};
 
 use heddle_runtime::os::call_host;
@@ -10,7 +11,7 @@ use opencl_sys as cl;
 use super::allocations::Allocations;
 use super::device::Device;
 use super::{kind, platform};
-use crate::ffi::{ClResult, In, Info, Kind, Ref, UserData, ensure, locked};
+use crate::ffi::{ClError, ClResult, In, Info, Kind, Ref, UserData, cl_error, ensure, locked};
 
 type Notify = unsafe extern "C" fn(*const c_char, *const c_void, usize, *mut c_void);
 /// Takes a handle and the user's data.
@@ -28,6 +29,7 @@ pub(crate) struct Context {
 
 kind!(
     Context,
+    "context",
     cl::CL_INVALID_CONTEXT,
     fn destroy(&mut self, handle: cl::cl_context) {
         *locked(&self.notify) = None;
@@ -60,13 +62,26 @@ impl Context {
         Self { runtime, devices, allocations, properties, notify, destructors }
     }
 
+    /// `other` is the context of an object that is used with this one's.
+    pub fn check_owns(&self, other: &Self, noun: &str) -> ClResult {
+        ensure!(
+            std::ptr::eq(self, other),
+            CL_INVALID_CONTEXT,
+            "the {noun} belongs to another context"
+        );
+        Ok(())
+    }
+
     pub fn device(&self, handle: cl::cl_device_id) -> ClResult<Ref<Device>> {
         find_device(&self.devices, handle)
     }
 }
 
 pub(crate) fn find_device(among: &[Ref<Device>], id: cl::cl_device_id) -> ClResult<Ref<Device>> {
-    Ok(among.iter().find(|device| device.handle() == id).ok_or(cl::CL_INVALID_DEVICE)?.clone())
+    let found = among.iter().find(|device| device.handle() == id).cloned();
+    found.ok_or_else(|| {
+        cl_error!(CL_INVALID_DEVICE, "{id:p} is no device of the context or program")
+    })
 }
 
 pub(crate) fn device_list(devices: &[Ref<Device>]) -> Info {
@@ -74,21 +89,45 @@ pub(crate) fn device_list(devices: &[Ref<Device>]) -> Info {
 }
 
 /// The pairs of a list of properties. A name that is there twice gives `code`.
-pub(crate) fn pairs<T: PartialEq>(list: &[T], code: cl::cl_int) -> ClResult<&[[T; 2]]> {
+pub(crate) fn pairs<T: PartialEq + LowerHex>(list: &[T], code: cl::cl_int) -> ClResult<&[[T; 2]]> {
     let (pairs, _) = list.as_chunks();
-    let repeats = |index: usize| pairs[..index].iter().any(|pair| pair[0] == pairs[index][0]);
-    ensure(!(0..pairs.len()).any(repeats), code)?;
+    for (index, [name, _]) in pairs.iter().enumerate() {
+        if pairs[..index].iter().any(|earlier| earlier[0] == *name) {
+            return Err(ClError::new(code, format_args!("the property {name:#x} is given twice")));
+        }
+    }
     Ok(pairs)
 }
 
+/// For a pair of such a list.
+pub(crate) fn bad_property<T: LowerHex>([name, value]: [T; 2], code: cl::cl_int) -> ClError {
+    ClError::new(
+        code,
+        format_args!("the property {name:#x} is unknown here, or cannot be {value:#x}"),
+    )
+}
+
+/// For a callback that is optional.
+pub(crate) fn check_user_data(has_callback: bool, data: UserData) -> ClResult {
+    ensure!(
+        has_callback || data.get().is_null(),
+        CL_INVALID_VALUE,
+        "user_data is given without pfn_notify"
+    );
+    Ok(())
+}
+
 fn check_properties(properties: &[cl::cl_context_properties]) -> ClResult {
-    pairs(properties, cl::CL_INVALID_PROPERTY)?.iter().try_for_each(|&[name, value]| match name {
-        cl::CL_CONTEXT_PLATFORM => {
-            ensure(value as usize == platform::handle().addr(), cl::CL_INVALID_PLATFORM)
+    for &pair in pairs(properties, cl::CL_INVALID_PROPERTY)? {
+        match pair {
+            [cl::CL_CONTEXT_PLATFORM, value] => {
+                platform::check_exactly(value as cl::cl_platform_id)?
+            }
+            [cl::CL_CONTEXT_INTEROP_USER_SYNC, 0 | 1] => {}
+            _ => return Err(bad_property(pair, cl::CL_INVALID_PROPERTY)),
         }
-        cl::CL_CONTEXT_INTEROP_USER_SYNC => ensure(matches!(value, 0 | 1), cl::CL_INVALID_PROPERTY),
-        _ => Err(cl::CL_INVALID_PROPERTY.into()),
-    })
+    }
+    Ok(())
 }
 
 fn create_on(
@@ -99,7 +138,7 @@ fn create_on(
 ) -> ClResult<cl::cl_context> {
     let properties = properties.properties();
     check_properties(&properties)?;
-    ensure(notify.is_some() || data.get().is_null(), cl::CL_INVALID_VALUE)?;
+    check_user_data(notify.is_some(), data)?;
     let settings = Settings::from_environment().clone();
     Ok(Context::new(settings, properties, devices()?, notify.map(|it| (it, data))).publish())
 }
@@ -112,9 +151,8 @@ pub(crate) fn create(
     data: UserData,
 ) -> ClResult<cl::cl_context> {
     let distinct_devices = || {
-        ensure(count > 0, cl::CL_INVALID_VALUE)?;
         let mut devices = Vec::new();
-        for &handle in handles.list(count, cl::CL_INVALID_VALUE)? {
+        for &handle in handles.filled_list(count, "devices")? {
             if find_device(&devices, handle).is_err() {
                 devices.push(Device::get(handle)?);
             }
@@ -145,7 +183,7 @@ pub(crate) fn get_info(context: cl::cl_context, name: cl::cl_context_info) -> Cl
         cl::CL_CONTEXT_NUM_DEVICES => (context.devices.len() as u32).into(),
         cl::CL_CONTEXT_DEVICES => device_list(&context.devices),
         cl::CL_CONTEXT_PROPERTIES => Info::list(&context.properties),
-        _ => return Err(cl::CL_INVALID_VALUE.into()),
+        _ => return Err(ClError::unknown_query(name)),
     })
 }
 
@@ -155,6 +193,7 @@ pub(crate) fn set_destructor_callback(
     data: UserData,
 ) -> ClResult {
     let context = Context::get(context)?;
-    locked(&context.destructors).push((callback.ok_or(cl::CL_INVALID_VALUE)?, data));
+    let callback = callback.ok_or_else(|| ClError::null("pfn_notify"))?;
+    locked(&context.destructors).push((callback, data));
     Ok(())
 }

@@ -6,7 +6,7 @@ use heddle_runtime::os::clock_nanos;
 use opencl_sys as cl;
 
 use super::{kind, platform};
-use crate::ffi::{self, ClResult, In, Kind, Out, Ref, ensure};
+use crate::ffi::{self, ClResult, In, Kind, Out, Ref, bail, ensure};
 
 pub(crate) struct Device {
     pub parent: Option<Ref<Device>>,
@@ -15,7 +15,7 @@ pub(crate) struct Device {
     pub partition: Vec<cl::cl_device_partition_property>,
 }
 
-kind!(Device, cl::CL_INVALID_DEVICE);
+kind!(Device, "device", cl::CL_INVALID_DEVICE);
 
 impl Device {
     pub fn root() -> &'static Ref<Self> {
@@ -45,8 +45,17 @@ impl Device {
             | cl::CL_DEVICE_TYPE_CUSTOM;
         // Bindings that hold `CL_DEVICE_TYPE_ALL` in a signed 32-bit integer extend it with ones.
         let all = wanted & cl::CL_DEVICE_TYPE_ALL == cl::CL_DEVICE_TYPE_ALL;
-        ensure(all || (wanted != 0 && wanted & !KNOWN == 0), cl::CL_INVALID_DEVICE_TYPE)?;
-        ensure(wanted & (Self::kind() | cl::CL_DEVICE_TYPE_DEFAULT) != 0, cl::CL_DEVICE_NOT_FOUND)
+        ensure!(
+            all || (wanted != 0 && wanted & !KNOWN == 0),
+            CL_INVALID_DEVICE_TYPE,
+            "{wanted:#x} is no device type"
+        );
+        ensure!(
+            wanted & (Self::kind() | cl::CL_DEVICE_TYPE_DEFAULT) != 0,
+            CL_DEVICE_NOT_FOUND,
+            "the device is not of the type {wanted:#x}; HEDDLE_DEVICE_TYPE sets its type"
+        );
+        Ok(())
     }
 
     pub fn partition_kinds(&self) -> &'static [cl::cl_device_partition_property] {
@@ -64,17 +73,32 @@ impl Device {
         let units = self.compute_units;
         let mut words = properties.unbounded();
         let kind = words.next().filter(|kind| self.partition_kinds().contains(kind));
-        let kind = kind.ok_or(cl::CL_INVALID_VALUE)?;
+        let Some(kind) = kind else {
+            bail!(CL_INVALID_VALUE, "a device of {units} compute units has no such partition")
+        };
         if kind == cl::CL_DEVICE_PARTITION_EQUALLY {
-            let each = words.next().filter(|&each| each > 0).ok_or(cl::CL_INVALID_VALUE)?;
-            ensure(words.next() == Some(0), cl::CL_INVALID_VALUE)?;
-            ensure(each as usize <= units, cl::CL_INVALID_DEVICE_PARTITION_COUNT)?;
+            let each = words.next().unwrap_or_default();
+            ensure!(each > 0, CL_INVALID_VALUE, "each part would have {each} compute units");
+            ensure!(
+                words.next() == Some(0),
+                CL_INVALID_VALUE,
+                "the list of properties does not end with 0"
+            );
+            ensure!(
+                each as usize <= units,
+                CL_INVALID_DEVICE_PARTITION_COUNT,
+                "{each} compute units are asked of {units}"
+            );
             return Ok((vec![kind, each, 0], vec![each as usize; units / each as usize]));
         }
         let counts: Vec<isize> = words.take_while(|&count| count != 0).take(units + 1).collect();
         let sizes: Vec<usize> = counts.iter().map(|&count| count as usize).collect();
         let total = sizes.iter().fold(0, |total: usize, &size| total.saturating_add(size));
-        ensure((1..=units).contains(&total), cl::CL_INVALID_DEVICE_PARTITION_COUNT)?;
+        ensure!(
+            (1..=units).contains(&total),
+            CL_INVALID_DEVICE_PARTITION_COUNT,
+            "{total} compute units are asked of {units}"
+        );
         Ok(([&[kind], &counts[..], &[0, 0]].concat(), sizes))
     }
 }
@@ -104,7 +128,12 @@ pub(crate) fn create_sub_devices(
 ) -> ClResult {
     let parent = Device::get(parent)?;
     let (partition, sizes) = parent.partition(properties)?;
-    ensure(devices.is_null() || capacity as usize >= sizes.len(), cl::CL_INVALID_VALUE)?;
+    ensure!(
+        devices.is_null() || capacity as usize >= sizes.len(),
+        CL_INVALID_VALUE,
+        "num_devices is {capacity}, and the partition makes {}",
+        sizes.len()
+    );
     devices.set_all(sizes.iter().map(|&compute_units| {
         Device { parent: Some(parent.clone()), compute_units, partition: partition.clone() }
             .publish()
@@ -123,14 +152,15 @@ pub(crate) fn release(device: cl::cl_device_id) -> ClResult {
 
 pub(crate) fn get_host_timer(device: cl::cl_device_id, host: Out<u64>) -> ClResult {
     Device::get(device)?;
-    ensure(!host.is_null(), cl::CL_INVALID_VALUE)?;
+    host.require("host_timestamp")?;
     host.set(clock_nanos());
     Ok(())
 }
 
 pub(crate) fn get_timers(device: cl::cl_device_id, own: Out<u64>, host: Out<u64>) -> ClResult {
     Device::get(device)?;
-    ensure(!own.is_null() && !host.is_null(), cl::CL_INVALID_VALUE)?;
+    own.require("device_timestamp")?;
+    host.require("host_timestamp")?;
     let now = clock_nanos();
     own.set(now);
     host.set(now);

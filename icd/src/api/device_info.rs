@@ -11,7 +11,7 @@ use opencl_sys as cl;
 use super::device::Device;
 use super::platform::{self, version};
 use super::{command_buffer, mutable_dispatch, queue, usm};
-use crate::ffi::{ClResult, Info, Kind};
+use crate::ffi::{ClError, ClResult, Info, Kind};
 
 /// Kernels are vectorized across work-items, so a group of this many fills the lanes.
 pub(crate) const PREFERRED_GROUP_MULTIPLE: usize = 32;
@@ -99,7 +99,10 @@ pub(crate) fn get_info(device: cl::cl_device_id, name: cl::cl_device_info) -> Cl
         cl::CL_DEVICE_PARTITION_TYPE => Info::list(&device.partition),
         _ => {
             let groups = [identity, execution, memory, images, arithmetic, language, absent];
-            groups.iter().find_map(|group| group(name)).ok_or(cl::CL_INVALID_VALUE)?
+            groups
+                .iter()
+                .find_map(|group| group(name))
+                .ok_or_else(|| ClError::unknown_query(name))?
         }
     };
     Ok(info)

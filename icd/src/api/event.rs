@@ -10,25 +10,24 @@ use smallvec::SmallVec;
 use super::context::Context;
 use super::kind;
 use super::queue::Queue;
-use crate::ffi::{ClResult, In, Info, Kind, Out, Ref, UserData, ensure};
+use crate::ffi::{ClError, ClResult, In, Info, Kind, Out, Ref, UserData, bail, ensure};
 
 pub(crate) struct Event {
     runtime: runtime::Event,
     /// For a command buffer, that of its first command. The other is that of its last.
     first: Option<runtime::Event>,
-    context: Ref<Context>,
+    pub context: Ref<Context>,
     /// `None` for a user event.
     queue: Option<Ref<Queue>>,
     command: cl::cl_command_type,
 }
 
-kind!(Event, cl::CL_INVALID_EVENT);
+kind!(Event, "event", cl::CL_INVALID_EVENT);
 
 impl Event {
     /// A list that must not be empty.
     pub fn all(count: cl::cl_uint, list: In<cl::cl_event>) -> ClResult<Vec<Ref<Self>>> {
-        ensure(count > 0, cl::CL_INVALID_VALUE)?;
-        list.list(count, cl::CL_INVALID_VALUE)?.iter().map(|&event| Self::get(event)).collect()
+        list.filled_list(count, "event_list")?.iter().map(|&event| Self::get(event)).collect()
     }
 }
 
@@ -48,10 +47,11 @@ impl Events {
     pub const NONE: Self = Self { count: 0, list: In::NULL, event: Out::NULL };
 
     pub fn wait_list(&self, queue: &Queue) -> ClResult<SmallVec<[runtime::Event; 4]>> {
-        let handles = self.list.list(self.count, cl::CL_INVALID_EVENT_WAIT_LIST)?;
+        let bad_list = |error: ClError| error.with_code(cl::CL_INVALID_EVENT_WAIT_LIST);
+        let handles = self.list.list(self.count, "event_wait_list").map_err(bad_list)?;
         let look_up = |&handle| {
-            let event = Event::get(handle).or(Err(cl::CL_INVALID_EVENT_WAIT_LIST))?;
-            ensure(event.context.is(&queue.context), cl::CL_INVALID_CONTEXT)?;
+            let event = Event::get(handle).map_err(bad_list)?;
+            queue.context.check_owns(&event.context, Event::NOUN)?;
             Ok(event.runtime.clone())
         };
         handles.iter().map(look_up).collect()
@@ -69,7 +69,7 @@ impl Events {
             queue.runtime.enqueue(job, &after)?
         } else {
             let event = queue.runtime.enqueue_and_wait(job, &after)?;
-            event.wait().map_err(runtime::Error::Failed)?;
+            event.wait().map_err(runtime::Error::from)?;
             event
         };
         self.give_event(queue, command, runtime, None);
@@ -110,16 +110,29 @@ pub(crate) fn create_user(context: cl::cl_context) -> ClResult<cl::cl_event> {
 
 pub(crate) fn set_user_status(event: cl::cl_event, status: cl::cl_int) -> ClResult {
     let event = Event::get(event)?;
-    ensure(event.queue.is_none(), cl::CL_INVALID_EVENT)?;
-    ensure(status <= cl::CL_COMPLETE, cl::CL_INVALID_VALUE)?;
+    ensure!(event.queue.is_none(), CL_INVALID_EVENT, "it is no user event");
+    ensure!(
+        status <= cl::CL_COMPLETE,
+        CL_INVALID_VALUE,
+        "the status {status} is neither CL_COMPLETE nor negative"
+    );
     Ok(event.runtime.set(if status < 0 { Err(Failure(status)) } else { Ok(()) })?)
 }
 
 pub(crate) fn wait(count: cl::cl_uint, list: In<cl::cl_event>) -> ClResult {
     let events = Event::all(count, list)?;
-    ensure(events.iter().all(|it| it.context.is(&events[0].context)), cl::CL_INVALID_CONTEXT)?;
-    let failures = events.iter().filter(|event| event.runtime.wait().is_err()).count();
-    ensure(failures == 0, cl::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST)
+    for event in &events {
+        events[0].context.check_owns(&event.context, Event::NOUN)?;
+    }
+    // All are waited for, also after one has failed.
+    let mut outcome = Ok(());
+    for (index, event) in events.iter().enumerate() {
+        if let (Err(failure), Ok(())) = (event.runtime.wait(), &outcome) {
+            let error = ClError::from(runtime::Error::from(failure));
+            outcome = Err(error.about(format_args!("event {index} of the list")));
+        }
+    }
+    outcome
 }
 
 pub(crate) fn set_callback(
@@ -129,8 +142,12 @@ pub(crate) fn set_callback(
     data: UserData,
 ) -> ClResult {
     let event = Event::get(event)?;
-    let callback = callback.ok_or(cl::CL_INVALID_VALUE)?;
-    ensure((cl::CL_COMPLETE..=cl::CL_SUBMITTED).contains(&status), cl::CL_INVALID_VALUE)?;
+    let callback = callback.ok_or_else(|| ClError::null("pfn_notify"))?;
+    ensure!(
+        (cl::CL_COMPLETE..=cl::CL_SUBMITTED).contains(&status),
+        CL_INVALID_VALUE,
+        "the status {status} is not CL_SUBMITTED, CL_RUNNING or CL_COMPLETE"
+    );
     event.runtime.clone().on_status(Status::from_code(status), move |status| {
         let arguments = [event.handle() as usize, status.code() as usize, data.address()];
         // SAFETY: the user gave both for this call, and the closure keeps the event alive.
@@ -149,18 +166,25 @@ pub(crate) fn get_info(event: cl::cl_event, name: cl::cl_event_info) -> ClResult
         cl::CL_EVENT_COMMAND_TYPE => event.command.into(),
         cl::CL_EVENT_COMMAND_EXECUTION_STATUS => event.runtime.status().code().into(),
         cl::CL_EVENT_REFERENCE_COUNT => event.reference_count().into(),
-        _ => return Err(cl::CL_INVALID_VALUE.into()),
+        _ => return Err(ClError::unknown_query(name)),
     })
 }
 
 pub(crate) fn get_profiling(event: cl::cl_event, name: cl::cl_profiling_info) -> ClResult<Info> {
     let event = Event::get(event)?;
-    let last = event.runtime.times().ok_or(cl::CL_PROFILING_INFO_NOT_AVAILABLE)?;
+    let Some(last) = event.runtime.times() else {
+        let reason = match (&event.queue, event.runtime.status()) {
+            (None, _) => "it is a user event",
+            (_, Status::Complete) => "its queue lacks CL_QUEUE_PROFILING_ENABLE",
+            _ => "its command has not completed",
+        };
+        bail!(CL_PROFILING_INFO_NOT_AVAILABLE, "{reason}");
+    };
     let first = event.first.as_ref().and_then(runtime::Event::times).unwrap_or(last);
     Ok(match name {
         cl::CL_PROFILING_COMMAND_QUEUED | cl::CL_PROFILING_COMMAND_SUBMIT => first.queued.into(),
         cl::CL_PROFILING_COMMAND_START => first.start.into(),
         cl::CL_PROFILING_COMMAND_END | cl::CL_PROFILING_COMMAND_COMPLETE => last.end.into(),
-        _ => return Err(cl::CL_INVALID_VALUE.into()),
+        _ => return Err(ClError::unknown_query(name)),
     })
 }

@@ -7,7 +7,7 @@ use opencl_sys as cl;
 use super::context::Context;
 use super::device_info::has_feature;
 use super::memory::{self, Flags, Memory, Storage};
-use crate::ffi::{ClResult, HostMemory, In, Info, Kind, Out, Ref, ensure};
+use crate::ffi::{ClError, ClResult, HostMemory, In, Info, Kind, Out, Ref, bail, cl_error, ensure};
 
 const TYPES: [(cl::cl_mem_object_type, ImageKind); 6] = [
     (cl::CL_MEM_OBJECT_IMAGE1D, ImageKind::Image1d),
@@ -18,8 +18,13 @@ const TYPES: [(cl::cl_mem_object_type, ImageKind); 6] = [
     (cl::CL_MEM_OBJECT_IMAGE3D, ImageKind::Image3d),
 ];
 
-fn kind_of(number: cl::cl_mem_object_type) -> Option<ImageKind> {
-    TYPES.iter().find(|pair| pair.0 == number).map(|pair| pair.1)
+fn kind_of(number: cl::cl_mem_object_type) -> ClResult<ImageKind> {
+    let kind = TYPES.iter().find(|pair| pair.0 == number).map(|pair| pair.1);
+    kind.ok_or_else(|| cl_error!(CL_INVALID_VALUE, "image_type {number:#x} is no type of image"))
+}
+
+fn bad_descriptor(error: impl Into<ClError>) -> ClError {
+    error.into().with_code(cl::CL_INVALID_IMAGE_DESCRIPTOR)
 }
 
 pub(crate) fn type_of(image: &Image) -> cl::cl_mem_object_type {
@@ -44,13 +49,18 @@ fn to_c(format: Format) -> cl::cl_image_format {
 }
 
 fn read_format(format: In<cl::cl_image_format>) -> ClResult<Format> {
-    let format = format.read().ok_or(cl::CL_INVALID_IMAGE_FORMAT_DESCRIPTOR)?;
+    let Some(format) = format.read() else {
+        bail!(CL_INVALID_IMAGE_FORMAT_DESCRIPTOR, "image_format is null")
+    };
     let (order, channel) = (format.image_channel_order, format.image_channel_data_type);
     let same = |known: &Format| (known.order as u32, known.channel as u32) == (order, channel);
-    Ok(Format::supported().find(same).ok_or(match is_specified(order, channel) {
-        true => cl::CL_IMAGE_FORMAT_NOT_SUPPORTED,
-        false => cl::CL_INVALID_IMAGE_FORMAT_DESCRIPTOR,
-    })?)
+    Format::supported().find(same).ok_or_else(|| {
+        let format = format_args!("the channel order {order:#x} with the type {channel:#x}");
+        match is_specified(order, channel) {
+            true => cl_error!(CL_IMAGE_FORMAT_NOT_SUPPORTED, "the device lacks {format}"),
+            false => cl_error!(CL_INVALID_IMAGE_FORMAT_DESCRIPTOR, "{format} is no format"),
+        }
+    })
 }
 
 /// Whether both are an order and a type of the specification that may go together.
@@ -66,8 +76,12 @@ fn is_specified(order: cl::cl_channel_order, channel: cl::cl_channel_type) -> bo
 }
 
 fn read_shape(format: Format, desc: &cl::cl_image_desc) -> ClResult<ImageShape> {
-    let kind = kind_of(desc.image_type).ok_or(cl::CL_INVALID_IMAGE_DESCRIPTOR)?;
-    ensure(desc.num_mip_levels == 0 && desc.num_samples == 0, cl::CL_INVALID_IMAGE_DESCRIPTOR)?;
+    let kind = kind_of(desc.image_type).map_err(bad_descriptor)?;
+    ensure!(
+        desc.num_mip_levels == 0 && desc.num_samples == 0,
+        CL_INVALID_IMAGE_DESCRIPTOR,
+        "num_mip_levels and num_samples must be 0"
+    );
     let (second, third) = match kind {
         ImageKind::Image1d | ImageKind::Image1dBuffer => (1, 1),
         ImageKind::Image1dArray => (desc.image_array_size, 1),
@@ -80,9 +94,15 @@ fn read_shape(format: Format, desc: &cl::cl_image_desc) -> ClResult<ImageShape> 
 
 /// The steps in the memory that the user supplies.
 fn read_steps(shape: &ImageShape, desc: &cl::cl_image_desc) -> ClResult<[usize; 2]> {
-    let steps = shape.steps([desc.image_row_pitch, desc.image_slice_pitch]).ok();
-    let whole_pixels = |step: &usize| step.is_multiple_of(shape.format.pixel_bytes());
-    Ok(steps.filter(|it| it.iter().all(whole_pixels)).ok_or(cl::CL_INVALID_IMAGE_DESCRIPTOR)?)
+    let steps =
+        shape.steps([desc.image_row_pitch, desc.image_slice_pitch]).map_err(bad_descriptor)?;
+    let pixel = shape.format.pixel_bytes();
+    ensure!(
+        steps.iter().all(|step| step.is_multiple_of(pixel)),
+        CL_INVALID_IMAGE_DESCRIPTOR,
+        "the pitches {steps:?} are no multiples of a pixel's {pixel} bytes"
+    );
+    Ok(steps)
 }
 
 fn read_parent(
@@ -93,12 +113,15 @@ fn read_parent(
     if handle.is_null() && kind != ImageKind::Image1dBuffer {
         return Ok(None);
     }
-    let suits = |parent: &Ref<Memory>| {
-        matches!(kind, ImageKind::Image1dBuffer | ImageKind::Image2d)
-            && parent.buffer().is_ok()
-            && parent.context.is(context)
-    };
-    Ok(Some(Memory::get(handle).ok().filter(suits).ok_or(cl::CL_INVALID_IMAGE_DESCRIPTOR)?))
+    ensure!(
+        matches!(kind, ImageKind::Image1dBuffer | ImageKind::Image2d),
+        CL_INVALID_IMAGE_DESCRIPTOR,
+        "an {kind:?} cannot be made from another memory object"
+    );
+    let parent = Memory::get(handle).map_err(bad_descriptor)?;
+    parent.buffer().map_err(bad_descriptor)?;
+    context.check_owns(&parent.context, Memory::NOUN).map_err(bad_descriptor)?;
+    Ok(Some(parent))
 }
 
 fn create_image(
@@ -115,13 +138,13 @@ fn create_image(
     let mut flags =
         Flags::new(if flags == 0 && !inherits { cl::CL_MEM_READ_WRITE } else { flags })?;
     let format = read_format(format)?;
-    let desc = desc.ok_or(cl::CL_INVALID_IMAGE_DESCRIPTOR)?;
+    let desc = desc.ok_or_else(|| bad_descriptor(ClError::null("image_desc")))?;
     let shape = read_shape(format, &desc)?;
     shape.check()?;
     let parent = read_parent(&context, shape.kind, desc.buffer)?;
     let image = if let Some(parent) = &parent {
         flags = flags.inherit(parent.flags)?;
-        ensure(host.is_null(), cl::CL_INVALID_HOST_PTR)?;
+        ensure!(host.is_null(), CL_INVALID_HOST_PTR, "an image in a buffer takes no host_ptr");
         Image::in_buffer(shape, read_steps(&shape, &desc)?, parent.buffer()?)?
     } else {
         flags.check_host_pointer(host)?;
@@ -139,7 +162,7 @@ fn own_image(
 ) -> ClResult<Image> {
     if host.is_null() {
         let no_pitches = desc.image_row_pitch == 0 && desc.image_slice_pitch == 0;
-        ensure(no_pitches, cl::CL_INVALID_IMAGE_DESCRIPTOR)?;
+        ensure!(no_pitches, CL_INVALID_IMAGE_DESCRIPTOR, "without host_ptr, the pitches must be 0");
         return Ok(Image::new(shape)?);
     }
     let steps = read_steps(&shape, desc)?;
@@ -197,8 +220,8 @@ fn create_from_sizes(
         buffer: std::ptr::null_mut(),
     };
     create_image(context, In::NULL, flags, format, Some(desc), host).map_err(|error| {
-        match error.0 {
-            cl::CL_INVALID_IMAGE_DESCRIPTOR => cl::CL_INVALID_IMAGE_SIZE.into(),
+        match error.code() {
+            cl::CL_INVALID_IMAGE_DESCRIPTOR => error.with_code(cl::CL_INVALID_IMAGE_SIZE),
             _ => error,
         }
     })
@@ -244,8 +267,8 @@ pub(crate) fn get_formats(
 ) -> ClResult {
     Context::get(context)?;
     Flags::new(flags & !cl::CL_MEM_KERNEL_READ_AND_WRITE)?;
-    kind_of(image_type).ok_or(cl::CL_INVALID_VALUE)?;
-    ensure(formats.is_null() || capacity > 0, cl::CL_INVALID_VALUE)?;
+    kind_of(image_type)?;
+    ensure!(formats.is_null() || capacity > 0, CL_INVALID_VALUE, "num_entries is 0");
     let possible =
         flags & cl::CL_MEM_KERNEL_READ_AND_WRITE == 0 || has_feature("read_write_images");
     let supported = || Format::supported().filter(|_| possible);
@@ -278,6 +301,6 @@ pub(crate) fn get_info(image: cl::cl_mem, name: cl::cl_image_info) -> ClResult<I
             memory.parent.as_ref().map(|it| it.handle()).unwrap_or_default().into()
         }
         cl::CL_IMAGE_NUM_MIP_LEVELS | cl::CL_IMAGE_NUM_SAMPLES => 0_u32.into(),
-        _ => return Err(cl::CL_INVALID_VALUE.into()),
+        _ => return Err(ClError::unknown_query(name)),
     })
 }

@@ -41,7 +41,7 @@ fn with_buffer(
 ) -> ClResult<(Region, Region)> {
     let (image, buffer) = (Memory::on(queue, image)?, Memory::on(queue, buffer)?);
     let shares_memory = image.parent.as_ref().is_some_and(|parent| parent.is(&buffer));
-    ensure(!shares_memory, cl::CL_INVALID_MEM_OBJECT)?;
+    ensure!(!shares_memory, CL_INVALID_MEM_OBJECT, "the image was made from this buffer");
     let buffer = buffer.buffer()?;
     let region = image_region(&image, origin, size)?;
     let dense = buffer.rectangle([offset, 0, 0], region.extent(), region.dense_pitches())?;
@@ -95,8 +95,12 @@ pub(crate) fn copy(
 ) -> ClResult {
     let queue = Queue::get(queue)?;
     let (from, to) = (Memory::on(&queue, from)?, Memory::on(&queue, to)?);
-    let same_format = from.image()?.shape().format == to.image()?.shape().format;
-    ensure(same_format, cl::CL_IMAGE_FORMAT_MISMATCH)?;
+    let (source, target) = (from.image()?.shape().format, to.image()?.shape().format);
+    ensure!(
+        source == target,
+        CL_IMAGE_FORMAT_MISMATCH,
+        "the source is {source:?}, and the destination {target:?}"
+    );
     let (from, to) = (image_region(&from, from_origin, size)?, image_region(&to, to_origin, size)?);
     destination.submit(&queue, cl::CL_COMMAND_COPY_IMAGE, copy_command(from, to)?)
 }
@@ -140,7 +144,7 @@ pub(crate) fn fill(
     let queue = Queue::get(queue)?;
     let memory = Memory::on(&queue, image)?;
     let to = image_region(&memory, origin, size)?;
-    let colour = colour.cast().read().ok_or(cl::CL_INVALID_VALUE)?;
+    let colour = colour.cast().required("fill_color")?;
     let pixel = memory.image()?.shape().format.encode(colour);
     destination.submit(&queue, cl::CL_COMMAND_FILL_IMAGE, Command::fill(to, &pixel))
 }
@@ -162,7 +166,10 @@ pub(crate) fn map(
     let memory = Memory::on(&queue, image)?;
     let region = image_region(&memory, origin, size)?;
     let [row, slice] = image::pitches(memory.image()?);
-    ensure(!row_pitch.is_null() && (slice == 0 || !slice_pitch.is_null()), cl::CL_INVALID_VALUE)?;
+    row_pitch.require("image_row_pitch")?;
+    if slice != 0 {
+        slice_pitch.require("image_slice_pitch")?;
+    }
     row_pitch.set(row);
     slice_pitch.set(slice);
     let events = Events { count, list, event };

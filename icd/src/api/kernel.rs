@@ -16,7 +16,7 @@ use super::device_info::PREFERRED_GROUP_MULTIPLE;
 use super::kind;
 use super::program::Program;
 use super::program_build::Built;
-use crate::ffi::{ClResult, In, Info, Kind, Object, Out, Ref, ensure, locked};
+use crate::ffi::{ClError, ClResult, In, Info, Kind, Object, Out, Ref, cl_error, ensure, locked};
 
 pub(crate) struct Kernel {
     pub program: Ref<Program>,
@@ -29,6 +29,7 @@ pub(crate) struct Kernel {
 
 kind!(
     Kernel,
+    "kernel",
     cl::CL_INVALID_KERNEL,
     fn destroy(&mut self, _: cl::cl_kernel) {
         self.program.kernels.fetch_sub(1, Ordering::Relaxed);
@@ -47,20 +48,31 @@ impl Kernel {
     }
 
     /// Each of the program's executables must have the kernel, with the same parameters.
-    fn find(program: &Ref<Program>, executables: &[Option<Built>], name: &str) -> ClResult<Self> {
+    fn named(program: &Ref<Program>, executables: &[Option<Built>], name: &str) -> ClResult<Self> {
         let by_device: Vec<Option<runtime::Kernel>> =
             executables.iter().map(|executable| executable.as_ref()?.kernel(name)).collect();
-        let first = by_device.iter().flatten().next().ok_or(cl::CL_INVALID_KERNEL_NAME)?.clone();
+        let first =
+            by_device.iter().flatten().next().ok_or_else(|| missing(executables, name))?.clone();
         let alike = by_device.iter().flatten().filter(|other| same_parameters(&first, other));
         let everywhere = alike.count() == executables.iter().flatten().count();
-        ensure(everywhere, cl::CL_INVALID_KERNEL_DEFINITION)?;
+        ensure!(
+            everywhere,
+            CL_INVALID_KERNEL_DEFINITION,
+            "kernel '{name}' differs between the program's devices"
+        );
         Ok(Self::new(program, first, by_device))
     }
 
     pub fn compiled_for(&self, device: &Device) -> ClResult<&runtime::Kernel> {
         let nearest = self.program.lineage(device).next();
         let compiled = nearest.and_then(|index| self.by_device[index].as_ref());
-        Ok(compiled.ok_or(cl::CL_INVALID_PROGRAM_EXECUTABLE)?)
+        compiled.ok_or_else(|| {
+            let name = &self.compiled.info().name;
+            cl_error!(
+                CL_INVALID_PROGRAM_EXECUTABLE,
+                "kernel '{name}' was not built for this device"
+            )
+        })
     }
 
     /// For queries, which have an answer also on a device without an executable.
@@ -69,7 +81,21 @@ impl Kernel {
     }
 
     pub fn param(&self, index: cl::cl_uint) -> ClResult<&Param> {
-        Ok(self.compiled.info().params.get(index as usize).ok_or(cl::CL_INVALID_ARG_INDEX)?)
+        let info = self.compiled.info();
+        info.params.get(index as usize).ok_or_else(|| {
+            let (name, count) = (&info.name, info.params.len());
+            cl_error!(
+                CL_INVALID_ARG_INDEX,
+                "the index is {index}, and kernel '{name}' has {count} arguments"
+            )
+        })
+    }
+
+    /// Makes the error's reason name an argument, which exists.
+    pub fn about_argument(&self, index: cl::cl_uint, error: ClError) -> ClError {
+        let info = self.compiled.info();
+        let Param { name, type_name, .. } = &info.params[index as usize];
+        error.about(format_args!("argument {index} ({type_name} {name}) of kernel '{}'", info.name))
     }
 
     /// Null is allowed if there is only one device.
@@ -81,6 +107,27 @@ impl Kernel {
     }
 }
 
+/// The error for a kernel that is in none of the executables, with the names that may be meant.
+fn missing(executables: &[Option<Built>], name: &str) -> ClError {
+    const MOST_NAMES: usize = 8;
+    let Some(executable) = executables.iter().flatten().next() else {
+        return cl_error!(CL_INVALID_KERNEL_NAME, "the program has no kernel '{name}'");
+    };
+    // The log of a SPIR-V module tells of the kernels that the device cannot run.
+    let left_out = format!("'{name}' is left out");
+    if let Some(line) = executable.log().to_string().lines().find(|line| line.contains(&left_out)) {
+        return cl_error!(CL_INVALID_KERNEL_NAME, "{line}");
+    }
+    let mut names: Vec<String> = executable.kernels().map(|it| it.info().name.clone()).collect();
+    names.sort_by_cached_key(|other| strsim::damerau_levenshtein(name, other));
+    let others = match names.len() {
+        0 => "it has none at all".to_owned(),
+        1..=MOST_NAMES => format!("it has '{}'", names.join("', '")),
+        count => format!("the nearest of its {count} are '{}'", names[..MOST_NAMES].join("', '")),
+    };
+    cl_error!(CL_INVALID_KERNEL_NAME, "the program has no kernel '{name}'; {others}")
+}
+
 fn same_parameters(a: &runtime::Kernel, b: &runtime::Kernel) -> bool {
     let (a, b) = (&a.info().params, &b.info().params);
     a.len() == b.len()
@@ -89,10 +136,10 @@ fn same_parameters(a: &runtime::Kernel, b: &runtime::Kernel) -> bool {
 
 pub(crate) fn create(program: cl::cl_program, name: In<c_char>) -> ClResult<cl::cl_kernel> {
     let program = Program::get(program)?;
+    program.executable()?;
     let executables = program.executables();
-    ensure(executables.iter().any(Option::is_some), cl::CL_INVALID_PROGRAM_EXECUTABLE)?;
-    let name = name.text().ok_or(cl::CL_INVALID_VALUE)?;
-    Ok(Kernel::find(&program, &executables, &name)?.publish())
+    let name = name.text().ok_or_else(|| ClError::null("kernel_name"))?;
+    Ok(Kernel::named(&program, &executables, &name)?.publish())
 }
 
 /// A kernel that differs between devices is left out.
@@ -103,16 +150,19 @@ pub(crate) fn create_all(
     count: Out<cl::cl_uint>,
 ) -> ClResult {
     let program = Program::get(program)?;
-    let executables = program.executables();
-    let first = executables.iter().flatten().next().ok_or(cl::CL_INVALID_PROGRAM_EXECUTABLE)?;
+    let (first, executables) = (program.executable()?, program.executables());
     let mut found = Vec::new();
     for kernel in first.kernels() {
-        if let Ok(kernel) = Kernel::find(&program, &executables, &kernel.info().name) {
+        if let Ok(kernel) = Kernel::named(&program, &executables, &kernel.info().name) {
             found.push(kernel.register());
         }
     }
     let total = found.len() as cl::cl_uint;
-    ensure(kernels.is_null() || capacity >= total, cl::CL_INVALID_VALUE)?;
+    ensure!(
+        kernels.is_null() || capacity >= total,
+        CL_INVALID_VALUE,
+        "num_kernels is {capacity}, and the program has {total}"
+    );
     kernels.set_all(found.into_iter().map(Object::into_handle));
     count.set(total);
     Ok(())
@@ -135,7 +185,7 @@ pub(crate) fn get_info(kernel: cl::cl_kernel, name: cl::cl_kernel_info) -> ClRes
         cl::CL_KERNEL_CONTEXT => kernel.program.context.handle().into(),
         cl::CL_KERNEL_PROGRAM => kernel.program.handle().into(),
         cl::CL_KERNEL_ATTRIBUTES => Info::text(&info.attributes),
-        _ => return Err(cl::CL_INVALID_VALUE.into()),
+        _ => return Err(ClError::unknown_query(name)),
     })
 }
 
@@ -158,7 +208,7 @@ pub(crate) fn get_group_info(
         // Zero would promise that nothing spills, and there is no machine code before a launch.
         cl::CL_KERNEL_SPILL_MEM_SIZE_INTEL => compiled.private_bytes().max(1).into(),
         cl::CL_KERNEL_PRIVATE_MEM_SIZE => compiled.private_bytes().into(),
-        _ => return Err(cl::CL_INVALID_VALUE.into()),
+        _ => return Err(ClError::unknown_query(name)),
     })
 }
 
@@ -170,7 +220,11 @@ pub(crate) fn get_arg_info(
     let kernel = Kernel::get(kernel)?;
     let param = kernel.param(index)?;
     let available = kernel.program.executable()?.offers_argument_info();
-    ensure(available, cl::CL_KERNEL_ARG_INFO_NOT_AVAILABLE)?;
+    ensure!(
+        available,
+        CL_KERNEL_ARG_INFO_NOT_AVAILABLE,
+        "the program was not built from source with -cl-kernel-arg-info"
+    );
     Ok(match name {
         cl::CL_KERNEL_ARG_NAME => Info::text(&param.name),
         cl::CL_KERNEL_ARG_TYPE_NAME => Info::text(&param.type_name),
@@ -194,6 +248,6 @@ pub(crate) fn get_arg_info(
             ];
             bits.iter().filter(|bit| bit.0).map(|bit| u64::from(bit.1)).sum::<u64>().into()
         }
-        _ => return Err(cl::CL_INVALID_VALUE.into()),
+        _ => return Err(ClError::unknown_query(name)),
     })
 }

@@ -10,11 +10,12 @@ use super::event::{Destination, Events};
 use super::kernel::Kernel;
 use super::memory::Memory;
 use super::queue::Queue;
-use crate::ffi::{ClResult, In, Kind, Out, Ref, ensure, locked};
+use crate::ffi::{ClError, ClResult, In, Kind, Out, Ref, bail, ensure, locked};
 
 pub(crate) fn kernel_in_context(queue: &Queue, handle: cl::cl_kernel) -> ClResult<Ref<Kernel>> {
     let kernel = Kernel::get(handle)?;
-    ensure(kernel.program.context.is(&queue.context), cl::CL_INVALID_CONTEXT).map(|()| kernel)
+    queue.context.check_owns(&kernel.program.context, "kernel")?;
+    Ok(kernel)
 }
 
 /// A null global size is a launch of nothing.
@@ -24,7 +25,7 @@ pub(crate) fn read_grid(
     global: In<usize>,
     local: In<usize>,
 ) -> ClResult<Grid> {
-    ensure((1..=3).contains(&dims), cl::CL_INVALID_WORK_DIMENSION)?;
+    ensure!((1..=3).contains(&dims), CL_INVALID_WORK_DIMENSION, "work_dim is {dims}, not 1 to 3");
     Ok(Grid {
         dims,
         offset: read_sizes(offset, dims, 0).unwrap_or_default(),
@@ -48,7 +49,7 @@ fn launch(
 ) -> ClResult {
     // A missing executable is reported before missing arguments.
     kernel.compiled_for(&queue.device)?;
-    let resolved = locked(&kernel.bindings).resolve(&queue.context)?;
+    let resolved = locked(&kernel.bindings).resolve(kernel)?;
     events.submit(queue, command, resolved.launch(queue, kernel, grid)?)
 }
 
@@ -84,9 +85,13 @@ pub(crate) fn suggest_local_size(
     let queue = Queue::get(queue)?;
     let kernel = kernel_in_context(&queue, kernel)?;
     let grid = read_grid(dims, offset, global, In::NULL)?;
-    locked(&kernel.bindings).resolve(&queue.context)?;
-    ensure(!grid.global.contains(&0), cl::CL_INVALID_GLOBAL_WORK_SIZE)?;
-    ensure(!suggested.is_null(), cl::CL_INVALID_VALUE)?;
+    locked(&kernel.bindings).resolve(&kernel)?;
+    ensure!(
+        !grid.global.contains(&0),
+        CL_INVALID_GLOBAL_WORK_SIZE,
+        "global_work_size is null or holds a 0"
+    );
+    suggested.require("suggested_local_work_size")?;
     let local = grid.resolve(kernel.compiled_for(&queue.device)?, queue.runtime.threads())?.local;
     suggested.set_all(local[..dims as usize].iter().map(|&size| size as usize));
     Ok(())
@@ -103,11 +108,15 @@ pub(crate) fn native(
     events: Events,
 ) -> ClResult {
     let queue = Queue::get(queue)?;
-    let function = function.ok_or(cl::CL_INVALID_VALUE)?;
-    ensure(arguments.is_null() == (size == 0), cl::CL_INVALID_VALUE)?;
-    ensure(size > 0 || count == 0, cl::CL_INVALID_VALUE)?;
-    let objects = objects.list(count, cl::CL_INVALID_VALUE)?;
-    let places = places.list(count, cl::CL_INVALID_VALUE)?;
+    let function = function.ok_or_else(|| ClError::null("user_func"))?;
+    ensure!(
+        arguments.is_null() == (size == 0),
+        CL_INVALID_VALUE,
+        "args must be null exactly if cb_args is 0"
+    );
+    ensure!(size > 0 || count == 0, CL_INVALID_VALUE, "there are memory objects, but no args");
+    let objects = objects.list(count, "mem_list")?;
+    let places = places.list(count, "args_mem_loc")?;
     let original = arguments.bytes(size).unwrap_or_default();
     let mut bytes = original.to_vec();
     let mut buffers = Vec::new();
@@ -121,7 +130,10 @@ pub(crate) fn native(
         }
         let offset = place.addr().wrapping_sub(original.as_ptr().addr());
         let cell = bytes.get_mut(offset..).and_then(<[u8]>::first_chunk_mut);
-        *cell.ok_or(cl::CL_INVALID_VALUE)? = address.to_ne_bytes();
+        let Some(cell) = cell else {
+            bail!(CL_INVALID_VALUE, "{:p}, of args_mem_loc, lies outside args", *place)
+        };
+        *cell = address.to_ne_bytes();
     }
     // A buffer has the alignment of any type that the arguments may hold.
     let block = (size > 0).then(|| Buffer::new(size)).transpose()?;

@@ -10,7 +10,9 @@ use super::context::{Callback, Context};
 use super::event::{Destination, Events};
 use super::queue::Queue;
 use super::{image, kind};
-use crate::ffi::{ClResult, HostMemory, In, Info, Kind, Ref, UserData, ensure, locked};
+use crate::ffi::{
+    ClError, ClResult, HostMemory, In, Info, Kind, Ref, UserData, bail, ensure, locked,
+};
 
 const KERNEL_ACCESS: cl::cl_mem_flags =
     cl::CL_MEM_READ_WRITE | cl::CL_MEM_WRITE_ONLY | cl::CL_MEM_READ_ONLY;
@@ -29,7 +31,8 @@ impl Flags {
             && at_most_one(KERNEL_ACCESS)
             && at_most_one(HOST_ACCESS)
             && (bits & cl::CL_MEM_USE_HOST_PTR == 0 || at_most_one(HOST_MEMORY));
-        ensure(valid, cl::CL_INVALID_VALUE).map(|()| Self(bits))
+        ensure!(valid, CL_INVALID_VALUE, "the flags {bits:#x} are unknown, or exclude each other");
+        Ok(Self(bits))
     }
 
     pub fn has(self, any: cl::cl_mem_flags) -> bool {
@@ -38,7 +41,14 @@ impl Flags {
 
     pub fn check_host_pointer(self, pointer: HostMemory) -> ClResult {
         let needed = self.has(cl::CL_MEM_USE_HOST_PTR | cl::CL_MEM_COPY_HOST_PTR);
-        ensure(needed != pointer.is_null(), cl::CL_INVALID_HOST_PTR)
+        let flags = "CL_MEM_USE_HOST_PTR or CL_MEM_COPY_HOST_PTR";
+        match (needed, pointer.is_null()) {
+            (true, true) => {
+                bail!(CL_INVALID_HOST_PTR, "host_ptr is null, but the flags have {flags}")
+            }
+            (false, false) => bail!(CL_INVALID_HOST_PTR, "host_ptr is given without {flags}"),
+            _ => Ok(()),
+        }
     }
 
     /// For an object within `parent`, which may allow less than the parent but not more.
@@ -46,9 +56,18 @@ impl Flags {
         let merge = |group: cl::cl_mem_flags, widest, narrowest| {
             let (own, parents) = (self.0 & group, parent.0 & group);
             let allowed = [0, parents, narrowest].contains(&own) || [0, widest].contains(&parents);
-            ensure(allowed, cl::CL_INVALID_VALUE).map(|()| if own == 0 { parents } else { own })
+            ensure!(
+                allowed,
+                CL_INVALID_VALUE,
+                "the flag {own:#x} allows more than the buffer's {parents:#x}"
+            );
+            Ok(if own == 0 { parents } else { own })
         };
-        ensure(!self.has(HOST_MEMORY), cl::CL_INVALID_VALUE)?;
+        ensure!(
+            !self.has(HOST_MEMORY),
+            CL_INVALID_VALUE,
+            "an object in a buffer takes none of the *_HOST_PTR flags"
+        );
         let kernel = merge(KERNEL_ACCESS, cl::CL_MEM_READ_WRITE, 0)?;
         let host = merge(HOST_ACCESS, 0, cl::CL_MEM_HOST_NO_ACCESS)?;
         Ok(Self(kernel | host | (parent.0 & HOST_MEMORY)))
@@ -56,12 +75,22 @@ impl Flags {
 
     pub fn check_host_read(self) -> ClResult {
         let forbidden = self.has(cl::CL_MEM_HOST_WRITE_ONLY | cl::CL_MEM_HOST_NO_ACCESS);
-        ensure(!forbidden, cl::CL_INVALID_OPERATION)
+        ensure!(
+            !forbidden,
+            CL_INVALID_OPERATION,
+            "the object is CL_MEM_HOST_WRITE_ONLY or CL_MEM_HOST_NO_ACCESS"
+        );
+        Ok(())
     }
 
     pub fn check_host_write(self) -> ClResult {
         let forbidden = self.has(cl::CL_MEM_HOST_READ_ONLY | cl::CL_MEM_HOST_NO_ACCESS);
-        ensure(!forbidden, cl::CL_INVALID_OPERATION)
+        ensure!(
+            !forbidden,
+            CL_INVALID_OPERATION,
+            "the object is CL_MEM_HOST_READ_ONLY or CL_MEM_HOST_NO_ACCESS"
+        );
+        Ok(())
     }
 }
 
@@ -81,7 +110,7 @@ pub(crate) struct Memory {
     mappings: Mutex<Vec<usize>>,
 }
 
-kind!(Memory, cl::CL_INVALID_MEM_OBJECT);
+kind!(Memory, "memory object", cl::CL_INVALID_MEM_OBJECT);
 
 impl Memory {
     pub fn new(
@@ -97,20 +126,20 @@ impl Memory {
     /// An object that a command of `queue` may use.
     pub fn on(queue: &Queue, handle: cl::cl_mem) -> ClResult<Ref<Self>> {
         let memory = Self::get(handle)?;
-        ensure(memory.context.is(&queue.context), cl::CL_INVALID_CONTEXT).map(|()| memory)
+        queue.context.check_owns(&memory.context, Self::NOUN).map(|()| memory)
     }
 
     pub fn buffer(&self) -> ClResult<&Buffer> {
         match &self.storage {
             Storage::Buffer(buffer) => Ok(buffer),
-            Storage::Image(_) => Err(cl::CL_INVALID_MEM_OBJECT.into()),
+            Storage::Image(_) => bail!(CL_INVALID_MEM_OBJECT, "an image is given for a buffer"),
         }
     }
 
     pub fn image(&self) -> ClResult<&Image> {
         match &self.storage {
             Storage::Image(image) => Ok(image),
-            Storage::Buffer(_) => Err(cl::CL_INVALID_MEM_OBJECT.into()),
+            Storage::Buffer(_) => bail!(CL_INVALID_MEM_OBJECT, "a buffer is given for an image"),
         }
     }
 
@@ -149,17 +178,20 @@ impl Memory {
 pub(crate) fn check_map_flags(flags: cl::cl_map_flags) -> ClResult {
     let valid = flags & !(cl::CL_MAP_READ | cl::CL_MAP_WRITE) == 0
         || flags == cl::CL_MAP_WRITE_INVALIDATE_REGION;
-    ensure(valid, cl::CL_INVALID_VALUE)
+    ensure!(valid, CL_INVALID_VALUE, "map_flags {flags:#x} are unknown, or exclude each other");
+    Ok(())
 }
 
 pub(crate) fn check_migration_flags(flags: cl::cl_mem_migration_flags) -> ClResult {
     let known = cl::CL_MIGRATE_MEM_OBJECT_HOST | cl::CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED;
-    ensure(flags & !known == 0, cl::CL_INVALID_VALUE)
+    ensure!(flags & !known == 0, CL_INVALID_VALUE, "the flags {flags:#x} are unknown");
+    Ok(())
 }
 
 /// No property of memory objects is known.
 pub(crate) fn read_properties(list: In<cl::cl_mem_properties>) -> ClResult<Vec<u64>> {
-    ensure(list.read().is_none_or(|name| name == 0), cl::CL_INVALID_PROPERTY)?;
+    let first = list.read().unwrap_or_default();
+    ensure!(first == 0, CL_INVALID_PROPERTY, "the property {first:#x} is unknown");
     Ok(list.properties())
 }
 
@@ -200,8 +232,12 @@ pub(crate) fn create_buffer_with_properties(
     let flags = Flags::new(if flags == 0 { cl::CL_MEM_READ_WRITE } else { flags })?;
     flags.check_host_pointer(host)?;
     let buffer = if flags.has(cl::CL_MEM_USE_HOST_PTR) {
-        let room = context.allocations.bytes_from(host.get().addr());
-        ensure(room.is_none_or(|room| size <= room), cl::CL_INVALID_BUFFER_SIZE)?;
+        let room = context.allocations.bytes_from(host.get().addr()).unwrap_or(size);
+        ensure!(
+            size <= room,
+            CL_INVALID_BUFFER_SIZE,
+            "the size is {size}, and the shared memory at host_ptr has {room} bytes"
+        );
         host.as_buffer(size)?
     } else {
         Buffer::new(size)?
@@ -221,10 +257,18 @@ pub(crate) fn create_sub_buffer(
 ) -> ClResult<cl::cl_mem> {
     let parent = Memory::get(parent)?;
     let whole = parent.buffer()?;
-    ensure(parent.parent.is_none(), cl::CL_INVALID_MEM_OBJECT)?;
+    ensure!(
+        parent.parent.is_none(),
+        CL_INVALID_MEM_OBJECT,
+        "a sub-buffer cannot have one of its own"
+    );
     let flags = Flags::new(flags)?.inherit(parent.flags)?;
-    ensure(how == cl::CL_BUFFER_CREATE_TYPE_REGION, cl::CL_INVALID_VALUE)?;
-    let region: cl::cl_buffer_region = region.cast().read().ok_or(cl::CL_INVALID_VALUE)?;
+    ensure!(
+        how == cl::CL_BUFFER_CREATE_TYPE_REGION,
+        CL_INVALID_VALUE,
+        "buffer_create_type {how:#x} is unknown"
+    );
+    let region: cl::cl_buffer_region = region.cast().required("buffer_create_info")?;
     let part = whole.sub_buffer(region.origin, region.size)?;
     track(&parent.context, &part, flags)?;
     let storage = Storage::Buffer(part);
@@ -251,7 +295,7 @@ pub(crate) fn get_info(memory: cl::cl_mem, name: cl::cl_mem_info) -> ClResult<In
             host.and_then(|host| memory.context.allocations.find(host.addr())).is_some().into()
         }
         cl::CL_MEM_PROPERTIES => Info::list(&memory.properties),
-        _ => return Err(cl::CL_INVALID_VALUE.into()),
+        _ => return Err(ClError::unknown_query(name)),
     })
 }
 
@@ -261,7 +305,7 @@ pub(crate) fn set_destructor_callback(
     data: UserData,
 ) -> ClResult {
     let memory = Memory::get(memory)?;
-    let callback = callback.ok_or(cl::CL_INVALID_VALUE)?;
+    let callback = callback.ok_or_else(|| ClError::null("pfn_notify"))?;
     // Commands may hold the storage for longer. No new object gets this handle until then.
     let reserved = Arc::downgrade(&memory);
     // SAFETY: the user gave both for this call.
@@ -282,8 +326,10 @@ pub(crate) fn unmap(
     let memory = Memory::on(&queue, memory)?;
     events.wait_list(&queue)?;
     let mut mappings = locked(&memory.mappings);
-    let index = mappings.iter().rposition(|&address| address == pointer.addr());
-    mappings.swap_remove(index.ok_or(cl::CL_INVALID_VALUE)?);
+    let Some(index) = mappings.iter().rposition(|&address| address == pointer.addr()) else {
+        bail!(CL_INVALID_VALUE, "{pointer:p} is no mapping of this object, or is unmapped already")
+    };
+    mappings.swap_remove(index);
     drop(mappings);
     events.submit(&queue, cl::CL_COMMAND_UNMAP_MEM_OBJECT, Command::nothing())
 }
@@ -296,8 +342,7 @@ pub(crate) fn migrate(
     events: Events,
 ) -> ClResult {
     let queue = Queue::get(queue)?;
-    ensure(count > 0, cl::CL_INVALID_VALUE)?;
-    for &memory in objects.list(count, cl::CL_INVALID_VALUE)? {
+    for &memory in objects.filled_list(count, "mem_objects")? {
         Memory::on(&queue, memory)?;
     }
     check_migration_flags(flags)?;
@@ -312,10 +357,10 @@ pub(crate) fn create_pipe(
     _: In<cl::cl_pipe_properties>,
 ) -> ClResult<cl::cl_mem> {
     Context::get(context)?;
-    Err(cl::CL_INVALID_OPERATION.into())
+    bail!(CL_INVALID_OPERATION, "the device has no pipes")
 }
 
 /// No object is a pipe.
 pub(crate) fn get_pipe_info(_: cl::cl_mem, _: cl::cl_pipe_info) -> ClResult<Info> {
-    Err(cl::CL_INVALID_MEM_OBJECT.into())
+    bail!(CL_INVALID_MEM_OBJECT, "the device has no pipes")
 }

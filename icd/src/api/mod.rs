@@ -26,9 +26,10 @@ pub(crate) mod usm;
 
 /// Declares a type to be a [`Kind`](crate::ffi::Kind) of object.
 macro_rules! kind {
-    ($type:ty, $invalid:expr $(, $destroy:item)?) => {
+    ($type:ty, $noun:literal, $invalid:expr $(, $destroy:item)?) => {
         impl crate::ffi::Kind for $type {
             const INVALID: opencl_sys::cl_int = $invalid;
+            const NOUN: &str = $noun;
 
             fn registry() -> &'static crate::ffi::Registry<Self> {
                 static REGISTRY: crate::ffi::Registry<$type> = crate::ffi::Registry::new();

@@ -10,12 +10,12 @@ use opencl_sys as cl;
 
 use super::arguments::{Binding, Bindings};
 use super::command_buffer::{CommandBuffer, Contents, Record, Recorded};
-use super::context::pairs;
+use super::context::{bad_property, pairs};
 use super::kernel::Kernel;
 use super::kind;
 use super::launch::{kernel_in_context, read_grid, read_sizes};
 use super::queue::Queue;
-use crate::ffi::{ClResult, In, Info, Kind, Object, Ref, Update, ensure, locked};
+use crate::ffi::{ClError, ClResult, In, Info, Kind, Object, Ref, Update, bail, ensure, locked};
 
 pub(crate) const ALL_FIELDS: cl::cl_mutable_dispatch_fields_khr =
     cl::CL_MUTABLE_DISPATCH_GLOBAL_OFFSET_KHR
@@ -33,7 +33,7 @@ pub(crate) struct MutableCommand {
     updatable: cl::cl_mutable_dispatch_fields_khr,
 }
 
-kind!(MutableCommand, cl::CL_INVALID_MUTABLE_COMMAND_KHR);
+kind!(MutableCommand, "mutable command", cl::CL_INVALID_MUTABLE_COMMAND_KHR);
 
 pub(crate) struct RecordedLaunch {
     handle: Ref<MutableCommand>,
@@ -52,12 +52,12 @@ struct Fields {
 impl Fields {
     /// Checks them, and may compile.
     fn prepare(&mut self, queue: &Queue, kernel: &Kernel) -> ClResult<Option<Command>> {
-        self.bindings.keep_memory(&queue.context)?;
+        self.bindings.keep_memory(kernel)?;
         if !self.bindings.are_complete() {
             self.grid.resolve(kernel.compiled_for(&queue.device)?, queue.runtime.threads())?;
             return Ok(None);
         }
-        self.bindings.resolve(&queue.context)?.launch(queue, kernel, &self.grid).map(Some)
+        self.bindings.resolve(kernel)?.launch(queue, kernel, &self.grid).map(Some)
     }
 
     fn apply(&mut self, command: &MutableCommand, update: &Update) -> ClResult {
@@ -69,24 +69,33 @@ impl Fields {
             (update.counts[2] > 0, cl::CL_MUTABLE_DISPATCH_EXEC_INFO_KHR),
         ];
         for (is_changed, field) in changed {
-            ensure(!is_changed || command.updatable & field != 0, cl::CL_INVALID_OPERATION)?;
+            ensure!(
+                !is_changed || command.updatable & field != 0,
+                CL_INVALID_OPERATION,
+                "the field {field:#x} was not recorded as updatable"
+            );
         }
         let Grid { dims, offset, global, local } = self.grid;
-        ensure(update.dims == 0 || update.dims == dims, cl::CL_INVALID_OPERATION)?;
+        ensure!(
+            update.dims == 0 || update.dims == dims,
+            CL_INVALID_OPERATION,
+            "work_dim cannot change from {dims} to {}",
+            update.dims
+        );
         self.grid.offset = read_sizes(update.offset, dims, 0).unwrap_or(offset);
         self.grid.global = read_sizes(update.global, dims, 1).unwrap_or(global);
         self.grid.local = read_sizes(update.local, dims, 1).or(local);
 
         let ([values, pointers, infos], kernel) = (update.counts, &command.kernel);
-        for given in update.values.list(values, cl::CL_INVALID_VALUE)? {
+        for given in update.values.list(values, "arg_list")? {
             let binding = Binding::new(kernel, given.key, given.size, given.value)?;
             self.bindings.arguments[given.key as usize] = binding;
         }
-        for given in update.pointers.list(pointers, cl::CL_INVALID_VALUE)? {
+        for given in update.pointers.list(pointers, "arg_svm_list")? {
             let binding = Binding::shared(kernel, given.key, given.value.get())?;
             self.bindings.arguments[given.key as usize] = binding;
         }
-        for given in update.infos.list(infos, cl::CL_INVALID_VALUE)? {
+        for given in update.infos.list(infos, "exec_info_list")? {
             self.bindings.set_exec_info(given.key, given.size, given.value)?;
         }
         Ok(())
@@ -108,7 +117,8 @@ fn launch_at(contents: &mut Contents, index: usize) -> &mut RecordedLaunch {
 /// Tells whether the user promises to add no work-groups. Heddle has no use for that.
 pub(crate) fn read_asserts(bits: cl::cl_mutable_dispatch_asserts_khr) -> ClResult<bool> {
     let known = cl::CL_MUTABLE_DISPATCH_ASSERT_NO_ADDITIONAL_WORK_GROUPS_KHR;
-    ensure(bits & !known == 0, cl::CL_INVALID_VALUE).map(|()| bits != 0)
+    ensure!(bits & !known == 0, CL_INVALID_VALUE, "the asserts {bits:#x} are unknown");
+    Ok(bits != 0)
 }
 
 pub(crate) fn record(
@@ -130,15 +140,22 @@ pub(crate) fn record(
                 updatable = value;
             }
             cl::CL_MUTABLE_DISPATCH_ASSERTS_KHR => has_asserts |= read_asserts(value)?,
-            _ => return Err(cl::CL_INVALID_VALUE.into()),
+            _ => return Err(bad_property([name, value], cl::CL_INVALID_VALUE)),
         }
     }
-    ensure(!has_asserts || grid.local.is_some(), cl::CL_INVALID_VALUE)?;
+    ensure!(
+        !has_asserts || grid.local.is_some(),
+        CL_INVALID_VALUE,
+        "with asserts, local_work_size must be given"
+    );
 
     let mut fields = Fields { grid, bindings: locked(&kernel.bindings).clone() };
     let takes_arguments_later =
         record.buffer.is_mutable && updatable & cl::CL_MUTABLE_DISPATCH_ARGUMENTS_KHR != 0;
-    ensure(takes_arguments_later || fields.bindings.are_complete(), cl::CL_INVALID_KERNEL_ARGS)?;
+    if !takes_arguments_later {
+        // Only for its error.
+        fields.bindings.resolve(&kernel)?;
+    }
     let command = fields.prepare(&queue, &kernel)?;
     record.add(|index| {
         let (buffer, properties) = (Arc::downgrade(&record.buffer), record.properties.clone());
@@ -156,15 +173,23 @@ pub(crate) fn update(
     updates: In<*const c_void>,
 ) -> ClResult {
     let buffer = CommandBuffer::get(buffer)?;
-    ensure(buffer.is_mutable && locked(&buffer.contents).is_finalized, cl::CL_INVALID_OPERATION)?;
-    let kinds = kinds.list(count, cl::CL_INVALID_VALUE)?;
+    ensure!(
+        buffer.is_mutable && locked(&buffer.contents).is_finalized,
+        CL_INVALID_OPERATION,
+        "the command buffer is not mutable, or not finalized"
+    );
+    let kinds = kinds.list(count, "config_types")?;
     let mut changed: BTreeMap<usize, (Ref<MutableCommand>, Fields)> = BTreeMap::new();
-    for (&kind, update) in kinds.iter().zip(updates.pointers().list(count, cl::CL_INVALID_VALUE)?) {
-        ensure(kind == cl::CL_STRUCTURE_TYPE_MUTABLE_DISPATCH_CONFIG_KHR, cl::CL_INVALID_VALUE)?;
-        let update = update.cast::<Update>().read().ok_or(cl::CL_INVALID_VALUE)?;
+    for (&kind, update) in kinds.iter().zip(updates.pointers().list(count, "configs")?) {
+        ensure!(
+            kind == cl::CL_STRUCTURE_TYPE_MUTABLE_DISPATCH_CONFIG_KHR,
+            CL_INVALID_VALUE,
+            "the config type {kind:#x} is unknown"
+        );
+        let update = update.cast::<Update>().required("one of configs")?;
         let command = MutableCommand::get(update.command)?;
         let is_own = std::ptr::eq(command.buffer.as_ptr(), Arc::as_ptr(&buffer));
-        ensure(is_own, cl::CL_INVALID_MUTABLE_COMMAND_KHR)?;
+        ensure!(is_own, CL_INVALID_MUTABLE_COMMAND_KHR, "the command is of another command buffer");
         let (command, fields) = match changed.entry(command.index) {
             Entry::Occupied(earlier) => earlier.into_mut(),
             Entry::Vacant(first) => {
@@ -176,10 +201,11 @@ pub(crate) fn update(
         fields.apply(command, &update)?;
         // A local size of zero has an error of its own.
         let has_groups = !fields.grid.local.is_some_and(|local| local.contains(&0));
-        ensure(
+        ensure!(
             !has_groups || fields.has_uniform_groups() == was_uniform,
-            cl::CL_INVALID_OPERATION,
-        )?;
+            CL_INVALID_OPERATION,
+            "an update cannot change whether the local size divides the global size"
+        );
     }
 
     // This happens outside the lock: it may compile, and tell the user's callback of a failure.
@@ -202,7 +228,9 @@ pub(crate) fn get_info(
     name: cl::cl_mutable_command_info_khr,
 ) -> ClResult<Info> {
     let command = MutableCommand::get(command)?;
-    let buffer = command.buffer.upgrade().ok_or(cl::CL_INVALID_MUTABLE_COMMAND_KHR)?;
+    let Some(buffer) = command.buffer.upgrade() else {
+        bail!(CL_INVALID_MUTABLE_COMMAND_KHR, "its command buffer has been released")
+    };
     let grid = launch_at(&mut locked(&buffer.contents), command.index).fields.grid;
     let sizes = |sizes: [u64; 3]| Info::list(&sizes[..grid.dims as usize]);
     Ok(match name {
@@ -215,6 +243,6 @@ pub(crate) fn get_info(
         cl::CL_MUTABLE_DISPATCH_GLOBAL_WORK_OFFSET_KHR => sizes(grid.offset),
         cl::CL_MUTABLE_DISPATCH_GLOBAL_WORK_SIZE_KHR => sizes(grid.global),
         cl::CL_MUTABLE_DISPATCH_LOCAL_WORK_SIZE_KHR => sizes(grid.local.unwrap_or_default()),
-        _ => return Err(cl::CL_INVALID_VALUE.into()),
+        _ => return Err(ClError::unknown_query(name)),
     })
 }

@@ -9,7 +9,7 @@ use opencl_sys as cl;
 
 use crate::by_name;
 use crate::dispatch::{DISPATCH, Dispatch};
-use crate::ffi::{ClResult, In, Info, Out, ensure};
+use crate::ffi::{ClError, ClResult, In, Info, Out, bail, ensure};
 
 pub(crate) const NAME: &str = "Heddle";
 pub(crate) const PROFILE: &str = "FULL_PROFILE";
@@ -33,7 +33,12 @@ pub(crate) fn handle() -> cl::cl_platform_id {
 
 /// Null stands for the one platform there is.
 pub(crate) fn check(platform: cl::cl_platform_id) -> ClResult {
-    ensure(platform.is_null() || platform == handle(), cl::CL_INVALID_PLATFORM)
+    if platform.is_null() { Ok(()) } else { check_exactly(platform) }
+}
+
+pub(crate) fn check_exactly(platform: cl::cl_platform_id) -> ClResult {
+    ensure!(platform == handle(), CL_INVALID_PLATFORM, "{platform:p} is not Heddle's platform");
+    Ok(())
 }
 
 /// Checks the arguments of a call that lists things into an array of `capacity`, or counts them.
@@ -42,7 +47,13 @@ pub(crate) fn check_listing<T>(
     items: &Out<T>,
     count: &Out<cl::cl_uint>,
 ) -> ClResult {
-    ensure(if items.is_null() { !count.is_null() } else { capacity > 0 }, cl::CL_INVALID_VALUE)
+    ensure!(
+        !items.is_null() || !count.is_null(),
+        CL_INVALID_VALUE,
+        "the list and its count are both null"
+    );
+    ensure!(items.is_null() || capacity > 0, CL_INVALID_VALUE, "num_entries is 0");
+    Ok(())
 }
 
 pub(crate) fn get_ids(
@@ -54,7 +65,7 @@ pub(crate) fn get_ids(
     // pyopencl's loader adds the copy that `heddle install` gave it to the one of `heddle run`.
     if Settings::from_environment().driver.as_deref().is_some_and(has_other_library) {
         count.set(0);
-        return Err(cl::CL_PLATFORM_NOT_FOUND_KHR.into());
+        bail!(CL_PLATFORM_NOT_FOUND_KHR, "this copy of the driver yields to that of `heddle run`");
     }
     profile::note_loaded();
     platforms.set(handle());
@@ -73,7 +84,7 @@ pub(crate) fn get_info(platform: cl::cl_platform_id, name: cl::cl_platform_info)
         cl::CL_PLATFORM_EXTENSIONS_WITH_VERSION => super::device_info::extensions_with_version(),
         cl::CL_PLATFORM_HOST_TIMER_RESOLUTION => 1_u64.into(),
         cl::CL_PLATFORM_ICD_SUFFIX_KHR => Info::text("HEDDLE"),
-        _ => return Err(cl::CL_INVALID_VALUE.into()),
+        _ => return Err(ClError::unknown_query(name)),
     })
 }
 
@@ -91,5 +102,5 @@ pub(crate) fn unload_compiler() -> ClResult {
 }
 
 pub(crate) fn unload_compiler_of(platform: cl::cl_platform_id) -> ClResult {
-    ensure(platform == handle(), cl::CL_INVALID_PLATFORM)
+    check_exactly(platform)
 }

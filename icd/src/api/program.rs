@@ -12,11 +12,11 @@ use heddle_runtime::os::call_host;
 use heddle_runtime::os::stack::on_own_stack;
 use opencl_sys as cl;
 
-use super::context::{Callback, Context, find_device};
+use super::context::{Callback, Context, check_user_data, find_device};
 use super::device::Device;
 use super::kind;
 use super::program_build::{BUILD, Build, Built, COMPILE, FailureCodes, LINK, Target};
-use crate::ffi::{ClError, ClResult, In, Kind, Out, Ref, UserData, ensure, locked};
+use crate::ffi::{ClError, ClResult, In, Kind, Out, Ref, UserData, bail, cl_error, ensure, locked};
 
 /// What diagnostics call a program's own text.
 const SOURCE_NAME: &str = "program.cl";
@@ -43,7 +43,7 @@ pub(crate) struct Program {
     pub kernels: AtomicUsize,
 }
 
-kind!(Program, cl::CL_INVALID_PROGRAM);
+kind!(Program, "program", cl::CL_INVALID_PROGRAM);
 
 impl Program {
     fn new(context: Ref<Context>, devices: &[Ref<Device>], origin: Origin) -> Self {
@@ -77,13 +77,13 @@ struct Notify(Option<Callback>, UserData);
 
 impl Notify {
     fn new(callback: Option<Callback>, data: UserData) -> ClResult<Self> {
-        ensure(callback.is_some() || data.get().is_null(), cl::CL_INVALID_VALUE)?;
+        check_user_data(callback.is_some(), data)?;
         Ok(Self(callback, data))
     }
 
     fn after(self, codes: &FailureCodes, outcome: ClResult, program: cl::cl_program) -> ClResult {
         if let Some(callback) = self.0
-            && (outcome.is_ok() || outcome == Err(ClError(codes.failure)))
+            && outcome.as_ref().err().is_none_or(|error| error.code() == codes.failure)
         {
             // SAFETY: the user gave both for this call.
             unsafe { call_host(callback as _, &[program as usize, self.1.address()]) };
@@ -97,7 +97,7 @@ fn read_devices(
     count: cl::cl_uint,
     list: In<cl::cl_device_id>,
 ) -> ClResult<Vec<Ref<Device>>> {
-    list.list(count, cl::CL_INVALID_VALUE)?.iter().map(|&id| find_device(among, id)).collect()
+    list.list(count, "device_list")?.iter().map(|&id| find_device(among, id)).collect()
 }
 
 pub(crate) fn create_with_source(
@@ -107,21 +107,25 @@ pub(crate) fn create_with_source(
     lengths: In<usize>,
 ) -> ClResult<cl::cl_program> {
     let context = Context::get(context)?;
-    ensure(count > 0, cl::CL_INVALID_VALUE)?;
+    let strings = strings.pointers().filled_list(count, "strings")?;
     let lengths = lengths.slice(count as usize);
     let mut source = Vec::new();
-    for (index, string) in strings.pointers().list(count, cl::CL_INVALID_VALUE)?.iter().enumerate()
-    {
+    for (index, string) in strings.iter().enumerate() {
         let piece = match lengths.map_or(0, |lengths| lengths[index]) {
             0 => string.c_bytes(),
             length => string.cast().slice(length),
         };
-        let mut piece = piece.ok_or(cl::CL_INVALID_VALUE)?;
+        let Some(mut piece) = piece else { bail!(CL_INVALID_VALUE, "string {index} is null") };
         // Many programs count the final NUL in the length.
         while let [rest @ .., 0] = piece {
             piece = rest;
         }
-        source.try_reserve(piece.len()).or(Err(cl::CL_OUT_OF_HOST_MEMORY))?;
+        ensure!(
+            source.try_reserve(piece.len()).is_ok(),
+            CL_OUT_OF_HOST_MEMORY,
+            "there is no memory for the {} bytes of string {index}",
+            piece.len()
+        );
         source.extend_from_slice(piece);
     }
     Ok(Program::new(context, &[], Origin::Source(source)).publish())
@@ -133,12 +137,10 @@ pub(crate) fn create_with_il(
     length: usize,
 ) -> ClResult<cl::cl_program> {
     let context = Context::get(context)?;
-    let il = il.bytes(length).filter(|il| !il.is_empty()).ok_or(cl::CL_INVALID_VALUE)?;
-    let origin =
-        on_own_stack(|| read_il(il, context.runtime.annotations())).map_err(|problem| {
-            context.runtime.report(problem.trim_end());
-            cl::CL_INVALID_VALUE
-        })?;
+    let il = il.bytes(length).unwrap_or_default();
+    ensure!(!il.is_empty(), CL_INVALID_VALUE, "il is null or empty");
+    let origin = on_own_stack(|| read_il(il, context.runtime.annotations()))
+        .map_err(|problem| cl_error!(CL_INVALID_VALUE, "{}", problem.trim_end()).loud())?;
     Ok(Program::new(context, &[], origin).publish())
 }
 
@@ -165,41 +167,36 @@ pub(crate) fn create_with_binary(
     statuses: Out<cl::cl_int>,
 ) -> ClResult<cl::cl_program> {
     let context = Context::get(context)?;
-    ensure(count > 0, cl::CL_INVALID_VALUE)?;
+    ensure!(count > 0, CL_INVALID_VALUE, "num_devices is 0");
     let devices = read_devices(&context.devices, count, devices)?;
-    let lengths = lengths.list(count, cl::CL_INVALID_VALUE)?;
-    let binaries = binaries.pointers().list(count, cl::CL_INVALID_VALUE)?;
+    let lengths = lengths.list(count, "lengths")?;
+    let binaries = binaries.pointers().list(count, "binaries")?;
     let binaries: Vec<&[u8]> = binaries
         .iter()
         .zip(lengths)
         .map(|(it, &size)| it.slice(size).unwrap_or_default())
         .collect();
-    let mut loaded: Vec<Result<Built, cl::cl_int>> = Vec::new();
+    let mut loaded: Vec<ClResult<Built>> = Vec::new();
     for (index, bytes) in binaries.iter().enumerate() {
         match binaries[..index].iter().position(|earlier| earlier == bytes) {
             Some(same) => loaded.push(loaded[same].clone()),
             None => loaded.push(load_binary(&context, bytes)),
         }
     }
-    statuses.set_all(loaded.iter().map(|it| *it.as_ref().err().unwrap_or(&cl::CL_SUCCESS)));
+    statuses
+        .set_all(loaded.iter().map(|it| it.as_ref().err().map_or(cl::CL_SUCCESS, ClError::code)));
     let origin = Origin::Binary(loaded.into_iter().collect::<Result<_, _>>()?);
     Ok(Program::new(context, &devices, origin).publish())
 }
 
-fn load_binary(context: &Context, bytes: &[u8]) -> Result<Built, cl::cl_int> {
-    if bytes.is_empty() {
-        return Err(cl::CL_INVALID_VALUE);
-    }
+fn load_binary(context: &Context, bytes: &[u8]) -> ClResult<Built> {
+    ensure!(!bytes.is_empty(), CL_INVALID_VALUE, "a binary is null or empty");
     let annotations = context.runtime.annotations();
     let load =
         || runtime::Program::from_binary(bytes, annotations).map_err(|error| error.to_string());
-    on_own_stack(load).map(Arc::new).map_err(|problem| {
-        context.runtime.explain(&problem);
-        cl::CL_INVALID_BINARY
-    })
+    on_own_stack(load).map(Arc::new).map_err(|problem| cl_error!(CL_INVALID_BINARY, "{problem}"))
 }
 
-/// The device has no built-in kernels, so every name is invalid.
 pub(crate) fn create_with_built_in_kernels(
     context: cl::cl_context,
     count: cl::cl_uint,
@@ -207,7 +204,7 @@ pub(crate) fn create_with_built_in_kernels(
     _names: In<c_char>,
 ) -> ClResult<cl::cl_program> {
     read_devices(&Context::get(context)?.devices, count, devices)?;
-    Err(cl::CL_INVALID_VALUE.into())
+    bail!(CL_INVALID_VALUE, "the device has no built-in kernels")
 }
 
 pub(crate) fn build(
@@ -243,7 +240,7 @@ pub(crate) fn build(
             Options::parse(&options)?;
             object.to_executable()
         }),
-        Origin::Link => Err(cl::CL_INVALID_OPERATION.into()),
+        Origin::Link => bail!(CL_INVALID_OPERATION, "the program was made by clLinkProgram"),
     };
     notify.after(&BUILD, outcome, handle)
 }
@@ -263,16 +260,17 @@ pub(crate) fn compile(
     let targets = program.targets(count, devices)?;
     let notify = Notify::new(callback, data)?;
     let options = options.text().unwrap_or_default();
-    let names = header_names.pointers().list(header_count, cl::CL_INVALID_VALUE)?;
+    let names = header_names.pointers().list(header_count, "header_include_names")?;
     let mut named = Vec::new();
-    for (name, &header) in names.iter().zip(headers.list(header_count, cl::CL_INVALID_VALUE)?) {
-        let (name, header) = (name.text().ok_or(cl::CL_INVALID_VALUE)?, Program::get(header)?);
-        ensure(header.context.is(&program.context), cl::CL_INVALID_CONTEXT)?;
+    for (name, &header) in names.iter().zip(headers.list(header_count, "input_headers")?) {
+        let name = name.text().ok_or_else(|| ClError::null("a header's name"))?;
+        let header = Program::get(header)?;
+        program.context.check_owns(&header.context, "header")?;
         named.push((name, header));
     }
     let headers = named.iter().map(|(name, header)| match &header.origin {
         Origin::Source(bytes) => Ok(Source { name, bytes }),
-        _ => Err(cl::CL_INVALID_OPERATION),
+        _ => bail!(CL_INVALID_OPERATION, "the header '{name}' was not made from source"),
     });
     let headers = headers.collect::<Result<Vec<_>, _>>()?;
     let annotations = program.context.runtime.annotations();
@@ -293,7 +291,9 @@ pub(crate) fn compile(
             Options::parse(&options)?;
             Ok(object.clone())
         }),
-        Origin::Binary(_) | Origin::Link => Err(cl::CL_INVALID_OPERATION.into()),
+        Origin::Binary(_) | Origin::Link => {
+            bail!(CL_INVALID_OPERATION, "the program has neither source nor IL")
+        }
     };
     notify.after(&COMPILE, outcome, handle)
 }
@@ -308,29 +308,26 @@ pub(crate) fn link(
     inputs: In<cl::cl_program>,
     callback: Option<Callback>,
     data: UserData,
-    error: Out<cl::cl_int>,
-) -> cl::cl_program {
-    let checked = || {
-        let context = Context::get(context)?;
-        let devices = read_devices(&context.devices, count, devices)?;
-        let notify = Notify::new(callback, data)?;
-        ensure(input_count > 0, cl::CL_INVALID_VALUE)?;
-        let inputs = inputs.list(input_count, cl::CL_INVALID_VALUE)?;
-        let options = options.text().unwrap_or_default();
-        Options::parse_link(&options).or(Err(LINK.bad_options))?;
-        let inputs = inputs.iter().map(|&it| Program::get(it)).collect::<ClResult<Vec<_>>>()?;
-        ensure(inputs.iter().all(|it| it.context.is(&context)), cl::CL_INVALID_CONTEXT)?;
-        let program = Program::new(context, &devices, Origin::Link).register();
-        let targets = link_targets(&program.devices, &inputs)?;
-        let outcome = program.run(&LINK, &options, targets, |objects| {
-            runtime::Program::link(&objects.iter().map(Arc::as_ref).collect::<Vec<_>>(), &options)
-        });
-        let handle = program.into_handle();
-        ClResult::Ok((handle, notify.after(&LINK, outcome, handle)))
-    };
-    let (program, outcome) = checked().unwrap_or_else(|error| (std::ptr::null_mut(), Err(error)));
-    error.set(outcome.map_or_else(|error| error.0, |()| cl::CL_SUCCESS));
-    program
+    made: &mut cl::cl_program,
+) -> ClResult {
+    let context = Context::get(context)?;
+    let devices = read_devices(&context.devices, count, devices)?;
+    let notify = Notify::new(callback, data)?;
+    let inputs = inputs.filled_list(input_count, "input_programs")?;
+    let options = options.text().unwrap_or_default();
+    Options::parse_link(&options)
+        .map_err(|error| cl_error!(CL_INVALID_LINKER_OPTIONS, "{error}"))?;
+    let inputs = inputs.iter().map(|&it| Program::get(it)).collect::<ClResult<Vec<_>>>()?;
+    for input in &inputs {
+        context.check_owns(&input.context, Program::NOUN)?;
+    }
+    let program = Program::new(context, &devices, Origin::Link).register();
+    let targets = link_targets(&program.devices, &inputs)?;
+    let outcome = program.run(&LINK, &options, targets, |objects| {
+        runtime::Program::link(&objects.iter().map(Arc::as_ref).collect::<Vec<_>>(), &options)
+    });
+    *made = program.into_handle();
+    notify.after(&LINK, outcome, *made)
 }
 
 /// Either all inputs have an object or a library for a device, or none has and it is left out.
@@ -341,11 +338,22 @@ fn link_targets(devices: &[Ref<Device>], programs: &[Ref<Program>]) -> ClResult<
         let inputs: Vec<Built> =
             results.filter(|it| it.kind() != ProgramKind::Executable).collect();
         if !inputs.is_empty() {
-            ensure(inputs.len() == programs.len(), cl::CL_INVALID_OPERATION)?;
+            ensure!(
+                inputs.len() == programs.len(),
+                CL_INVALID_OPERATION,
+                "only {} of the {} inputs are compiled objects or libraries",
+                inputs.len(),
+                programs.len()
+            );
             targets.push(Target { index, inputs });
         }
     }
-    ensure(!targets.is_empty(), cl::CL_INVALID_OPERATION).map(|()| targets)
+    ensure!(
+        !targets.is_empty(),
+        CL_INVALID_OPERATION,
+        "no input is a compiled object or a library"
+    );
+    Ok(targets)
 }
 
 /// For destructors of program-scope variables, which OpenCL 3.0 has dropped.
@@ -355,7 +363,7 @@ pub(crate) fn set_release_callback(
     _: UserData,
 ) -> ClResult {
     Program::get(program)?;
-    Err(cl::CL_INVALID_OPERATION.into())
+    bail!(CL_INVALID_OPERATION, "programs have no destructors since OpenCL 3.0")
 }
 
 /// The value holds for later builds.
@@ -368,11 +376,18 @@ pub(crate) fn set_specialization_constant(
     let program = Program::get(program)?;
     let (input, sizes) = match &program.origin {
         Origin::Spirv(input, sizes) => (input, sizes),
-        Origin::Il(..) => return Err(cl::CL_INVALID_SPEC_ID.into()),
-        _ => return Err(cl::CL_INVALID_PROGRAM.into()),
+        Origin::Il(..) => bail!(CL_INVALID_SPEC_ID, "IR text has no specialization constants"),
+        _ => bail!(CL_INVALID_PROGRAM, "the program was not made from IL"),
     };
-    ensure(size == *sizes.get(&id).ok_or(cl::CL_INVALID_SPEC_ID)?, cl::CL_INVALID_VALUE)?;
-    let bytes = value.bytes(size).ok_or(cl::CL_INVALID_VALUE)?;
+    let Some(&wanted) = sizes.get(&id) else {
+        bail!(CL_INVALID_SPEC_ID, "the module has no specialization constant {id}")
+    };
+    ensure!(
+        size == wanted,
+        CL_INVALID_VALUE,
+        "constant {id} takes {wanted} bytes, and spec_size is {size}"
+    );
+    let bytes = value.bytes(size).ok_or_else(|| ClError::null("spec_value"))?;
     let bits = bytes.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte));
     locked(input).specialization.insert(id, bits);
     Ok(())

@@ -14,7 +14,7 @@ use opencl_sys as cl;
 
 use super::device::Device;
 use super::program::Program;
-use crate::ffi::{ClResult, ensure, locked};
+use crate::ffi::{ClError, ClResult, cl_error, ensure, locked};
 
 pub(crate) type Built = Arc<runtime::Program>;
 
@@ -98,7 +98,12 @@ impl Program {
     /// That of the first device that has one.
     pub fn executable(&self) -> ClResult<Built> {
         let first = self.executables().into_iter().flatten().next();
-        Ok(first.ok_or(cl::CL_INVALID_PROGRAM_EXECUTABLE)?)
+        first.ok_or_else(|| {
+            let has_failed = locked(&self.builds).iter().any(|it| it.status == cl::CL_BUILD_ERROR);
+            let reason =
+                if has_failed { "its build failed" } else { "it has not been built or linked" };
+            cl_error!(CL_INVALID_PROGRAM_EXECUTABLE, "the program has no executable: {reason}")
+        })
     }
 
     /// Records what `work` makes of each target's inputs as its build. Other threads may query the
@@ -124,8 +129,8 @@ impl Program {
             }
             drop(builds);
             if let Some(code) = failure {
-                self.context.runtime.explain(build.log.trim_end());
-                outcome = Err(code.into());
+                outcome =
+                    Err(ClError::new(code, format_args!("the log is\n{}", build.log.trim_end())));
             }
         }
         outcome
@@ -133,9 +138,14 @@ impl Program {
 
     fn begin(&self, targets: &[Target]) -> ClResult {
         let mut builds = locked(&self.builds);
-        let in_use = self.kernels.load(Ordering::Relaxed) > 0;
+        let kernels = self.kernels.load(Ordering::Relaxed);
+        ensure!(
+            kernels == 0,
+            CL_INVALID_OPERATION,
+            "{kernels} kernel objects of the program are not released"
+        );
         let busy = targets.iter().any(|it| builds[it.index].status == cl::CL_BUILD_IN_PROGRESS);
-        ensure(!in_use && !busy, cl::CL_INVALID_OPERATION)?;
+        ensure!(!busy, CL_INVALID_OPERATION, "another thread is building the program");
         for target in targets {
             builds[target.index].status = cl::CL_BUILD_IN_PROGRESS;
         }

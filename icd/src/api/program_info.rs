@@ -9,7 +9,7 @@ use opencl_sys as cl;
 use super::context::{device_list, find_device};
 use super::device::Device;
 use super::program::{Origin, Program};
-use crate::ffi::{ClResult, Info, Kind, Out, ensure, locked};
+use crate::ffi::{ClError, ClResult, Info, Kind, Out, ensure, locked};
 
 /// Empty if there is none.
 fn binary(program: &Program, device: &Device) -> Vec<u8> {
@@ -53,7 +53,7 @@ pub(crate) fn get_info(
         cl::CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT | cl::CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT => {
             program.executable().map(|_| false.into())?
         }
-        _ => return Err(cl::CL_INVALID_VALUE.into()),
+        _ => return Err(ClError::unknown_query(name)),
     };
     info.write(capacity, &value, &size)
 }
@@ -66,7 +66,11 @@ fn write_binaries(
     size: &Out<usize>,
 ) -> ClResult {
     let needed = program.devices.len() * size_of::<*mut u8>();
-    ensure(value.is_null() || capacity >= needed, cl::CL_INVALID_VALUE)?;
+    ensure!(
+        value.is_null() || capacity >= needed,
+        CL_INVALID_VALUE,
+        "param_value_size is {capacity}, and the pointers to the binaries take {needed} bytes"
+    );
     if let Some(targets) = value.as_in().cast::<Out<u8>>().slice(program.devices.len()) {
         for (target, device) in targets.iter().zip(&program.devices) {
             target.set_all(binary(program, device));
@@ -98,6 +102,6 @@ pub(crate) fn get_build_info(
         cl::CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE => {
             result.map_or(0, |it| it.global_variable_bytes()).into()
         }
-        _ => return Err(cl::CL_INVALID_VALUE.into()),
+        _ => return Err(ClError::unknown_query(name)),
     })
 }

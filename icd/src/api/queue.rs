@@ -3,11 +3,11 @@
 use heddle_runtime::{self as runtime, Command, QueueOptions};
 use opencl_sys as cl;
 
-use super::context::{Context, pairs};
+use super::context::{Context, bad_property, pairs};
 use super::device::Device;
 use super::event::{Destination, Event, Events};
 use super::kind;
-use crate::ffi::{self, ClError, ClResult, In, Info, Kind, Out, Ref, ensure};
+use crate::ffi::{self, ClError, ClResult, In, Info, Kind, Out, Ref, bail, ensure};
 
 const OUT_OF_ORDER: cl::cl_bitfield = cl::CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
 const PROFILING: cl::cl_bitfield = cl::CL_QUEUE_PROFILING_ENABLE;
@@ -20,7 +20,7 @@ pub(crate) struct Queue {
     properties: Vec<cl::cl_queue_properties>,
 }
 
-kind!(Queue, cl::CL_INVALID_COMMAND_QUEUE);
+kind!(Queue, "command queue", cl::CL_INVALID_COMMAND_QUEUE);
 
 impl Queue {
     fn flags(&self) -> cl::cl_command_queue_properties {
@@ -31,8 +31,13 @@ impl Queue {
 
 fn check_flags(flags: cl::cl_command_queue_properties) -> ClResult {
     let known = HOST_FLAGS | cl::CL_QUEUE_ON_DEVICE | cl::CL_QUEUE_ON_DEVICE_DEFAULT;
-    ensure(flags & !known == 0, cl::CL_INVALID_VALUE)?;
-    ensure(flags & !HOST_FLAGS == 0, cl::CL_INVALID_QUEUE_PROPERTIES)
+    ensure!(flags & !known == 0, CL_INVALID_VALUE, "the properties {flags:#x} are unknown");
+    ensure!(
+        flags & !HOST_FLAGS == 0,
+        CL_INVALID_QUEUE_PROPERTIES,
+        "the device has no queues of its own"
+    );
+    Ok(())
 }
 
 fn create_queue(
@@ -48,12 +53,11 @@ fn create_queue(
         match u32::try_from(name) {
             Ok(cl::CL_QUEUE_PROPERTIES) => flags = value,
             Ok(cl::CL_QUEUE_SIZE) => has_size = true,
-            _ => return Err(cl::CL_INVALID_VALUE.into()),
+            _ => return Err(bad_property([name, value], cl::CL_INVALID_VALUE)),
         }
     }
     check_flags(flags)?;
-    // Only a queue on the device has a size.
-    ensure(!has_size, cl::CL_INVALID_VALUE)?;
+    ensure!(!has_size, CL_INVALID_VALUE, "only a queue on the device has CL_QUEUE_SIZE");
     let options = QueueOptions {
         out_of_order: flags & OUT_OF_ORDER != 0,
         profiling: flags & PROFILING != 0,
@@ -96,8 +100,10 @@ pub(crate) fn get_info(
         cl::CL_QUEUE_PROPERTIES => queue.flags().into(),
         cl::CL_QUEUE_PROPERTIES_ARRAY => Info::list(&queue.properties),
         cl::CL_QUEUE_DEVICE_DEFAULT => cl::cl_command_queue::default().into(),
-        cl::CL_QUEUE_SIZE => return Err(cl::CL_INVALID_COMMAND_QUEUE.into()),
-        _ => return Err(cl::CL_INVALID_VALUE.into()),
+        cl::CL_QUEUE_SIZE => {
+            bail!(CL_INVALID_COMMAND_QUEUE, "only a queue on the device has a size")
+        }
+        _ => return Err(ClError::unknown_query(name)),
     })
 }
 
@@ -122,7 +128,7 @@ pub(crate) fn set_default_on_device(
     _: cl::cl_command_queue,
 ) -> ClResult {
     Context::get(context)?.device(device)?;
-    Err(cl::CL_INVALID_OPERATION.into())
+    bail!(CL_INVALID_OPERATION, "the device has no queues of its own")
 }
 
 pub(crate) fn flush(queue: cl::cl_command_queue) -> ClResult {
@@ -131,7 +137,10 @@ pub(crate) fn flush(queue: cl::cl_command_queue) -> ClResult {
 }
 
 pub(crate) fn finish(queue: cl::cl_command_queue) -> ClResult {
-    Queue::get(queue)?.runtime.finish().map_err(|failure| ClError(failure.0))
+    Queue::get(queue)?
+        .runtime
+        .finish()
+        .map_err(|failure| ClError::new(failure.0, format_args!("{failure}")))
 }
 
 pub(crate) fn marker_with_wait_list(queue: cl::cl_command_queue, events: Events) -> ClResult {
@@ -146,7 +155,7 @@ pub(crate) fn barrier_with_wait_list(queue: cl::cl_command_queue, events: Events
 
 pub(crate) fn marker(queue: cl::cl_command_queue, event: Out<cl::cl_event>) -> ClResult {
     Queue::get(queue)?;
-    ensure(!event.is_null(), cl::CL_INVALID_VALUE)?;
+    event.require("event")?;
     marker_with_wait_list(queue, Events { event, ..Events::NONE })
 }
 

@@ -3,9 +3,9 @@
 use heddle_runtime::compiler::ir::abi::sampler as bits;
 use opencl_sys as cl;
 
-use super::context::{Context, pairs};
+use super::context::{Context, bad_property, pairs};
 use super::kind;
-use crate::ffi::{ClResult, In, Info, Kind, Ref};
+use crate::ffi::{ClError, ClResult, In, Info, Kind, Ref, bail};
 
 pub(crate) struct Sampler {
     pub context: Ref<Context>,
@@ -15,7 +15,7 @@ pub(crate) struct Sampler {
     properties: Vec<cl::cl_sampler_properties>,
 }
 
-kind!(Sampler, cl::CL_INVALID_SAMPLER);
+kind!(Sampler, "sampler", cl::CL_INVALID_SAMPLER);
 
 struct Modes {
     normalized: cl::cl_bool,
@@ -24,11 +24,11 @@ struct Modes {
 }
 
 impl Modes {
-    fn bits(&self) -> Option<u32> {
+    fn bits(&self) -> ClResult<u32> {
         let normalized = match self.normalized {
             cl::CL_FALSE => 0,
             cl::CL_TRUE => bits::NORMALIZED_COORDS,
-            _ => return None,
+            other => bail!(CL_INVALID_VALUE, "normalized_coords is {other}, not 0 or 1"),
         };
         let addressing = match self.addressing {
             cl::CL_ADDRESS_NONE => bits::ADDRESS_NONE,
@@ -36,14 +36,14 @@ impl Modes {
             cl::CL_ADDRESS_CLAMP => bits::ADDRESS_CLAMP,
             cl::CL_ADDRESS_REPEAT => bits::ADDRESS_REPEAT,
             cl::CL_ADDRESS_MIRRORED_REPEAT => bits::ADDRESS_MIRRORED_REPEAT,
-            _ => return None,
+            other => bail!(CL_INVALID_VALUE, "{other:#x} is no addressing mode"),
         };
         let filter = match self.filter {
             cl::CL_FILTER_NEAREST => bits::FILTER_NEAREST,
             cl::CL_FILTER_LINEAR => bits::FILTER_LINEAR,
-            _ => return None,
+            other => bail!(CL_INVALID_VALUE, "{other:#x} is no filter mode"),
         };
-        Some(normalized | addressing | filter)
+        Ok(normalized | addressing | filter)
     }
 }
 
@@ -55,7 +55,7 @@ pub(crate) fn create(
 ) -> ClResult<cl::cl_sampler> {
     let context = Context::get(context)?;
     let modes = Modes { normalized, addressing, filter };
-    let bits = modes.bits().ok_or(cl::CL_INVALID_VALUE)?;
+    let bits = modes.bits()?;
     Ok(Sampler { context, bits, modes, properties: Vec::new() }.publish())
 }
 
@@ -72,10 +72,10 @@ pub(crate) fn create_with_properties(
             [Ok(cl::CL_SAMPLER_NORMALIZED_COORDS), Ok(value)] => modes.normalized = value,
             [Ok(cl::CL_SAMPLER_ADDRESSING_MODE), Ok(value)] => modes.addressing = value,
             [Ok(cl::CL_SAMPLER_FILTER_MODE), Ok(value)] => modes.filter = value,
-            _ => return Err(cl::CL_INVALID_VALUE.into()),
+            _ => return Err(bad_property(*pair, cl::CL_INVALID_VALUE)),
         }
     }
-    let bits = modes.bits().ok_or(cl::CL_INVALID_VALUE)?;
+    let bits = modes.bits()?;
     Ok(Sampler { context, bits, modes, properties }.publish())
 }
 
@@ -88,6 +88,6 @@ pub(crate) fn get_info(sampler: cl::cl_sampler, name: cl::cl_sampler_info) -> Cl
         cl::CL_SAMPLER_ADDRESSING_MODE => sampler.modes.addressing.into(),
         cl::CL_SAMPLER_FILTER_MODE => sampler.modes.filter.into(),
         cl::CL_SAMPLER_PROPERTIES => Info::list(&sampler.properties),
-        _ => return Err(cl::CL_INVALID_VALUE.into()),
+        _ => return Err(ClError::unknown_query(name)),
     })
 }

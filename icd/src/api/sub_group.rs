@@ -7,7 +7,7 @@ use heddle_runtime::limits;
 use opencl_sys as cl;
 
 use super::kernel::Kernel;
-use crate::ffi::{ClResult, In, Info, Kind, Out};
+use crate::ffi::{ClError, ClResult, In, Info, Kind, Out, ensure};
 
 /// In a work-group, if they have the smallest size.
 pub(crate) const MAX_COUNT: usize = limits::GROUP_SIZE as usize / SUB_GROUP_SIZES[0] as usize;
@@ -32,7 +32,12 @@ pub(crate) fn get_info(
         let count = input_size / size_of::<usize>();
         let is_valid =
             input_size.is_multiple_of(size_of::<usize>()) && (1..=limit).contains(&count);
-        is_valid.then(|| input.cast::<usize>().slice(count)).flatten().ok_or(cl::CL_INVALID_VALUE)
+        ensure!(
+            is_valid,
+            CL_INVALID_VALUE,
+            "input_value_size is {input_size}, not that of 1 to {limit} size_t"
+        );
+        input.cast::<usize>().slice(count).ok_or_else(|| ClError::null("input_value"))
     };
     let answer: Info = match name {
         cl::CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE => numbers(3).map(|_| items_each)?.into(),
@@ -53,7 +58,7 @@ pub(crate) fn get_info(
         cl::CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL => {
             info.required_sub_group_size.map_or(0, usize::from).into()
         }
-        _ => return Err(cl::CL_INVALID_VALUE.into()),
+        _ => return Err(ClError::unknown_query(name)),
     };
     answer.write(capacity, &value, &size)
 }

@@ -20,23 +20,31 @@ pub(crate) fn allocate(
     flags: cl::cl_svm_mem_flags,
     size: usize,
     align: cl::cl_uint,
-) -> *mut c_void {
+) -> ClResult<*mut c_void> {
     const FINE: cl::cl_svm_mem_flags = cl::CL_MEM_SVM_FINE_GRAIN_BUFFER;
     const ATOMICS: cl::cl_svm_mem_flags = cl::CL_MEM_SVM_ATOMICS;
     const ACCESS: cl::cl_mem_flags =
         cl::CL_MEM_READ_WRITE | cl::CL_MEM_WRITE_ONLY | cl::CL_MEM_READ_ONLY;
-    let checked = || {
-        let context = Context::get(context)?;
-        Flags::new(flags & ACCESS)?;
-        let align = (align as usize).max(1);
-        let valid = [0, FINE, FINE | ATOMICS].contains(&(flags & !ACCESS))
-            && align.is_power_of_two()
-            && align <= Machine::page_bytes();
-        ensure(valid, cl::CL_INVALID_VALUE)?;
-        let allocation = Allocation { memory: Buffer::aligned(size, align)?, unified: None };
-        ClResult::Ok(context.allocations.insert(allocation).cast())
-    };
-    checked().unwrap_or_default()
+    let context = Context::get(context)?;
+    Flags::new(flags & ACCESS)?;
+    ensure!(
+        [0, FINE, FINE | ATOMICS].contains(&(flags & !ACCESS)),
+        CL_INVALID_VALUE,
+        "the flags {flags:#x} are unknown, or ask for atomics without fine grain"
+    );
+    let memory = Buffer::aligned(size, read_alignment(align)?)?;
+    Ok(context.allocations.insert(Allocation { memory, unified: None }).cast())
+}
+
+/// Zero leaves it to the driver.
+pub(crate) fn read_alignment(align: cl::cl_uint) -> ClResult<usize> {
+    let (align, page) = ((align as usize).max(1), Machine::page_bytes());
+    ensure!(
+        align.is_power_of_two() && align <= page,
+        CL_INVALID_VALUE,
+        "the alignment {align} is no power of two up to {page}"
+    );
+    Ok(align)
 }
 
 pub(crate) fn free(context: cl::cl_context, pointer: *mut c_void) {
@@ -56,7 +64,7 @@ pub(crate) fn enqueue_free(
     events: Events,
 ) -> ClResult {
     let queue = Queue::get(queue)?;
-    let mut addresses = pointers.cast::<usize>().list(count, cl::CL_INVALID_VALUE)?.to_vec();
+    let mut addresses = pointers.cast::<usize>().list(count, "svm_pointers")?.to_vec();
     let owner = queue.clone();
     let work = move || match callback {
         // SAFETY: the user gave the function and its data for this call.
@@ -136,14 +144,14 @@ pub(crate) fn map(
     events: Events,
 ) -> ClResult {
     let queue = Queue::get(queue)?;
-    ensure(!pointer.is_null() && size > 0, cl::CL_INVALID_VALUE)?;
+    ensure!(!pointer.is_null() && size > 0, CL_INVALID_VALUE, "svm_ptr is null, or the size is 0");
     check_map_flags(flags)?;
     events.submit_blocking(&queue, cl::CL_COMMAND_SVM_MAP, Command::nothing(), blocking)
 }
 
 pub(crate) fn unmap(queue: cl::cl_command_queue, pointer: *mut c_void, events: Events) -> ClResult {
     let queue = Queue::get(queue)?;
-    ensure(!pointer.is_null(), cl::CL_INVALID_VALUE)?;
+    ensure!(!pointer.is_null(), CL_INVALID_VALUE, "svm_ptr is null");
     events.submit(&queue, cl::CL_COMMAND_SVM_UNMAP, Command::nothing())
 }
 
@@ -156,13 +164,16 @@ pub(crate) fn migrate(
     events: Events,
 ) -> ClResult {
     let queue = Queue::get(queue)?;
-    ensure(count > 0, cl::CL_INVALID_VALUE)?;
     let sizes = sizes.slice(count as usize);
-    for (index, &pointer) in pointers.list(count, cl::CL_INVALID_VALUE)?.iter().enumerate() {
+    for (index, &pointer) in pointers.filled_list(count, "svm_pointers")?.iter().enumerate() {
         let size = sizes.map_or(0, |sizes| sizes[index]);
         let fits =
             queue.context.allocations.bytes_from(pointer.addr()).is_none_or(|room| size <= room);
-        ensure(!pointer.is_null() && fits, cl::CL_INVALID_VALUE)?;
+        ensure!(
+            !pointer.is_null() && fits,
+            CL_INVALID_VALUE,
+            "pointer {index} is null, or its allocation ends within {size} bytes"
+        );
     }
     check_migration_flags(flags)?;
     events.submit(&queue, cl::CL_COMMAND_SVM_MIGRATE_MEM, Command::nothing())

@@ -2,7 +2,6 @@
 
 use std::ffi::c_void;
 
-use heddle_runtime::os::Machine;
 use heddle_runtime::{Buffer, Command};
 use opencl_sys as cl;
 
@@ -12,7 +11,7 @@ use super::event::{Destination, Events};
 use super::memory::check_migration_flags;
 use super::queue::Queue;
 use super::svm;
-use crate::ffi::{ClResult, HostMemory, In, Info, Kind, ensure};
+use crate::ffi::{ClError, ClResult, HostMemory, In, Info, Kind, bail, ensure};
 
 /// Of every kind, and of the host's own allocations.
 pub(crate) const CAPABILITIES: cl::cl_bitfield = cl::CL_UNIFIED_SHARED_MEMORY_ACCESS_INTEL
@@ -27,7 +26,7 @@ fn read_flags(
     let flags = match pairs(&properties.properties(), cl::CL_INVALID_PROPERTY)? {
         [] => 0,
         &[[name, flags]] if name == cl::CL_MEM_ALLOC_FLAGS_INTEL => flags,
-        _ => return Err(cl::CL_INVALID_PROPERTY.into()),
+        _ => bail!(CL_INVALID_PROPERTY, "the only property is CL_MEM_ALLOC_FLAGS_INTEL"),
     };
     let is_valid = match flags & !cl::CL_MEM_ALLOC_WRITE_COMBINED_INTEL {
         0 => true,
@@ -35,7 +34,8 @@ fn read_flags(
         | cl::CL_MEM_ALLOC_INITIAL_PLACEMENT_HOST_INTEL => kind == cl::CL_MEM_TYPE_SHARED_INTEL,
         _ => false,
     };
-    ensure(is_valid, cl::CL_INVALID_PROPERTY).map(|()| flags)
+    ensure!(is_valid, CL_INVALID_PROPERTY, "this kind of memory cannot have the flags {flags:#x}");
+    Ok(flags)
 }
 
 /// The C interface has one function for each `KIND`.
@@ -50,8 +50,7 @@ pub(crate) fn allocate<const KIND: cl::cl_unified_shared_memory_type_intel>(
     let has_device = KIND == cl::CL_MEM_TYPE_DEVICE_INTEL || !device.is_null();
     let device = has_device.then(|| context.device(device)).transpose()?;
     // The extension allows only the alignment of the largest type, but SYCL programs ask for pages.
-    let align = (align as usize).max(1);
-    ensure(align.is_power_of_two() && align <= Machine::page_bytes(), cl::CL_INVALID_VALUE)?;
+    let align = svm::read_alignment(align)?;
     let unified = Some(Unified { kind: KIND, device, flags: read_flags(KIND, properties)? });
     let memory = Buffer::aligned(size, align)?;
     Ok(context.allocations.insert(Allocation { memory, unified }).cast())
@@ -76,8 +75,9 @@ pub(crate) fn free<const BLOCKING: bool>(
     if pointer.is_null() {
         return Ok(());
     }
-    let allocation =
-        context.allocations.remove(pointer.addr(), true).ok_or(cl::CL_INVALID_VALUE)?;
+    let Some(allocation) = context.allocations.remove(pointer.addr(), true) else {
+        bail!(CL_INVALID_VALUE, "no allocation of unified memory starts at {pointer:p}")
+    };
     if BLOCKING {
         context.runtime.wait_for_users(&allocation.memory);
     }
@@ -104,7 +104,7 @@ pub(crate) fn get_info(
             unified.device.map(|device| device.handle()).unwrap_or_default().into()
         }
         FLAGS => unified.flags.into(),
-        _ => return Err(cl::CL_INVALID_VALUE.into()),
+        _ => return Err(ClError::unknown_query(name)),
     })
 }
 
@@ -170,6 +170,6 @@ pub(crate) fn advise(
 ) -> ClResult {
     let queue = Queue::get(queue)?;
     queue.context.allocations.region(pointer, size)?;
-    ensure(advice == 0, cl::CL_INVALID_VALUE)?;
+    ensure!(advice == 0, CL_INVALID_VALUE, "the advice {advice:#x} is unknown");
     events.submit(&queue, cl::CL_COMMAND_MEMADVISE_INTEL, Command::nothing())
 }

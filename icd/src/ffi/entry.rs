@@ -1,12 +1,13 @@
 //! Makes C functions of Rust ones.
 //!
-//! Each wrapper enters the [`fork_gate`], converts the arguments, catches a panic, and turns the
-//! result into what C expects.
+//! Each wrapper enters the [`fork_gate`], converts the arguments, catches a panic, explains an
+//! error, and turns the result into what C expects.
 //!
 //! The type of the dispatch table's slot selects the wrapper's signature, so the compiler checks
 //! every entry point against the C declaration.
 #![allow(non_snake_case)]
 
+use std::any::Any;
 use std::ffi::c_void;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -14,12 +15,31 @@ use heddle_runtime::os::fork_gate;
 use opencl_sys as cl;
 
 use super::pointer::FromC;
-use super::{ClError, ClResult, In, Info, Out};
+use super::{ClError, ClResult, In, Info, Out, cl_error};
 use crate::api::command_buffer::Record;
 use crate::api::event::Events;
+use crate::explain::explain;
+
+/// A type that stands for the name of an entry point, since a C function captures nothing.
+pub(crate) trait Named {
+    const NAME: &str;
+}
+
+/// The wrapper of this style for an entry point of this name, as in
+/// `entry!(clFlush: status(queue::flush))`.
+macro_rules! entry {
+    ($name:ident: $style:ident($($function:expr)?)) => {{
+        struct Name;
+        impl crate::ffi::Named for Name {
+            const NAME: &str = stringify!($name);
+        }
+        crate::ffi::$style(&Name $(, $function)?)
+    }};
+}
+pub(crate) use entry;
 
 /// `Self` is a function that can fill a slot of the type `Slot` in the manner `Style`.
-pub(crate) trait Entry<Style, Slot, Parameters> {
+pub(crate) trait Entry<Name, Style, Slot, Parameters> {
     const WRAPPER: Slot;
 }
 
@@ -28,7 +48,10 @@ macro_rules! styles {
         pub(crate) struct $style;
 
         $(#[$doc])*
-        pub(crate) const fn $name<F: Entry<$style, Slot, P> + Copy, Slot, P>(_: F) -> Option<Slot> {
+        pub(crate) const fn $name<N, F, Slot, P>(_: &N, _: F) -> Option<Slot>
+        where
+            F: Entry<N, $style, Slot, P> + Copy,
+        {
             Some(F::WRAPPER)
         }
     )*};
@@ -39,6 +62,10 @@ styles! {
     status: Status;
     /// For one that returns a pointer, and its error code through a last argument.
     create: Create;
+    /// The same for one that may fail and still give an object.
+    create_anyway: CreateAnyway;
+    /// For one that returns a pointer, and for an error only null.
+    create_or_null: CreateOrNull;
     /// For one that returns an [`Info`] through its last three arguments.
     query: Query;
     /// For one whose last three arguments are the [`Events`].
@@ -46,17 +73,37 @@ styles! {
     /// For one that adds to a command buffer. The Rust function takes the buffer's queue first and
     /// the [`Record`] last, in place of three and four arguments, like one that enqueues.
     record: Recording;
-    /// For one without an error code.
+    /// For one that cannot fail.
     plain: Plain;
 }
 
-fn guarded<T>(body: impl FnOnce() -> ClResult<T>) -> ClResult<T> {
+/// `pointers` has the arguments that may be handles, which tell whose callback hears of an error.
+fn guarded<N: Named, T>(
+    pointers: &[*mut c_void],
+    body: impl FnOnce() -> ClResult<T>,
+) -> ClResult<T> {
     let _pass = fork_gate::enter();
-    catch_unwind(AssertUnwindSafe(body)).unwrap_or(Err(ClError(cl::CL_OUT_OF_RESOURCES)))
+    let bug = |_| Err(cl_error!(CL_OUT_OF_RESOURCES, "a bug in Heddle ended the call"));
+    let result = catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(bug);
+    if let Err(error) = &result {
+        let _ = catch_unwind(AssertUnwindSafe(|| explain(N::NAME, pointers, error)));
+    }
+    result
+}
+
+/// Null unless the argument has the type of a handle.
+fn as_handle(argument: &dyn Any) -> *mut c_void {
+    argument.downcast_ref().copied().unwrap_or_default()
+}
+
+fn lacking_extension<N: Named>(pointers: &[*mut c_void]) -> cl::cl_int {
+    let refuse =
+        || Err(cl_error!(CL_INVALID_OPERATION, "the device lacks this function's extension"));
+    code(&guarded::<N, ()>(pointers, refuse))
 }
 
 fn code<T>(result: &ClResult<T>) -> cl::cl_int {
-    result.as_ref().map_or_else(|error| error.0, |_| cl::CL_SUCCESS)
+    result.as_ref().map_or_else(ClError::code, |_| cl::CL_SUCCESS)
 }
 
 /// The function whose type is `F`.
@@ -67,17 +114,17 @@ fn function<F: Copy>() -> F {
 }
 
 /// A slot of an extension that the device lacks.
-pub(crate) trait Refusal<Style> {
+pub(crate) trait Refusal<Name, Style> {
     const WRAPPER: Self;
 }
 
 /// Fills a slot with a function that returns `CL_INVALID_OPERATION`.
-pub(crate) const fn refuse<Slot: Refusal<Status>>() -> Option<Slot> {
+pub(crate) const fn refuse<N, Slot: Refusal<N, Status>>(_: &N) -> Option<Slot> {
     Some(Slot::WRAPPER)
 }
 
 /// The same for a function that would create an object.
-pub(crate) const fn refuse_creation<Slot: Refusal<Create>>() -> Option<Slot> {
+pub(crate) const fn refuse_creation<N, Slot: Refusal<N, Create>>(_: &N) -> Option<Slot> {
     Some(Slot::WRAPPER)
 }
 
@@ -92,50 +139,100 @@ macro_rules! from_c {
 /// `$raw` names the C type of an argument, and the argument too. `$own` is its Rust type.
 macro_rules! wrappers {
     ($($raw:ident $own:ident)*) => {
-        impl<F, $($raw, $own: FromC<$raw>),*>
-            Entry<Status, unsafe extern "C" fn($($raw),*) -> cl::cl_int, ($($own,)*)> for F
+        impl<N: Named, F, $($raw: Any, $own: FromC<$raw>),*>
+            Entry<N, Status, slot!($($raw)* => cl::cl_int), ($($own,)*)> for F
         where
             F: Fn($($own),*) -> ClResult + Copy,
         {
-            const WRAPPER: unsafe extern "C" fn($($raw),*) -> cl::cl_int = {
-                unsafe extern "C" fn wrapper<F, $($raw, $own: FromC<$raw>),*>($($raw: $raw),*) -> cl::cl_int
+            const WRAPPER: slot!($($raw)* => cl::cl_int) = {
+                unsafe extern "C" fn wrapper<N: Named, F, $($raw: Any, $own: FromC<$raw>),*>(
+                    $($raw: $raw),*
+                ) -> cl::cl_int
                 where
                     F: Fn($($own),*) -> ClResult + Copy,
                 {
-                    code(&guarded(|| function::<F>()($(from_c!($own, $raw)),*)))
+                    let pointers = [$(as_handle(&$raw)),*];
+                    let call = || function::<F>()($(from_c!($own, $raw)),*);
+                    code(&guarded::<N, _>(&pointers, call))
                 }
-                wrapper::<F, $($raw, $own),*>
+                wrapper::<N, F, $($raw, $own),*>
             };
         }
 
-        impl<F, $($raw, $own: FromC<$raw>),*>
-            Entry<Create, unsafe extern "C" fn($($raw,)* *mut cl::cl_int) -> *mut c_void, ($($own,)*)>
-            for F
+        impl<N: Named, F, $($raw: Any, $own: FromC<$raw>),*>
+            Entry<N, Create, create_slot!($($raw)*), ($($own,)*)> for F
         where
             F: Fn($($own),*) -> ClResult<*mut c_void> + Copy,
         {
-            const WRAPPER: unsafe extern "C" fn($($raw,)* *mut cl::cl_int) -> *mut c_void = {
-                unsafe extern "C" fn wrapper<F, $($raw, $own: FromC<$raw>),*>(
+            const WRAPPER: create_slot!($($raw)*) = {
+                unsafe extern "C" fn wrapper<N: Named, F, $($raw: Any, $own: FromC<$raw>),*>(
                     $($raw: $raw,)*
                     error: *mut cl::cl_int,
                 ) -> *mut c_void
                 where
                     F: Fn($($own),*) -> ClResult<*mut c_void> + Copy,
                 {
-                    let result = guarded(|| function::<F>()($(from_c!($own, $raw)),*));
+                    let pointers = [$(as_handle(&$raw)),*];
+                    let call = || function::<F>()($(from_c!($own, $raw)),*);
+                    let result = guarded::<N, _>(&pointers, call);
                     from_c!(Out<_>, error).set(code(&result));
                     result.unwrap_or_default()
                 }
-                wrapper::<F, $($raw, $own),*>
+                wrapper::<N, F, $($raw, $own),*>
             };
         }
 
-        impl<F, $($raw, $own: FromC<$raw>),*> Entry<Query, query_slot!($($raw)*), ($($own,)*)> for F
+        impl<N: Named, F, $($raw: Any, $own: FromC<$raw>),*>
+            Entry<N, CreateAnyway, create_slot!($($raw)*), ($($own,)*)> for F
+        where
+            F: Fn($($own,)* &mut *mut c_void) -> ClResult + Copy,
+        {
+            const WRAPPER: create_slot!($($raw)*) = {
+                unsafe extern "C" fn wrapper<N: Named, F, $($raw: Any, $own: FromC<$raw>),*>(
+                    $($raw: $raw,)*
+                    error: *mut cl::cl_int,
+                ) -> *mut c_void
+                where
+                    F: Fn($($own,)* &mut *mut c_void) -> ClResult + Copy,
+                {
+                    let mut object = std::ptr::null_mut();
+                    let pointers = [$(as_handle(&$raw)),*];
+                    let call = || function::<F>()($(from_c!($own, $raw),)* &mut object);
+                    let result = guarded::<N, _>(&pointers, call);
+                    from_c!(Out<_>, error).set(code(&result));
+                    object
+                }
+                wrapper::<N, F, $($raw, $own),*>
+            };
+        }
+
+        impl<N: Named, F, $($raw: Any, $own: FromC<$raw>),*>
+            Entry<N, CreateOrNull, slot!($($raw)* => *mut c_void), ($($own,)*)> for F
+        where
+            F: Fn($($own),*) -> ClResult<*mut c_void> + Copy,
+        {
+            const WRAPPER: slot!($($raw)* => *mut c_void) = {
+                unsafe extern "C" fn wrapper<N: Named, F, $($raw: Any, $own: FromC<$raw>),*>(
+                    $($raw: $raw),*
+                ) -> *mut c_void
+                where
+                    F: Fn($($own),*) -> ClResult<*mut c_void> + Copy,
+                {
+                    let pointers = [$(as_handle(&$raw)),*];
+                    let call = || function::<F>()($(from_c!($own, $raw)),*);
+                    guarded::<N, _>(&pointers, call).unwrap_or_default()
+                }
+                wrapper::<N, F, $($raw, $own),*>
+            };
+        }
+
+        impl<N: Named, F, $($raw: Any, $own: FromC<$raw>),*>
+            Entry<N, Query, query_slot!($($raw)*), ($($own,)*)> for F
         where
             F: Fn($($own),*) -> ClResult<Info> + Copy,
         {
             const WRAPPER: query_slot!($($raw)*) = {
-                unsafe extern "C" fn wrapper<F, $($raw, $own: FromC<$raw>),*>(
+                unsafe extern "C" fn wrapper<N: Named, F, $($raw: Any, $own: FromC<$raw>),*>(
                     $($raw: $raw,)*
                     capacity: usize,
                     value: *mut c_void,
@@ -144,22 +241,23 @@ macro_rules! wrappers {
                 where
                     F: Fn($($own),*) -> ClResult<Info> + Copy,
                 {
-                    code(&guarded(|| {
+                    let pointers = [$(as_handle(&$raw)),*];
+                    code(&guarded::<N, _>(&pointers, || {
                         let info = function::<F>()($(from_c!($own, $raw)),*)?;
                         info.write(capacity, &from_c!(Out<_>, value), &from_c!(Out<_>, size))
                     }))
                 }
-                wrapper::<F, $($raw, $own),*>
+                wrapper::<N, F, $($raw, $own),*>
             };
         }
 
-        impl<F, $($raw, $own: FromC<$raw>),*> Entry<Enqueue, enqueue_slot!($($raw)*), ($($own,)*)>
-            for F
+        impl<N: Named, F, $($raw: Any, $own: FromC<$raw>),*>
+            Entry<N, Enqueue, enqueue_slot!($($raw)*), ($($own,)*)> for F
         where
             F: Fn($($own,)* Events) -> ClResult + Copy,
         {
             const WRAPPER: enqueue_slot!($($raw)*) = {
-                unsafe extern "C" fn wrapper<F, $($raw, $own: FromC<$raw>),*>(
+                unsafe extern "C" fn wrapper<N: Named, F, $($raw: Any, $own: FromC<$raw>),*>(
                     $($raw: $raw,)*
                     count: cl::cl_uint,
                     list: *const cl::cl_event,
@@ -170,19 +268,21 @@ macro_rules! wrappers {
                 {
                     let (list, event) = (from_c!(In<_>, list), from_c!(Out<_>, event));
                     let events = Events { count, list, event };
-                    code(&guarded(|| function::<F>()($(from_c!($own, $raw),)* events)))
+                    let pointers = [$(as_handle(&$raw)),*];
+                    let call = || function::<F>()($(from_c!($own, $raw),)* events);
+                    code(&guarded::<N, _>(&pointers, call))
                 }
-                wrapper::<F, $($raw, $own),*>
+                wrapper::<N, F, $($raw, $own),*>
             };
         }
 
-        impl<F, $($raw, $own: FromC<$raw>),*> Entry<Recording, record_slot!($($raw)*), ($($own,)*)>
-            for F
+        impl<N: Named, F, $($raw: Any, $own: FromC<$raw>),*>
+            Entry<N, Recording, record_slot!($($raw)*), ($($own,)*)> for F
         where
             F: Fn(cl::cl_command_queue, $($own,)* Record) -> ClResult + Copy,
         {
             const WRAPPER: record_slot!($($raw)*) = {
-                unsafe extern "C" fn wrapper<F, $($raw, $own: FromC<$raw>),*>(
+                unsafe extern "C" fn wrapper<N: Named, F, $($raw: Any, $own: FromC<$raw>),*>(
                     buffer: cl::cl_command_buffer_khr,
                     queue: cl::cl_command_queue,
                     properties: *const cl::cl_command_properties_khr,
@@ -197,51 +297,72 @@ macro_rules! wrappers {
                 {
                     let (properties, list) = (from_c!(In<_>, properties), from_c!(In<_>, list));
                     let (point, handle) = (from_c!(Out<_>, point), from_c!(Out<_>, handle));
-                    code(&guarded(|| {
+                    code(&guarded::<N, _>(&[buffer], || {
                         let record = Record::new(buffer, queue, properties, count, list, point, handle)?;
                         function::<F>()(record.buffer.queue.handle(), $(from_c!($own, $raw),)* record)
                     }))
                 }
-                wrapper::<F, $($raw, $own),*>
+                wrapper::<N, F, $($raw, $own),*>
             };
         }
 
-        impl<F, R: Default, $($raw, $own: FromC<$raw>),*>
-            Entry<Plain, unsafe extern "C" fn($($raw),*) -> R, ($($own,)*)> for F
+        impl<N: Named, F, R: Default, $($raw: Any, $own: FromC<$raw>),*>
+            Entry<N, Plain, slot!($($raw)* => R), ($($own,)*)> for F
         where
             F: Fn($($own),*) -> R + Copy,
         {
-            const WRAPPER: unsafe extern "C" fn($($raw),*) -> R = {
-                unsafe extern "C" fn wrapper<F, R: Default, $($raw, $own: FromC<$raw>),*>($($raw: $raw),*) -> R
+            const WRAPPER: slot!($($raw)* => R) = {
+                unsafe extern "C" fn wrapper<N: Named, F, R: Default, $($raw: Any, $own: FromC<$raw>),*>(
+                    $($raw: $raw),*
+                ) -> R
                 where
                     F: Fn($($own),*) -> R + Copy,
                 {
-                    guarded(|| Ok(function::<F>()($(from_c!($own, $raw)),*))).unwrap_or_default()
+                    let pointers = [$(as_handle(&$raw)),*];
+                    let call = || Ok(function::<F>()($(from_c!($own, $raw)),*));
+                    guarded::<N, _>(&pointers, call).unwrap_or_default()
                 }
-                wrapper::<F, R, $($raw, $own),*>
+                wrapper::<N, F, R, $($raw, $own),*>
             };
         }
 
-        impl<$($raw),*> Refusal<Status> for unsafe extern "C" fn($($raw),*) -> cl::cl_int {
+        impl<N: Named, $($raw: Any),*> Refusal<N, Status> for slot!($($raw)* => cl::cl_int) {
             const WRAPPER: Self = {
-                unsafe extern "C" fn wrapper<$($raw),*>($(_: $raw),*) -> cl::cl_int {
-                    cl::CL_INVALID_OPERATION
+                unsafe extern "C" fn wrapper<N: Named, $($raw: Any),*>(
+                    $($raw: $raw),*
+                ) -> cl::cl_int {
+                    lacking_extension::<N>(&[$(as_handle(&$raw)),*])
                 }
-                wrapper::<$($raw),*>
+                wrapper::<N, $($raw),*>
             };
         }
 
-        impl<$($raw),*> Refusal<Create>
-            for unsafe extern "C" fn($($raw,)* *mut cl::cl_int) -> *mut c_void
+        impl<N: Named, $($raw: Any),*> Refusal<N, Create>
+            for create_slot!($($raw)*)
         {
             const WRAPPER: Self = {
-                unsafe extern "C" fn wrapper<$($raw),*>($(_: $raw,)* error: *mut cl::cl_int) -> *mut c_void {
-                    from_c!(Out<_>, error).set(cl::CL_INVALID_OPERATION);
+                unsafe extern "C" fn wrapper<N: Named, $($raw: Any),*>(
+                    $($raw: $raw,)*
+                    error: *mut cl::cl_int,
+                ) -> *mut c_void {
+                    from_c!(Out<_>, error).set(lacking_extension::<N>(&[$(as_handle(&$raw)),*]));
                     std::ptr::null_mut()
                 }
-                wrapper::<$($raw),*>
+                wrapper::<N, $($raw),*>
             };
         }
+    };
+}
+
+macro_rules! slot {
+    ($($raw:ident)* => $result:ty) => {
+        unsafe extern "C" fn($($raw),*) -> $result
+    };
+}
+
+macro_rules! create_slot {
+    ($($raw:ident)*) => {
+        unsafe extern "C" fn($($raw,)* *mut cl::cl_int) -> *mut c_void
     };
 }
 

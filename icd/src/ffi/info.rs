@@ -50,7 +50,12 @@ impl Info {
     }
 
     pub fn write(&self, capacity: usize, value: &Out<c_void>, size: &Out<usize>) -> ClResult {
-        ensure(value.is_null() || capacity >= self.0.len(), cl::CL_INVALID_VALUE)?;
+        let needed = self.0.len();
+        ensure!(
+            value.is_null() || capacity >= needed,
+            CL_INVALID_VALUE,
+            "param_value_size is {capacity}, and the answer takes {needed} bytes"
+        );
         value.cast().set_all(self.0.iter().copied());
         size.set(self.0.len());
         Ok(())

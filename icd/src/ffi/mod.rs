@@ -6,8 +6,11 @@ mod info;
 mod object;
 mod pointer;
 
-pub(crate) use entry::{create, enqueue, plain, query, record, refuse, refuse_creation, status};
-pub(crate) use error::{ClError, ClResult, ensure};
+pub(crate) use entry::{
+    Named, create, create_anyway, create_or_null, enqueue, entry, plain, query, record, refuse,
+    refuse_creation, status,
+};
+pub(crate) use error::{ClError, ClResult, bail, cl_error, ensure};
 pub(crate) use info::Info;
 pub(crate) use object::{Kind, Object, Ref, Registry, locked, release, retain};
 pub(crate) use pointer::{HostMemory, In, Out, Update, UserData};

@@ -55,15 +55,26 @@ impl<T: Kind> Registry<T> {
 pub(crate) trait Kind: Sized + Send + Sync + 'static {
     /// The error for a handle that is not of this kind.
     const INVALID: cl::cl_int;
+    /// What the reason for that error calls it.
+    const NOUN: &str;
 
     fn registry() -> &'static Registry<Self>;
 
     /// Runs when nothing refers to the object any more.
     fn destroy(&mut self, _handle: *mut c_void) {}
 
+    fn find(handle: *mut c_void) -> Option<Ref<Self>> {
+        locked(&Self::registry().0).get(&handle.addr()).and_then(Weak::upgrade)
+    }
+
     fn get(handle: *mut c_void) -> ClResult<Ref<Self>> {
-        let object = locked(&Self::registry().0).get(&handle.addr()).and_then(Weak::upgrade);
-        object.ok_or(ClError(Self::INVALID))
+        Self::find(handle).ok_or_else(|| invalid_handle(Self::INVALID, Self::NOUN, handle))
+    }
+
+    /// The object of this kind, if there is exactly one.
+    fn only() -> Option<Ref<Self>> {
+        let all = locked(&Self::registry().0);
+        all.values().next().filter(|_| all.len() == 1)?.upgrade()
     }
 
     /// Makes an object to which the user has no reference yet.
@@ -78,6 +89,13 @@ pub(crate) trait Kind: Sized + Send + Sync + 'static {
     fn publish(self) -> *mut c_void {
         self.register().into_handle()
     }
+}
+
+fn invalid_handle(code: cl::cl_int, noun: &str, handle: *mut c_void) -> ClError {
+    if handle.is_null() {
+        return ClError::new(code, format_args!("the {noun} is null"));
+    }
+    ClError::new(code, format_args!("{handle:p} is no {noun}, or one that has been released"))
 }
 
 #[repr(C)]
@@ -135,7 +153,10 @@ pub(crate) fn retain<T: Kind>(handle: *mut c_void) -> ClResult {
 pub(crate) fn release<T: Kind>(handle: *mut c_void) -> ClResult {
     let object = T::get(handle)?;
     let fewer = |count: u32| count.checked_sub(1);
-    object.count.fetch_update(Ordering::Acquire, Ordering::Relaxed, fewer).or(Err(T::INVALID))?;
+    if object.count.fetch_update(Ordering::Acquire, Ordering::Relaxed, fewer).is_err() {
+        let reason = format_args!("the {} is released more often than it was retained", T::NOUN);
+        return Err(ClError::new(T::INVALID, reason));
+    }
     // SAFETY: undoes one `into_handle`.
     unsafe { Arc::decrement_strong_count(Arc::as_ptr(&object)) };
     Ok(())

@@ -8,7 +8,7 @@ use std::ffi::{CStr, c_char, c_void};
 use heddle_runtime::{Buffer, Region};
 use opencl_sys as cl;
 
-use super::{ClResult, ensure};
+use super::{ClError, ClResult, bail, ensure};
 
 /// Converts a C argument to the type that an entry point declares.
 pub(crate) trait FromC<Raw> {
@@ -73,10 +73,24 @@ impl<T> In<T> {
         (!self.is_null() && possible).then(|| unsafe { std::slice::from_raw_parts(self.0, count) })
     }
 
-    /// A list that is null exactly if it is empty. Anything else gives `code`.
-    pub fn list<'call>(self, count: cl::cl_uint, code: cl::cl_int) -> ClResult<&'call [T]> {
-        ensure(self.is_null() == (count == 0), code)?;
-        Ok(self.slice(count as usize).unwrap_or_default())
+    /// The value of a parameter that must not be null.
+    pub fn required(self, parameter: &str) -> ClResult<T> {
+        self.read().ok_or_else(|| ClError::null(parameter))
+    }
+
+    /// A parameter that must be null exactly if its count is zero.
+    pub fn list<'call>(self, count: cl::cl_uint, parameter: &str) -> ClResult<&'call [T]> {
+        match (self.is_null(), count) {
+            (true, 1..) => bail!(CL_INVALID_VALUE, "{parameter} is null, but its count is {count}"),
+            (false, 0) => bail!(CL_INVALID_VALUE, "{parameter} is not null, but its count is 0"),
+            _ => Ok(self.slice(count as usize).unwrap_or_default()),
+        }
+    }
+
+    /// A list that must not be empty.
+    pub fn filled_list<'call>(self, count: cl::cl_uint, parameter: &str) -> ClResult<&'call [T]> {
+        ensure!(count > 0, CL_INVALID_VALUE, "the count of {parameter} is 0");
+        self.list(count, parameter)
     }
 
     /// The elements, for a list whose end only they can tell. Empty if the pointer is null.
@@ -167,6 +181,11 @@ impl<T> Out<T> {
         Out(self.0.cast())
     }
 
+    /// For a parameter that must not be null.
+    pub fn require(&self, parameter: &str) -> ClResult {
+        if self.is_null() { Err(ClError::null(parameter)) } else { Ok(()) }
+    }
+
     /// For an argument that is both read and written.
     pub fn as_in(&self) -> In<T> {
         In(self.0)
@@ -214,7 +233,7 @@ impl HostMemory {
     }
 
     pub fn region(self, size: usize) -> ClResult<Region> {
-        ensure(!self.is_null(), cl::CL_INVALID_VALUE)?;
+        ensure!(!self.is_null(), CL_INVALID_VALUE, "a pointer to the host's memory is null");
         // SAFETY: the caller's promise.
         Ok(unsafe { Region::host(self.0.cast(), size) })
     }
@@ -225,7 +244,7 @@ impl HostMemory {
         extent: [usize; 3],
         pitches: [usize; 2],
     ) -> ClResult<Region> {
-        ensure(!self.is_null(), cl::CL_INVALID_VALUE)?;
+        ensure!(!self.is_null(), CL_INVALID_VALUE, "a pointer to the host's memory is null");
         // SAFETY: the caller's promise.
         Ok(unsafe { Region::host_rectangle(self.0.cast(), origin, extent, pitches) }?)
     }

@@ -69,6 +69,7 @@ macro_rules! text {
 }
 
 pub type Handle = *mut c_void;
+pub type Notify = unsafe extern "C" fn(*const std::ffi::c_char, *const c_void, usize, Handle);
 
 /// The default, and the others that every CPU has.
 pub const BACKENDS: [&str; 3] = ["", "cranelift", "interpreter"];
@@ -103,7 +104,6 @@ unsafe impl Sync for Client {}
 
 impl Client {
     pub fn new() -> Self {
-        type Notify = unsafe extern "C" fn(*const std::ffi::c_char, *const c_void, usize, Handle);
         let notify: Notify = {
             unsafe extern "C" fn notify(
                 text: *const std::ffi::c_char,

@@ -23,7 +23,8 @@ fn a_wild_access_fails_its_event_and_those_after_it() {
                 client.check_still_works();
             }
             let reports = client.reports.lock().unwrap();
-            assert_eq!(reports.len(), 2);
+            // Each failure, and each read that it cancelled.
+            assert_eq!(reports.len(), 4);
             assert_eq!(reports[0], "kernel 'k' failed: invalid memory access at address 0x40");
         });
         assert!(

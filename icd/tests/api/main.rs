@@ -17,6 +17,7 @@ mod kernels;
 mod memory;
 mod objects;
 mod programs;
+mod reasons;
 mod spirv;
 mod stress;
 mod sub_devices;

@@ -36,7 +36,7 @@ use variant::Variant;
 
 use crate::command::{Cost, Timing};
 use crate::scheduler::unpoisoned;
-use crate::{Error, Kernel, Settings};
+use crate::{Error, ErrorKind, Kernel, Settings};
 
 /// The code of one kernel.
 #[derive(Default)]
@@ -235,7 +235,7 @@ fn compile_task(kernel: &Kernel, family: usize, task: &mut Task) -> Option<Varia
     compiled
         .unwrap_or_else(|panic| match settings.always_hot {
             true => std::panic::resume_unwind(panic),
-            false => Err(Error::Resources("a bug in Heddle".into())),
+            false => Err(ErrorKind::Resources.because("a bug in Heddle")),
         })
         .inspect_err(|error| log::warn!("no better code for {}: {error}", kernel.info().name))
         .ok()

@@ -12,7 +12,7 @@ use heddle_os::{CodePages, KernelFloatState};
 use serde::{Deserialize, Serialize};
 
 use crate::profile::{self, Record};
-use crate::{Error, Kernel};
+use crate::{Error, ErrorKind, Kernel};
 
 #[derive(Serialize, Deserialize)]
 pub struct Variant {
@@ -36,7 +36,7 @@ impl Variant {
             let input = kernel.input(&kernel.globals().offsets, facts);
             let Compiled { code, summary } = heddle_compiler::compile(input, request)?;
             let pages = CodePages::new(&code.image).map_err(|error| {
-                Error::Resources(format!("no memory for generated code: {error}"))
+                ErrorKind::Resources.because(format!("no memory for generated code: {error}"))
             })?;
             let variant = Self {
                 pages,

@@ -6,7 +6,7 @@ use std::ops::Range;
 use heddle_ir::abi::ImageDescriptor;
 use heddle_ir::{ParamKind, Space};
 
-use crate::{Buffer, Error, Image, Kernel};
+use crate::{Buffer, Error, ErrorKind, Image, Kernel};
 
 #[derive(Clone)]
 pub enum Argument {
@@ -43,7 +43,10 @@ impl Argument {
     pub(crate) fn check_all(arguments: &[Self], kernel: &Kernel) -> Result<(), Error> {
         let params = &kernel.info().params;
         let fit = arguments.iter().zip(params).all(|(value, param)| value.fits(param.kind));
-        if fit && arguments.len() == params.len() { Ok(()) } else { Err(Error::Arguments) }
+        if !fit || arguments.len() != params.len() {
+            return Err(ErrorKind::Arguments.because("the arguments do not match its parameters"));
+        }
+        Ok(())
     }
 
     fn fits(&self, kind: ParamKind) -> bool {

@@ -24,7 +24,7 @@ pub use prepared::Launch;
 
 use crate::command::Work;
 use crate::memory::Allocation;
-use crate::{Command, Error, Kernel, Queue, Settings, limits};
+use crate::{Command, Error, ErrorKind, Kernel, Queue, Settings, limits};
 
 /// A thread keeps an arena up to this size for its next launch.
 const KEPT_ARENA_BYTES: usize = 32 << 20;
@@ -46,12 +46,11 @@ impl Command {
         }
         let prepared = check_local_memory(kernel, &arguments)
             .and_then(|()| Launch::new(kernel, range, &arguments, queue.context().settings()));
-        if let Err(Error::Resources(reason)) = &prepared {
-            let name = &kernel.info().name;
-            queue.context().report(&format!("kernel '{name}' cannot be launched: {reason}"));
-        }
+        let launch = prepared.map_err(|Error { kind, reason }| {
+            kind.because(format!("kernel '{}' cannot be launched: {reason}", kernel.info().name))
+        })?;
         let holds = arguments.into_iter().filter_map(Argument::into_memory).collect();
-        Ok(Self::new(Some(Work::Launch(prepared?)), holds))
+        Ok(Self::new(Some(Work::Launch(launch)), holds))
     }
 }
 
@@ -63,7 +62,7 @@ fn check_local_memory(kernel: &Kernel, arguments: &[Argument]) -> Result<(), Err
     let limit = limits::LOCAL_BYTES;
     if bytes > limit {
         let reason = format!("it needs {bytes} bytes of local memory, and the limit is {limit}");
-        return Err(Error::Resources(reason));
+        return Err(ErrorKind::Resources.because(reason));
     }
     Ok(())
 }

@@ -13,7 +13,7 @@ use super::compiled::Compiled;
 use super::interpreted::Interpreted;
 use super::profile::{self, Record};
 use crate::command::{Cost, Size, Timing};
-use crate::{Argument, Backend, Error, Kernel, Settings};
+use crate::{Argument, Backend, Error, ErrorKind, Kernel, Settings};
 
 /// The stack for the interpreter, `printf` and the hooks of check mode.
 const HOST_CODE_STACK: usize = 64 << 10;
@@ -136,8 +136,9 @@ impl Launch {
         if let Some(checks) = &self.checks {
             // SAFETY: only one thread gets the one task, and the kernel keeps its variables alive.
             let started = unsafe { checks.start(&self.kernel.globals().addresses) };
-            started
-                .ok_or_else(|| Error::Resources("there is not enough memory to check it".into()))?;
+            started.ok_or_else(|| {
+                ErrorKind::Resources.because("there is not enough memory to check it")
+            })?;
             tasks = 0..self.code.tasks();
         }
         // SAFETY: the caller's promise.

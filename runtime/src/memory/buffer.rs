@@ -8,7 +8,7 @@ use heddle_os::memory::prefer_huge_pages;
 
 use super::{Allocation, Region};
 use crate::scheduler::unpoisoned;
-use crate::{Error, device, limits};
+use crate::{Error, ErrorKind, device, limits};
 
 /// Clones share the memory.
 #[derive(Clone)]
@@ -29,6 +29,10 @@ impl Drop for Memory {
     }
 }
 
+fn no_memory(size: usize) -> Error {
+    ErrorKind::OutOfMemory.because(format!("the system has no memory for {size} bytes"))
+}
+
 impl Buffer {
     /// Its contents start out unspecified.
     pub fn new(size: usize) -> Result<Self, Error> {
@@ -38,7 +42,7 @@ impl Buffer {
     /// `align` is a power of two up to the size of a page.
     pub fn aligned(size: usize, align: usize) -> Result<Self, Error> {
         Self::check_size(size)?;
-        let allocation = Allocation::aligned(size, align).ok_or(Error::OutOfMemory)?;
+        let allocation = Allocation::aligned(size, align).ok_or_else(|| no_memory(size))?;
         // SAFETY: the buffer owns the allocation.
         Ok(unsafe { Self::wrap(allocation.as_ptr(), size, Some(allocation), None) })
     }
@@ -54,8 +58,12 @@ impl Buffer {
     }
 
     fn check_size(size: usize) -> Result<(), Error> {
-        let fits = (1..=device::max_allocation()).contains(&(size as u64));
-        if fits { Ok(()) } else { Err(Error::BufferSize) }
+        let limit = device::max_allocation();
+        if !(1..=limit).contains(&(size as u64)) {
+            let reason = format!("the size is {size} bytes, not 1 to {limit}");
+            return Err(ErrorKind::BufferSize.because(reason));
+        }
+        Ok(())
     }
 
     /// # Safety
@@ -75,10 +83,11 @@ impl Buffer {
     pub fn sub_buffer(&self, offset: usize, size: usize) -> Result<Self, Error> {
         let region = self.region(offset, size)?;
         if size == 0 {
-            return Err(Error::BufferSize);
+            return Err(ErrorKind::BufferSize.because("the size is 0"));
         }
         if !offset.is_multiple_of(limits::ALIGNMENT) {
-            return Err(Error::Misaligned);
+            let reason = format!("the offset {offset} is no multiple of {}", limits::ALIGNMENT);
+            return Err(ErrorKind::Misaligned.because(reason));
         }
         // SAFETY: the region lies in the parent, which the part keeps alive.
         Ok(unsafe { Self::wrap(region.as_ptr(), size, None, Some(self.clone())) })
@@ -90,7 +99,8 @@ impl Buffer {
         let definedness = match parent {
             Some(parent) => parent.definedness().cloned(),
             None if undefined => Some(Arc::new(
-                Definedness::new(address, size, prefer_huge_pages).ok_or(Error::OutOfMemory)?,
+                Definedness::new(address, size, prefer_huge_pages)
+                    .ok_or_else(|| no_memory(size))?,
             )),
             None => None,
         };
@@ -147,8 +157,11 @@ impl Buffer {
     ) -> Result<Region, Error> {
         // SAFETY: it is returned only if it lies in this buffer, which it then keeps alive.
         let region = unsafe { Region::new(self.0.address, origin, extent, pitches) }?;
-        if region.end() - self.0.address > self.0.size {
-            return Err(Error::Region);
+        let (start, end) = (region.place.address - self.0.address, region.end() - self.0.address);
+        if end > self.0.size {
+            let reason =
+                format!("bytes {start} to {end} pass the end of a buffer of {} bytes", self.0.size);
+            return Err(ErrorKind::Region.because(reason));
         }
         Ok(Region { owner: Some(self.clone()), ..region })
     }

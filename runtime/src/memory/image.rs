@@ -4,7 +4,7 @@ use heddle_ir::ImageKind;
 use heddle_ir::abi::ImageDescriptor;
 
 use super::{Buffer, Format, Region};
-use crate::{Error, device, limits};
+use crate::{Error, ErrorKind, device, limits};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ImageShape {
@@ -27,16 +27,24 @@ impl ImageShape {
             ImageKind::Image2dArray => [IMAGE_2D, IMAGE_2D, IMAGE_LAYERS],
             ImageKind::Image3d => [IMAGE_3D; 3],
         };
-        let fits = (0..3).all(|axis| (1..=limit[axis]).contains(&self.size[axis]));
-        if fits { Ok(()) } else { Err(Error::ImageSize) }
+        if !(0..3).all(|axis| (1..=limit[axis]).contains(&self.size[axis])) {
+            let reason = format!("the image's size {:?} is not between 1 and {limit:?}", self.size);
+            return Err(ErrorKind::ImageSize.because(reason));
+        }
+        Ok(())
     }
 
     /// The steps along the second and third coordinate for OpenCL's row and slice pitch, where zero
     /// stands for "no gaps".
     pub fn steps(&self, [row, slice]: [usize; 2]) -> Result<[usize; 2], Error> {
-        let at_least = |given: usize, least: Option<usize>| match given {
-            0 => least.ok_or(Error::Region),
-            _ => least.filter(|&least| given >= least).map(|_| given).ok_or(Error::Region),
+        let at_least = |given: usize, least: Option<usize>| match least {
+            None => Err(ErrorKind::Region.because("a pitch of the image passes 2^64")),
+            Some(least) if given == 0 => Ok(least),
+            Some(least) if given >= least => Ok(given),
+            Some(least) => {
+                let reason = format!("a pitch is {given} bytes, and the pixels take {least}");
+                Err(ErrorKind::Region.because(reason))
+            }
         };
         let row = at_least(row, self.size[0].checked_mul(self.format.pixel_bytes()))?;
         let (row, slice) = match self.kind {
@@ -50,12 +58,16 @@ impl ImageShape {
     /// The bytes that it spans with these [`Self::steps`].
     pub fn bytes(&self, steps: [usize; 2]) -> Result<usize, Error> {
         self.check()?;
-        let bytes = steps[1].checked_mul(self.size[2]).ok_or(Error::ImageSize)?;
-        if bytes as u64 > device::max_allocation() {
-            return Err(Error::OutOfMemory);
+        let Some(bytes) = steps[1].checked_mul(self.size[2]) else {
+            return Err(ErrorKind::ImageSize.because("the image spans 2^64 bytes or more"));
+        };
+        let most_pixels = limits::IMAGE_PIXELS.saturating_mul(self.format.pixel_bytes());
+        let limit = device::max_allocation().min(most_pixels as u64);
+        if bytes as u64 > limit {
+            let reason = format!("the image spans {bytes} bytes, and the limit is {limit}");
+            return Err(ErrorKind::OutOfMemory.because(reason));
         }
-        let fits = bytes / self.format.pixel_bytes() <= limits::IMAGE_PIXELS;
-        if fits { Ok(bytes) } else { Err(Error::OutOfMemory) }
+        Ok(bytes)
     }
 }
 
@@ -77,7 +89,11 @@ impl Image {
 
     /// Shares the buffer's memory. `steps` come from [`ImageShape::steps`].
     pub fn in_buffer(shape: ImageShape, steps: [usize; 2], buffer: &Buffer) -> Result<Self, Error> {
-        let memory = buffer.sub_buffer(0, shape.bytes(steps)?).map_err(|_| Error::ImageSize)?;
+        let (bytes, room) = (shape.bytes(steps)?, buffer.size());
+        let memory = buffer.sub_buffer(0, bytes).map_err(|_| {
+            ErrorKind::ImageSize
+                .because(format!("the image spans {bytes} bytes of a buffer of {room}"))
+        })?;
         Ok(Self { shape, steps, memory })
     }
 
@@ -101,7 +117,11 @@ impl Image {
             size[axis] > 0 && end.is_some_and(|end| end <= self.shape.size[axis])
         };
         if !(0..3).all(inside) {
-            return Err(Error::Region);
+            let whole = self.shape.size;
+            let reason = format!(
+                "the region {size:?} at {origin:?} is empty or leaves an image of {whole:?}"
+            );
+            return Err(ErrorKind::Region.because(reason));
         }
         let in_bytes = |[x, y, z]: [usize; 3]| [x * self.shape.format.pixel_bytes(), y, z];
         self.memory.rectangle(in_bytes(origin), in_bytes(size), self.steps)

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use heddle_check::Definedness;
 
-use crate::{Buffer, Error};
+use crate::{Buffer, Error, ErrorKind};
 
 #[derive(Clone)]
 pub struct Region {
@@ -51,7 +51,10 @@ impl Region {
             place.checked([extent[0], extent[1].checked_sub(1)?, extent[2].checked_sub(1)?])?;
             Some(Self { owner: None, place, extent })
         };
-        checked().ok_or(Error::Region)
+        checked().ok_or_else(|| {
+            let reason = format!("the region {extent:?} at {origin:?} is empty or passes 2^64");
+            ErrorKind::Region.because(reason)
+        })
     }
 
     /// # Safety

@@ -36,7 +36,7 @@ use self::pool::{Calls, Pool};
 use self::tally::Operation;
 pub(crate) use self::wait::{finish, wait, wait_for_users};
 use crate::event::EventState;
-use crate::{Error, Event, Failure, Status};
+use crate::{Error, ErrorKind, Event, Failure, Status};
 
 /// How far a caller looks among the ready commands for one of its own.
 const SEARCH_DEPTH: usize = 64;
@@ -158,7 +158,8 @@ impl State {
     /// Starts the threads, unless they run.
     fn start_pool(&mut self) -> Result<(), Error> {
         if self.pool.is_none() {
-            let refused = |error| Error::Resources(format!("cannot start a thread: {error}"));
+            let refused =
+                |error| ErrorKind::Resources.because(format!("cannot start a thread: {error}"));
             self.pool = Some(Pool::start().map_err(refused)?);
         }
         Ok(())
