@@ -9,7 +9,7 @@ use cranelift_entity::{PrimaryMap, entity_impl};
 use heddle_ir::{self as ir, BinaryOp, CompareOp, Inlining, Space};
 
 use crate::source::Pos;
-use crate::token::Symbol;
+use crate::token::{Kind, Symbol};
 use crate::types::{Qualified, Type, Types};
 
 macro_rules! ids {
@@ -56,6 +56,8 @@ pub struct Expr {
     pub cost: u8,
     /// False if it is surely no constant.
     pub foldable: bool,
+    /// The binary operator, assignment or `!` that it was written with, unless parentheses enclose it.
+    pub operator: Option<Kind>,
 }
 
 #[derive(Debug)]

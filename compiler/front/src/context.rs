@@ -1,5 +1,6 @@
 //! What all stages share: names, source text and the diagnostics so far.
 
+use crate::expansions::Expansions;
 use crate::source::{Pos, Sources};
 use crate::token::Names;
 use crate::warning::{Levels, Warning};
@@ -22,6 +23,7 @@ pub enum Stage {
 pub struct Context {
     pub names: Names,
     pub sources: Sources,
+    pub expansions: Expansions,
     pub stage: Stage,
     /// As the options and the pragmas have set them for the text being read.
     pub levels: Levels,
@@ -40,6 +42,7 @@ impl Context {
         Self {
             names: Names::new(),
             sources: Sources::default(),
+            expansions: Expansions::default(),
             stage: Stage::Preprocessing,
             levels: Levels::new(options),
             exceeded_limit: false,
@@ -55,6 +58,27 @@ impl Context {
     fn push(&mut self, severity: Severity, pos: Pos, message: String) {
         let place = self.sources.locate(pos).map(|location| location.place());
         self.log.diagnostics.push(Diagnostic { severity, message, place });
+        if severity != Severity::Note {
+            self.note_macros(pos);
+        }
+    }
+
+    /// Shows where in its macros a token was written. Of a long chain, the two ends say most.
+    fn note_macros(&mut self, pos: Pos) {
+        const AT_EACH_END: usize = 3;
+        let mut macros = self.expansions.trace(pos.origin);
+        // A predefined macro has no text to show.
+        macros.retain(|&(_, place)| place != Pos::NONE);
+        if macros.len() > 2 * AT_EACH_END {
+            macros.drain(AT_EACH_END..macros.len() - AT_EACH_END);
+        }
+        for (name, place) in macros {
+            self.push(
+                Severity::Note,
+                place,
+                format!("expanded from macro '{}'", &self.names[name]),
+            );
+        }
     }
 
     #[cold]

@@ -23,7 +23,7 @@ impl<'t> Lexer<'t> {
 
     /// The tokens of a text that lies in no file, all at `pos`.
     pub fn tokens(text: &str, pos: Pos, names: &mut Names) -> Vec<Token> {
-        let mut lexer = Lexer::new(text.as_bytes(), Pos(0), 0);
+        let mut lexer = Lexer::new(text.as_bytes(), Pos::new(0), 0);
         let next = || Some(Token { pos, ..lexer.next(names) }).filter(|t| t.kind != Kind::End);
         std::iter::from_fn(next).collect()
     }
@@ -68,7 +68,7 @@ impl<'t> Lexer<'t> {
             _ => punctuation(rest),
         };
         self.at += length;
-        let mut token = Token::bare(kind, Pos(self.start.0 + start as u32));
+        let mut token = Token::bare(kind, Pos::new(self.start.at + start as u32));
         token.spaced = start > before;
         if matches!(kind, Kind::Name | Kind::Number | Kind::String | Kind::Character | Kind::Stray)
         {

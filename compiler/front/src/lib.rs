@@ -8,6 +8,7 @@ mod ast;
 mod check;
 mod context;
 mod diagnostic;
+mod expansions;
 mod features;
 mod lexer;
 mod limits;
@@ -18,6 +19,7 @@ mod options;
 mod parse;
 mod preprocess;
 mod source;
+mod suggest;
 mod token;
 mod types;
 mod warning;
@@ -86,7 +88,11 @@ impl Preprocessed {
             lower::module(&mut checker, linkage, &[])
         });
         match lowered {
-            Ok(module) => Ok(Compiled { module, log: self.context.take_log(), preprocessed: self }),
+            Ok(module) => {
+                // No diagnostic follows, and the program may keep the tokens for long.
+                self.context.expansions = Default::default();
+                Ok(Compiled { module, log: self.context.take_log(), preprocessed: self })
+            }
             Err(_) => Err(Box::new(self.context)),
         }
     }

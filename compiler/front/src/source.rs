@@ -1,17 +1,59 @@
 //! Source text and positions in it.
 //!
-//! Each inclusion of a file takes a range of one number line, so a position is one `u32`. The
+//! Each inclusion of a file takes a range of one number line, so a place is one `u32`. The
 //! lexer reads *clean* text, in which spliced lines are joined and trigraphs are replaced.
 
+use std::cmp::Ordering;
+use std::hash::{Hash, Hasher};
 use std::sync::{Arc, OnceLock};
 
 use crate::Place;
+use crate::expansions::Origin;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Pos(pub u32);
+/// Two are equal if they lie at one place, whichever macros they came through.
+#[derive(Clone, Copy, Debug)]
+pub struct Pos {
+    /// On the number line. For a token from a macro's body, that is where the macro was used.
+    pub at: u32,
+    pub origin: Origin,
+}
 
 impl Pos {
-    pub const NONE: Self = Self(u32::MAX);
+    pub const NONE: Self = Self::new(u32::MAX);
+
+    pub const fn new(at: u32) -> Self {
+        Self { at, origin: Origin::TEXT }
+    }
+
+    pub fn is_from_macro(self) -> bool {
+        self.origin != Origin::TEXT
+    }
+}
+
+impl PartialEq for Pos {
+    fn eq(&self, other: &Self) -> bool {
+        self.at == other.at
+    }
+}
+
+impl Eq for Pos {}
+
+impl PartialOrd for Pos {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl Ord for Pos {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.at.cmp(&other.at)
+    }
+}
+
+impl Hash for Pos {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.at.hash(state);
+    }
 }
 
 pub struct File {
@@ -126,7 +168,7 @@ impl Sources {
 
     /// Gives the position of the file's first byte.
     pub fn include(&mut self, file: Arc<File>) -> Pos {
-        let start = Pos(self.end);
+        let start = Pos::new(self.end);
         self.end += file.clean().len() as u32 + 1;
         self.inclusions.push(Inclusion { start, file, marks: Vec::new() });
         start
@@ -146,11 +188,11 @@ impl Sources {
     }
 
     pub fn locate(&self, pos: Pos) -> Option<Location<'_>> {
-        if pos.0 >= self.end {
+        if pos.at >= self.end {
             return None;
         }
         let Inclusion { start, file, marks } = &self.inclusions[self.inclusion(pos)];
-        let clean = pos.0 - start.0;
+        let clean = pos.at - start.at;
         let cuts = file.cuts.partition_point(|cut| cut.0 <= clean);
         let offset = file.cuts[..cuts].last().map_or(clean, |cut| clean - cut.0 + cut.1);
         let starts = file.line_starts();
@@ -163,7 +205,7 @@ impl Sources {
             name: mark.map_or(&file.name, |mark| &mark.name),
             line: (true_line as i64 + mark.map_or(0, |mark| mark.shift)) as u32,
             renumbered: mark.is_some(),
-            run_end: Pos(pos.0 + to_cut.min(line_end - offset)),
+            run_end: Pos::new(pos.at + to_cut.min(line_end - offset)),
             true_line: true_line as u32,
             before: &file.original[starts[true_line - 1] as usize..offset as usize],
             after: &file.original[offset as usize..line_end as usize],

@@ -1,18 +1,24 @@
 //! The warnings under Clang's names, and what `-W` options and diagnostic pragmas make of each.
 //!
+//! A program that built under `-Werror` must keep building when Heddle learns a warning. So those
+//! after the `;` in the table are errors only for one who names them, a group of theirs, or `-Wall`.
+//!
 //! Most of Clang's names stand for warnings that Heddle does not give, so any name is accepted.
 
 use crate::{Options, Severity};
 
 macro_rules! warnings {
-    ($($variant:ident $name:literal [$($group:literal)*])*) => {
+    ($($($variant:ident $name:literal [$($group:literal)*])*);*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub enum Warning {
-            $($variant,)*
+            $($($variant,)*)*
         }
 
         /// For each warning, its name and the groups that hold it.
-        const NAMES: &[(&str, &[&str])] = &[$(($name, &[$($group),*]),)*];
+        const NAMES: &[(&str, &[&str])] = &[$($(($name, &[$($group),*]),)*)*];
+
+        /// How many stand on each side of the `;`.
+        const COUNTS: [usize; 2] = [$([$($name),*].len()),*];
     };
 }
 
@@ -32,7 +38,26 @@ warnings! {
     PointerIntegerCompare "pointer-integer-compare" []
     PointerSign "pointer-sign" []
     PointerTypeMismatch "pointer-type-mismatch" []
-    UnknownAttributes "unknown-attributes" ["attributes"]
+    UnknownAttributes "unknown-attributes" ["attributes"];
+
+    ArrayBounds "array-bounds" ["all"]
+    ConstantConversion "constant-conversion" ["all"]
+    ConstantLogicalOperand "constant-logical-operand" ["all"]
+    DanglingElse "dangling-else" ["parentheses" "all"]
+    DivisionByZero "division-by-zero" ["div-by-zero" "all"]
+    EmptyBody "empty-body" ["all"]
+    Format "format" ["all"]
+    FormatExtraArgs "format-extra-args" ["format" "all"]
+    FormatInsufficientArgs "format-insufficient-args" ["format" "all"]
+    LiteralConversion "literal-conversion" ["all"]
+    LogicalNotParentheses "logical-not-parentheses" ["parentheses" "all"]
+    OutOfRangeCompare "tautological-constant-out-of-range-compare" ["tautological-compare" "all"]
+    Parentheses "parentheses" ["all"]
+    ReturnStackAddress "return-stack-address" ["return-local-addr" "all"]
+    ReturnType "return-type" ["all"]
+    ShiftOpParentheses "shift-op-parentheses" ["parentheses" "all"]
+    UnusedComparison "unused-comparison" ["unused-value" "unused" "all"]
+    UnusedValue "unused-value" ["unused" "all"]
 }
 
 impl Warning {
@@ -72,8 +97,13 @@ pub struct Levels {
 impl Levels {
     pub fn new(options: &Options) -> Self {
         // An option for one warning wins over `-Werror`, whichever of the two comes first.
-        let level = Level { enabled: true, is_error: options.warnings_are_errors };
-        let mut levels = Self { each: [level; NAMES.len()], silent: options.no_warnings };
+        let each = std::array::from_fn(|index| {
+            let (own, groups) = NAMES[index];
+            let mut asked = options.warnings.iter().map(String::as_str);
+            let may_fail = index < COUNTS[0] || asked.any(|it| it == own || groups.contains(&it));
+            Level { enabled: true, is_error: options.warnings_are_errors && may_fail }
+        });
+        let mut levels = Self { each, silent: options.no_warnings };
         for option in &options.warnings {
             levels.apply_option(option);
         }

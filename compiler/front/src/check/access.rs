@@ -6,6 +6,7 @@ use super::Checker;
 use crate::ast::{Category, Data, ExprId, ExprKind, Swizzle, Var, VarId};
 use crate::context::Result;
 use crate::source::Pos;
+use crate::suggest::did_you_mean;
 use crate::token::{Kind, Symbol};
 use crate::types::{Num, Qualified, Type, VECTOR_WIDTHS};
 
@@ -150,7 +151,14 @@ impl Checker<'_> {
                 return Ok(base);
             }
         }
-        let hint = if matches!(ty, Type::Pointer(_)) { "; use '->'" } else { "" };
+        let hint = match ty {
+            Type::Pointer(_) => "; use '->'".into(),
+            Type::Record(id) => {
+                let members = self.unit.types.records[id].members.keys();
+                did_you_mean(self.name(name), members.map(|&member| self.name(member)))
+            }
+            _ => String::new(),
+        };
         Err(self
             .error(pos, format!("'{}' has no member '{}'{hint}", self.show(ty), self.name(name))))
     }
@@ -230,6 +238,7 @@ impl Checker<'_> {
         yields_old: bool,
         pos: Pos,
     ) -> Result<ExprId> {
+        self.check_divisor(operator, place, operand, pos);
         self.modify(place, yields_old, pos, |this, old| this.binary(operator, old, operand, pos))
     }
 

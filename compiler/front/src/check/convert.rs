@@ -108,7 +108,8 @@ impl Checker<'_> {
         match (from, to) {
             _ if from == to => {}
             (Type::Num(_), Type::Vector(..)) => return Ok(self.spread(value, to)),
-            (Type::Num(_), Type::Num(_)) | (Type::Pointer(_), Type::BOOL) => {}
+            (Type::Num(_), Type::Num(to)) => self.check_conversion(value, to),
+            (Type::Pointer(_), Type::BOOL) => {}
             (_, Type::Pointer(_) | Type::Event) if self.is_null(value) => {}
             (_, Type::Sampler) if from.is_integer() => {}
             (Type::Pointer(a), Type::Pointer(b)) => {

@@ -83,6 +83,7 @@ impl Checker<'_> {
             };
             values.push(self.coerce(arg, cell));
         }
+        self.check_format(format, rest);
         Ok(Some(self.node(ExprKind::Printf(values.into()), Type::INT, pos)))
     }
 

@@ -4,9 +4,11 @@ mod access;
 mod annotation;
 mod call;
 mod convert;
+mod format;
 mod gnu;
 mod intrinsic;
 mod library;
+mod mistakes;
 mod operator;
 mod overload;
 mod predefined;
@@ -44,6 +46,8 @@ pub struct Checker<'a> {
     pub contracts: bool,
     /// The program asks where a generic pointer points.
     pub asks_space: bool,
+    /// The code being read may run, as far as jumps and constant conditions tell.
+    pub is_reached: bool,
     /// The bytes of all initial values so far.
     data_bytes: u64,
     library: library::Library,
@@ -63,6 +67,7 @@ impl<'a> Checker<'a> {
             in_library: false,
             contracts: true,
             asks_space: false,
+            is_reached: true,
             data_bytes: 0,
             library: library::Library::default(),
             predefined: FxHashMap::default(),
@@ -75,7 +80,7 @@ impl<'a> Checker<'a> {
     }
 
     pub fn is_in_library(&self, pos: Pos) -> bool {
-        u64::from(pos.0) >= self.library_start
+        u64::from(pos.at) >= self.library_start
     }
 
     /// A pointer, into the default address space if `to` names none.
@@ -155,7 +160,7 @@ impl<'a> Checker<'a> {
         pos: Pos,
     ) -> ExprId {
         let (cost, foldable) = self.traits(&kind);
-        self.unit.exprs.push(Expr { kind, ty, pos, category, cost, foldable })
+        self.unit.exprs.push(Expr { kind, ty, pos, category, cost, foldable, operator: None })
     }
 
     pub fn constant(&mut self, ty: Type, bits: u64, pos: Pos) -> ExprId {

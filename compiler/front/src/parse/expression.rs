@@ -3,6 +3,7 @@
 use heddle_ir::Space;
 
 use super::Parser;
+use super::reach::logical_truth;
 use crate::ast::{Category, ExprId, Var};
 use crate::context::Result;
 use crate::source::Pos;
@@ -30,6 +31,7 @@ impl Parser<'_, '_> {
     pub(super) fn expression(&mut self) -> Result<ExprId> {
         let mut left = self.assignment()?;
         while self.is(Kind::Comma) {
+            self.check.check_unused(left, true);
             let (pos, right) = (self.take().pos, self.assignment()?);
             left = self.check.comma(left, right, pos)?;
         }
@@ -50,10 +52,11 @@ impl Parser<'_, '_> {
         }
         self.at += 1;
         let right = self.nested(Self::assignment)?;
-        match applied(kind) {
-            Some(operator) => self.check.update(operator, left, right, false, pos),
-            None => self.check.assign(left, right, pos),
-        }
+        let assigned = match applied(kind) {
+            Some(operator) => self.check.update(operator, left, right, false, pos)?,
+            None => self.check.assign(left, right, pos)?,
+        };
+        Ok(self.check.written_with(Some(kind), assigned))
     }
 
     fn conditional(&mut self) -> Result<ExprId> {
@@ -63,9 +66,12 @@ impl Parser<'_, '_> {
         }
         let pos = self.take().pos;
         self.nested(|this| {
-            let yes = (!this.is(Kind::Colon)).then(|| this.expression()).transpose()?;
+            let truth = this.truth(condition);
+            let yes = (!this.is(Kind::Colon))
+                .then(|| this.run_if(truth != Some(false), Self::expression))
+                .transpose()?;
             this.expect(Kind::Colon)?;
-            let no = this.conditional()?;
+            let no = this.run_if(truth != Some(true), Self::conditional)?;
             match yes {
                 Some(yes) => this.check.conditional(condition, yes, no, pos),
                 None => this.check.or_else(condition, no, pos),
@@ -75,10 +81,23 @@ impl Parser<'_, '_> {
 
     fn binary(&mut self, least: u8) -> Result<ExprId> {
         let mut left = self.unary()?;
+        // That of a chain of `&&` and `||`, carried along since asking anew would take quadratic time.
+        let mut chain_truth = None;
         while let Some(precedence) = self.peek().kind.precedence().filter(|&p| p >= least) {
-            let operator = self.take();
-            let right = self.binary(precedence + 1)?;
-            left = self.check.binary(operator.kind, left, right, operator.pos)?;
+            let Token { kind, pos, .. } = self.take();
+            let read_right = |this: &mut Self| this.binary(precedence + 1);
+            let right;
+            if let Kind::AmpAmp | Kind::PipePipe = kind {
+                let any = kind == Kind::PipePipe;
+                let truth = chain_truth.unwrap_or_else(|| self.truth(left));
+                right = self.run_if(truth != Some(any), read_right)?;
+                chain_truth = Some(logical_truth(any, truth, self.truth(right)));
+            } else {
+                right = read_right(self)?;
+            }
+            let result = self.check.binary(kind, left, right, pos)?;
+            self.check.check_binary(kind, left, right, pos);
+            left = self.check.written_with(Some(kind), result);
         }
         Ok(left)
     }
@@ -102,20 +121,26 @@ impl Parser<'_, '_> {
             | MinusMinus
             | Keyword(self::Keyword::Extension) => {
                 self.at += 1;
-                let operand = self.nested(Self::unary)?;
+                let outer = std::mem::replace(&mut self.is_addressed, kind == Amp);
+                let operand = self.nested(Self::unary);
+                self.is_addressed = outer;
+                let operand = operand?;
                 match kind {
                     Star => self.check.deref(operand, pos),
                     Amp => self.check.address(operand, pos),
                     PlusPlus | MinusMinus => self.check.step(kind, operand, false, pos),
                     Keyword(_) => Ok(operand),
-                    _ => self.check.unary(kind, operand, pos),
+                    _ => {
+                        let result = self.check.unary(kind, operand, pos)?;
+                        Ok(self.check.written_with((kind == Bang).then_some(Bang), result))
+                    }
                 }
             }
             Keyword(
                 query @ (self::Keyword::Sizeof | self::Keyword::Alignof | self::Keyword::VecStep),
             ) => {
                 self.at += 1;
-                self.nested(|this| this.type_query(query, pos))
+                self.unevaluated(|this| this.nested(|this| this.type_query(query, pos)))
             }
             _ if self.at_type_in_parens() => {
                 let ty = self.parenthesized(Self::type_name)?;
@@ -216,7 +241,9 @@ impl Parser<'_, '_> {
                     self.at += 1;
                     let index = self.nested(Self::expression)?;
                     self.expect(Kind::CloseBracket)?;
-                    self.check.index(expr, index, pos)?
+                    let element = self.check.index(expr, index, pos)?;
+                    self.check.check_bounds(element, self.is_addressed);
+                    element
                 }
                 Kind::Dot | Kind::Arrow => {
                     self.at += 1;

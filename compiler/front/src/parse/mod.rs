@@ -12,10 +12,13 @@ mod expression;
 mod function;
 mod initializer;
 mod primary;
+mod reach;
 mod record;
 mod scope;
 mod specifier;
 mod statement;
+mod switch;
+mod undeclared;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
@@ -50,6 +53,8 @@ pub struct Parser<'p, 'a> {
     param_lists: Vec<declarator::Params>,
     /// The function being defined.
     body: Option<statement::Body>,
+    /// A `&` stands before the operand being read.
+    is_addressed: bool,
     /// Undeclared names that have been reported in this function.
     unknown: FxHashSet<Symbol>,
 }
@@ -70,6 +75,7 @@ impl<'p, 'a> Parser<'p, 'a> {
             globals: FxHashMap::default(),
             param_lists: Vec::new(),
             body: None,
+            is_addressed: false,
             unknown: FxHashSet::default(),
         }
     }

@@ -1,9 +1,10 @@
 //! Primary expressions: literals, names, calls, and the built-ins that take types.
 
 use super::Parser;
+use super::undeclared::Role;
 use crate::ast::{ExprId, ExprKind};
 use crate::check::{Entity, is_gnu_builtin};
-use crate::context::{Reported, Result};
+use crate::context::Result;
 use crate::literal;
 use crate::source::Pos;
 use crate::token::{Keyword, Kind, Token};
@@ -45,12 +46,13 @@ impl Parser<'_, '_> {
                     self.at += 3;
                     return self.call(self.tokens[self.at - 2]);
                 }
-                return self.parenthesized(Self::expression);
+                let inner = self.parenthesized(Self::expression)?;
+                return Ok(self.check.written_with(None, inner));
             }
             Kind::String => return self.strings().map(|bytes| self.check.string(bytes, token.pos)),
             Kind::Keyword(Keyword::Generic) => {
                 self.at += 1;
-                return self.parenthesized(Self::generic_selection);
+                return self.unevaluated(|this| this.parenthesized(Self::generic_selection));
             }
             Kind::Keyword(Keyword::True) => Ok((Num::Bool, 1)),
             Kind::Keyword(Keyword::False) => Ok((Num::Bool, 0)),
@@ -85,17 +87,6 @@ impl Parser<'_, '_> {
         Ok(bytes)
     }
 
-    /// Reports an undeclared name, unless this function has had that error.
-    pub(super) fn undeclared(&mut self, message: &str, name: Token) -> Reported {
-        match self.check.context.no_errors() {
-            Err(reported) if self.unknown.contains(&name.text) => reported,
-            _ => {
-                self.unknown.insert(name.text);
-                self.check.name_error(name.pos, message, name.text)
-            }
-        }
-    }
-
     fn named(&mut self) -> Result<ExprId> {
         let token @ Token { text: name, pos, .. } = self.peek();
         let entity = self.lookup(name);
@@ -124,12 +115,8 @@ impl Parser<'_, '_> {
                     return self.check.same_group(pos);
                 }
                 if !self.check.is_builtin(name) {
-                    let message = if self.is(Kind::OpenParen) {
-                        "function {} is not declared"
-                    } else {
-                        "{} is not declared"
-                    };
-                    return Err(self.undeclared(message, token));
+                    let role = if self.is(Kind::OpenParen) { Role::Function } else { Role::Value };
+                    return Err(self.undeclared(role, token));
                 }
             }
         }
@@ -155,7 +142,10 @@ impl Parser<'_, '_> {
             ));
         }
         let first = self.check.unit.exprs.len();
+        let never_returns =
+            matches!(self.check.name(name.text), "__builtin_unreachable" | "__builtin_trap");
         let args = self.arguments()?;
+        self.check.is_reached &= !never_returns;
         let declared = self.functions.get(&name.text).map_or(&[][..], |functions| functions);
         if declared.is_empty() && self.check.is_annotation(name.text) {
             return self.check.annotation(name.text, &args, first, name.pos);
@@ -195,7 +185,7 @@ impl Parser<'_, '_> {
         let comma = |this: &mut Self| this.expect(Kind::Comma);
         match form {
             "addressof" => self.assignment().and_then(|place| self.check.address(place, pos)),
-            "offsetof" => self.offset_of(pos),
+            "offsetof" => self.unevaluated(|this| this.offset_of(pos)),
             "types_compatible_p" => {
                 let (a, (), b) = (self.type_name()?, comma(self)?, self.type_name()?);
                 Ok(self.check.constant(
@@ -210,7 +200,9 @@ impl Parser<'_, '_> {
             }
             "choose_expr" => {
                 let (condition, ()) = (self.integer("the choice")?, comma(self)?);
-                let (yes, (), no) = (self.assignment()?, comma(self)?, self.assignment()?);
+                let yes = self.run_if(condition != 0, Self::assignment)?;
+                comma(self)?;
+                let no = self.run_if(condition == 0, Self::assignment)?;
                 Ok(if condition != 0 { yes } else { no })
             }
             _ => {

@@ -44,6 +44,11 @@ impl<T: Copy> Scope<T> {
         self.bindings.get(&name).map(|binding| binding.meaning)
     }
 
+    /// All that is in scope, in no order.
+    pub fn iter(&self) -> impl Iterator<Item = (Symbol, T)> {
+        self.bindings.iter().map(|(&name, binding)| (name, binding.meaning))
+    }
+
     /// What the innermost scope declares.
     pub fn innermost(&self, name: Symbol) -> Option<Binding<T>> {
         self.bindings.get(&name).copied().filter(|binding| binding.depth == self.depth)

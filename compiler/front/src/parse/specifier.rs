@@ -4,6 +4,7 @@ use heddle_ir::AccessQualifier;
 
 use super::Parser;
 use super::attribute::Attributes;
+use super::undeclared::Role;
 use crate::ast::Category;
 use crate::check::Entity;
 use crate::context::{Reported, Result};
@@ -219,7 +220,7 @@ impl Parser<'_, '_> {
                     }
                     _ if matches!(self.ahead(1).kind, Kind::Name | Kind::Star) => {
                         // Going on with `int` spares the errors for all that it declares.
-                        _ = self.undeclared("unknown type {}", token);
+                        _ = self.undeclared(Role::Type, token);
                         words.set_base(Type::INT);
                     }
                     _ => return Ok(false),
@@ -249,7 +250,9 @@ impl Parser<'_, '_> {
             Keyword::Enum => {
                 words.set_base(self.nested(|this| this.enumeration(&mut all.spelling))?)
             }
-            Keyword::Typeof => words.set_base(self.parenthesized(Self::type_of)?),
+            Keyword::Typeof => {
+                words.set_base(self.unevaluated(|this| this.parenthesized(Self::type_of))?)
+            }
             _ => {
                 self.at -= 1;
                 return Ok(false);

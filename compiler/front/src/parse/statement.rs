@@ -1,15 +1,17 @@
 //! Statements. Each is parsed into a list, so that labels and declarations need no nesting.
 
 use cranelift_entity::EntityRef;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Parser;
 use super::attribute::Attributes;
-use crate::ast::{Case, ExprId, ExprKind, FunctionId, Label, Loop, Stmt, StmtId, Switch};
+use super::switch::OpenSwitch;
+use crate::ast::{ExprId, ExprKind, Function, FunctionId, Label, Loop, Stmt, StmtId};
 use crate::context::Result;
 use crate::source::Pos;
 use crate::token::{Keyword, Kind, Symbol, Token};
-use crate::types::{Num, Type};
+use crate::types::Type;
+use crate::warning::Warning;
 
 /// What the statements of the function being defined share.
 pub(super) struct Body {
@@ -23,9 +25,13 @@ pub(super) struct Body {
     /// The token ranges of statement expressions, and the innermost one that is open.
     regions: Vec<std::ops::Range<usize>>,
     region: Option<usize>,
-    break_to: Option<Label>,
+    pub break_to: Option<Label>,
     continue_to: Option<Label>,
-    switch: Option<OpenSwitch>,
+    pub switch: Option<OpenSwitch>,
+    /// The labels that [reached](super::reach) code has jumped to.
+    reached: FxHashSet<Label>,
+    /// The `else` that was read last, with the index of its `if`.
+    last_else: Option<(usize, Pos)>,
 }
 
 struct NamedLabel {
@@ -34,14 +40,8 @@ struct NamedLabel {
     definition: Option<(Pos, Option<usize>)>,
 }
 
-struct OpenSwitch {
-    num: Num,
-    cases: Vec<Case>,
-    default: Option<Label>,
-}
-
 impl Body {
-    fn label(&mut self) -> Label {
+    pub(super) fn label(&mut self) -> Label {
         self.labels += 1;
         Label::new(self.labels - 1)
     }
@@ -53,7 +53,7 @@ impl Body {
 }
 
 impl Parser<'_, '_> {
-    fn body(&mut self) -> &mut Body {
+    pub(super) fn body(&mut self) -> &mut Body {
         self.body.as_mut().expect("statements stand in functions")
     }
 
@@ -70,10 +70,19 @@ impl Parser<'_, '_> {
             break_to: None,
             continue_to: None,
             switch: None,
+            reached: FxHashSet::default(),
+            last_else: None,
         });
         let block = self.block();
+        let falls_off = std::mem::replace(&mut self.check.is_reached, true);
         let body = self.body.take().expect("it was just set");
         let block = block?;
+        let Function { name, result, .. } = self.check.unit.functions[function];
+        // After an error, a `return` may have been skipped.
+        if falls_off && result != Type::Void && self.check.context.no_errors().is_ok() {
+            let message = format!("'{}' may end without returning a value", self.check.name(name));
+            self.check.warn(Warning::ReturnType, self.tokens[self.at - 1].pos, message);
+        }
         for &(name, at) in &body.gotos {
             let problem = match body.named[&name.text].definition {
                 None => "there is no label {}",
@@ -139,7 +148,7 @@ impl Parser<'_, '_> {
     }
 
     /// The body of a loop or a branch.
-    fn statement(&mut self) -> Result<StmtId> {
+    pub(super) fn statement(&mut self) -> Result<StmtId> {
         let (mut block, start) = (Vec::new(), self.at);
         if self.nested(|this| this.scoped(|this| this.statement_into(&mut block))).is_err() {
             self.skip_statement(start)?;
@@ -174,6 +183,11 @@ impl Parser<'_, '_> {
                 keyword @ (Keyword::Goto | Keyword::Break | Keyword::Continue | Keyword::Return),
             ) => {
                 let stmt = self.jump(keyword, token.pos)?;
+                if std::mem::take(&mut self.check.is_reached)
+                    && let Stmt::Goto(label) = stmt
+                {
+                    self.body().reached.insert(label);
+                }
                 self.end_statement().map(|()| stmt)?
             }
             _ => {
@@ -204,6 +218,11 @@ impl Parser<'_, '_> {
             return self.declaration_into(attributes, block);
         }
         let value = self.value()?;
+        // The last statement of `({ ... })` gives its value.
+        let is_last = [1, 2].map(|it| self.ahead(it).kind) == [Kind::CloseBrace, Kind::CloseParen];
+        if !is_last && !token.pos.is_from_macro() && self.is(Kind::Semicolon) {
+            self.check.check_unused(value, false);
+        }
         block.push(self.check.stmt(Stmt::Expr(value)));
         self.end_statement()
     }
@@ -230,6 +249,7 @@ impl Parser<'_, '_> {
                         earlier,
                     );
                 }
+                self.reach(label);
                 Stmt::NamedLabel(label)
             }
             _ => return Ok(None),
@@ -238,35 +258,16 @@ impl Parser<'_, '_> {
         Ok(Some(stmt))
     }
 
-    fn case_label(&mut self) -> Result<Label> {
-        let Token { kind, pos, .. } = self.take();
-        let mut range = None;
-        if kind == Kind::Keyword(Keyword::Case) {
-            let first = self.integer("a case")?;
-            range = Some([
-                first,
-                if self.eat(Kind::Ellipsis) { self.integer("a case")? } else { first },
-            ]);
-        }
-        self.expect(Kind::Colon)?;
-        let label = self.body().label();
-        let Some(switch) = &mut self.body().switch else {
-            return Err(self.check.error(pos, "this label is not within a switch"));
-        };
-        match range
-            .map(|range| range.map(|value| switch.num.value(value as u64 & switch.num.ir().ones())))
-        {
-            Some([first, last]) => {
-                switch.cases.extend((first <= last).then_some(Case { first, last, label, pos }))
-            }
-            None if switch.default.replace(label).is_none() => {}
-            None => return Err(self.check.error(pos, "the switch already has a default")),
-        }
-        Ok(label)
+    /// Comes to a label.
+    pub(super) fn reach(&mut self, label: Label) {
+        self.check.is_reached |= self.body().reached.contains(&label);
     }
 
     /// An expression in parentheses, or after an error a stand-in, so that the body is read too.
-    fn head(&mut self, check: impl FnOnce(&mut Self, ExprId) -> Result<ExprId>) -> Result<ExprId> {
+    pub(super) fn head(
+        &mut self,
+        check: impl FnOnce(&mut Self, ExprId) -> Result<ExprId>,
+    ) -> Result<ExprId> {
         self.expect(Kind::OpenParen)?;
         let start = self.at;
         let value = self.value().and_then(|value| check(self, value)).or_else(|reported| {
@@ -281,56 +282,62 @@ impl Parser<'_, '_> {
     }
 
     fn condition(&mut self) -> Result<ExprId> {
-        self.head(|this, value| this.check.condition(value))
+        self.head(|this, value| {
+            this.check.check_condition(value);
+            this.check.condition(value)
+        })
+    }
+
+    /// Warns if a `;` directly follows the `)` that was just read, and then what `is_misleading`.
+    fn check_empty_body(&mut self, statement: &str, is_misleading: impl Fn(Kind) -> bool) {
+        let (close, next) = (self.tokens[self.at - 1].pos, self.peek());
+        // With more between them, that may be a macro that expands to nothing, or a new line.
+        let is_adjacent = next.pos.at == close.at.wrapping_add(1)
+            && !close.is_from_macro()
+            && !next.pos.is_from_macro();
+        if next.kind == Kind::Semicolon && is_adjacent && is_misleading(self.ahead(1).kind) {
+            self.check.warn(
+                Warning::EmptyBody,
+                next.pos,
+                format!("this ';' is the whole body of the {statement}"),
+            );
+        }
     }
 
     fn if_statement(&mut self) -> Result<Stmt> {
-        let mut branches = Vec::new();
-        loop {
-            branches.push((self.condition()?, self.statement()?));
+        let (mut branches, start) = (Vec::new(), self.at - 1);
+        let mut some_branch_ends = false;
+        let otherwise = loop {
+            let condition = self.condition()?;
+            self.check_empty_body("'if'", |next| next != Kind::Keyword(Keyword::Else));
+            let (truth, is_tested, body_start) =
+                (self.truth(condition), self.check.is_reached, self.at);
+            self.check.is_reached &= truth != Some(false);
+            branches.push((condition, self.statement()?));
+            some_branch_ends |= self.check.is_reached;
+            self.check.is_reached = is_tested && truth != Some(true);
+
+            let pos = self.pos();
             if !self.eat_keyword(Keyword::Else) {
-                return Ok(Stmt::If(branches.into(), None));
+                self.check_dangling_else(body_start);
+                break None;
             }
             if !self.eat_keyword(Keyword::If) {
-                return Ok(Stmt::If(branches.into(), Some(self.statement()?)));
+                let last = self.statement()?;
+                self.body().last_else = Some((start, pos));
+                break Some(last);
             }
-        }
+        };
+        self.check.is_reached |= some_branch_ends;
+        Ok(Stmt::If(branches.into(), otherwise))
     }
 
-    fn switch_statement(&mut self) -> Result<Stmt> {
-        let value = self.head(|this, value| match this.check.ty(value) {
-            Type::Num(num) if num.is_integer() => {
-                Ok(this.check.coerce(value, Type::Num(num.promoted())))
-            }
-            ty => Err(this.check.type_error(
-                this.check.pos(value),
-                "a switch takes an integer, not {}",
-                ty,
-            )),
-        })?;
-        let num = self.check.ty(value).element().expect("it is an integer");
-        let state = self.body();
-        let done = state.label();
-        let outer = (
-            state.break_to.replace(done),
-            state.switch.replace(OpenSwitch { num, cases: Vec::new(), default: None }),
-        );
-        let body = self.statement();
-        self.body().break_to = outer.0;
-        let OpenSwitch { mut cases, default, .. } =
-            std::mem::replace(&mut self.body().switch, outer.1).expect("it was just set");
-        cases.sort_by_key(|case| case.first);
-        for pair in cases.windows(2).filter(|pair| pair[1].first <= pair[0].last) {
-            self.check
-                .error(pair[1].pos, format!("the switch already has a case for {}", pair[1].first));
+    /// For an `if` without an `else`, whose body starts at that token.
+    fn check_dangling_else(&mut self, body_start: usize) {
+        if let Some((_, pos)) = self.body().last_else.filter(|&(start, _)| start == body_start) {
+            let message = "this 'else' belongs to the inner 'if'; add braces";
+            self.check.warn(Warning::DanglingElse, pos, message);
         }
-        Ok(Stmt::Switch(Box::new(Switch {
-            value,
-            cases,
-            default: default.unwrap_or(done),
-            body: body?,
-            done,
-        })))
     }
 
     fn loop_statement(
@@ -348,12 +355,21 @@ impl Parser<'_, '_> {
                 self.simple_statement(Attributes::default(), block)?;
             }
             if !self.is(Kind::Semicolon) {
-                condition = Some(self.expression().and_then(|expr| self.check.condition(expr))?);
+                let expr = self.expression()?;
+                self.check.check_condition(expr);
+                condition = Some(self.check.condition(expr)?);
             }
             self.expect(Kind::Semicolon)?;
             step = (!self.is(Kind::CloseParen)).then(|| self.value()).transpose()?;
+            step.inspect(|&step| self.check.check_unused(step, false));
             self.expect(Kind::CloseParen)?;
         }
+        if keyword != Keyword::Do {
+            self.check_empty_body("loop", |next| next == Kind::OpenBrace);
+        }
+        let mut truth = condition.map_or(Some(true), |condition| self.truth(condition));
+        let mut is_tested = self.check.is_reached;
+        self.check.is_reached &= truth != Some(false);
         let state = self.body();
         let (next, done, entries) = (state.label(), state.label(), state.entries);
         let outer = (state.break_to.replace(done), state.continue_to.replace(next));
@@ -366,9 +382,13 @@ impl Parser<'_, '_> {
             if !self.eat_keyword(Keyword::While) {
                 return Err(self.expected("'while'"));
             }
-            condition = Some(self.condition()?);
+            self.reach(next);
+            let test = self.condition()?;
+            (condition, truth, is_tested) = (Some(test), self.truth(test), self.check.is_reached);
             self.end_statement()?;
         }
+        self.check.is_reached = is_tested && truth != Some(true);
+        self.reach(done);
         let stmt = Loop { condition, step, body, tests_last, holds_labels, next, done, unroll };
         block.push(self.check.stmt(Stmt::Loop(Box::new(stmt))));
         Ok(())
@@ -400,7 +420,12 @@ impl Parser<'_, '_> {
             Some(value) if result == Type::Void && self.check.ty(value) != result => {
                 Err(self.check.error(pos, "a 'void' function cannot return a value"))
             }
-            Some(value) => Ok(Stmt::Return(Some(self.check.convert(value, result)?))),
+            Some(value) => {
+                if matches!(result, Type::Pointer(_)) {
+                    self.check.check_returned(value);
+                }
+                Ok(Stmt::Return(Some(self.check.convert(value, result)?)))
+            }
         }
     }
 }

@@ -9,6 +9,7 @@ use super::Preprocessor;
 use super::predefined::{self, Special};
 use crate::Options;
 use crate::context::Result;
+use crate::expansions::BodyPlaces;
 use crate::lexer::Lexer;
 use crate::source::Pos;
 use crate::token::{Kind, Names, Symbol, Token};
@@ -38,6 +39,7 @@ pub(super) struct Macro {
     pub parameters: Option<usize>,
     pub variadic: bool,
     pub body: Vec<Piece>,
+    pub places: BodyPlaces,
     /// What followed the name.
     source: Vec<Token>,
     pos: Pos,
@@ -134,8 +136,14 @@ impl Preprocessor<'_> {
     }
 
     fn read_macro(&mut self, pos: Pos, source: Vec<Token>) -> Result<Rc<Macro>> {
-        let mut new =
-            Macro { parameters: None, variadic: false, body: Vec::new(), source: Vec::new(), pos };
+        let mut new = Macro {
+            parameters: None,
+            variadic: false,
+            body: Vec::new(),
+            places: BodyPlaces::default(),
+            source: Vec::new(),
+            pos,
+        };
         let mut parameters = FxHashMap::default();
         let mut rest = &source[..];
         if let [Token { kind: Kind::OpenParen, spaced: false, pos, .. }, after @ ..] = rest {
@@ -152,7 +160,11 @@ impl Preprocessor<'_> {
             return Err(self.context.error(paste.pos, "'##' cannot start or end a macro"));
         }
         self.read_body(rest, &parameters, &mut new)?;
-        Ok(Rc::new(Macro { source, ..new }))
+        let places = self.context.expansions.define(new.body.iter().map(|piece| match piece {
+            Piece::Token(token) => token.pos,
+            _ => pos,
+        }));
+        Ok(Rc::new(Macro { source, places, ..new }))
     }
 
     /// Numbers the parameters, and tells whether the last takes any number of arguments.

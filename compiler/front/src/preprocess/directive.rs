@@ -148,7 +148,7 @@ impl Preprocessor<'_> {
             return Err(self.context.error(directive.pos, message));
         };
         let name = name.flatten().map(|name| String::from_utf8_lossy(&name).into());
-        let from = Pos(self.file().start.0 + self.file().at as u32);
+        let from = Pos::new(self.file().start.at + self.file().at as u32);
         self.context.sources.renumber(from, number, name);
         Ok(())
     }

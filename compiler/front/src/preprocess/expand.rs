@@ -76,7 +76,7 @@ impl Preprocessor<'_> {
             }
             arguments = self.arguments(name, count, definition.variadic)?;
         }
-        let mut expansion = self.substitute(&definition, &mut arguments, name.pos)?;
+        let mut expansion = self.substitute(&definition, &mut arguments, name)?;
         self.charge(expansion.len() + 1, name.pos)?;
         if let Some(first) = expansion.first_mut() {
             first.spaced = name.spaced;
@@ -173,14 +173,17 @@ impl Preprocessor<'_> {
         &mut self,
         definition: &Macro,
         arguments: &mut Arguments,
-        pos: Pos,
+        name: Token,
     ) -> Result<Vec<Token>> {
+        let first = self.context.expansions.expand(name.text, name.pos, definition.places);
         let mut out: Vec<Token> =
             Vec::with_capacity(definition.body.len() + arguments.tokens.len());
         let (mut pasting, mut left_is_empty) = (false, true);
         let mut pieces = definition.body.iter();
         while let Some(&piece) = pieces.next() {
             let start = out.len();
+            let origin = first.plus(definition.body.len() - pieces.len() - 1);
+            let pos = Pos { origin, ..name.pos };
             match piece {
                 Piece::Paste => {
                     pasting = true;
@@ -233,7 +236,7 @@ impl Preprocessor<'_> {
     fn paste(&mut self, left: Token, right: Token, pos: Pos) -> Result<Token> {
         let names = &mut self.context.names;
         let text = [names.spelling(left), names.spelling(right)].concat();
-        let mut lexer = Lexer::new(text.as_bytes(), Pos(0), 0);
+        let mut lexer = Lexer::new(text.as_bytes(), Pos::new(0), 0);
         let token = lexer.next(names);
         if lexer.at < text.len() || matches!(token.kind, Kind::End | Kind::OpenComment) {
             self.context.error(pos, format!("pasting gives '{text}', which is not one token"));

@@ -17,12 +17,12 @@ pub fn to_text(context: &Context, tokens: &Tokens) -> String {
     // What the line being written is known as, and its offset.
     let (mut name, mut line, mut line_start) = (None, 0, 0);
     // Positions on that line, and the column of the first.
-    let (mut run, mut run_column) = (Pos(0)..Pos(0), 0);
+    let (mut run, mut run_column) = (Pos::new(0)..Pos::new(0), 0);
     let mut previous = Kind::End;
     for (index, &token) in tokens.tokens.iter().enumerate() {
         while let Some((_, pragma)) = pragmas.next_if(|pragma| pragma.0 == index) {
             _ = write!(text, "\n{pragma}\n");
-            (name, line_start, run) = (None, text.len(), Pos(0)..Pos(0));
+            (name, line_start, run) = (None, text.len(), Pos::new(0)..Pos::new(0));
         }
         if token.kind == Kind::End {
             break;
@@ -44,7 +44,7 @@ pub fn to_text(context: &Context, tokens: &Tokens) -> String {
             (name, line) = (Some(at.name), at.line);
             (run, run_column) = (token.pos..at.run_end, at.column() as usize - 1);
         }
-        let column = run_column + token.pos.0.wrapping_sub(run.start.0) as usize;
+        let column = run_column + token.pos.at.wrapping_sub(run.start.at) as usize;
         let gap = if column <= LAST_KEPT_COLUMN {
             column.saturating_sub(text.len() - line_start)
         } else {

@@ -85,3 +85,33 @@ fn the_note_on_long_long_is_never_an_error() {
         assert!(log.diagnostics.iter().all(|it| it.severity == Severity::Note));
     }
 }
+
+#[test]
+fn likely_mistakes_fail_a_build_only_for_one_who_asks() {
+    let source = "int f(int x) { if (x = 1) return 2; }";
+    for (options, expected) in [
+        ("", "WW"),
+        ("-Werror", "WW"),
+        ("-Werror -Wextra -Weverything", "WW"),
+        ("-Wall", "WW"),
+        ("-Werror=return-type", "WE"),
+        ("-Wreturn-type -Werror", "WE"),
+        ("-Werror -Wall -Wno-error=parentheses", "WE"),
+        ("-Werror -Wall", "E"),
+        ("-Wno-parentheses", "W"),
+    ] {
+        assert_eq!(outcome(source, options), expected, "{options}");
+    }
+}
+
+#[test]
+fn what_looks_like_a_mistake_and_is_none_builds_quietly() {
+    assert_eq!(build(include_str!("quiet.cl"), "").log.to_string(), "");
+}
+
+#[test]
+fn a_note_shows_the_token_in_its_macro() {
+    let log = crate::failure("#define ADD(x) (x + \\\n  y)\nint f(void) { return ADD(1); }", "");
+    let expected = "k.cl:2:3: note: expanded from macro 'ADD'\n  y)\n  ^\n";
+    assert!(log.to_string().ends_with(expected), "{log}");
+}
