@@ -53,7 +53,11 @@ def install(needs: dict[str, Any], home: Path) -> Path:
 
 
 def run(
-    command: list[str], python: Path, is_own: bool, settings: dict[str, str]
+    prefix: list[str],
+    python: Path,
+    script: Path,
+    is_own: bool,
+    settings: dict[str, str],
 ) -> dict[str, Case]:
     with tempfile.TemporaryDirectory() as cache:
         environment = os.environ | {
@@ -67,7 +71,9 @@ def run(
             "OPENBLAS_NUM_THREADS": str(len(os.sched_getaffinity(0)) if is_own else 1),
             "OWN": str(int(is_own)),
         }
-        limited = ["timeout", str(TIMEOUT_SECONDS), *command]
+        # LightGBM keeps its binaries under HOME. A peer's command may need the real one.
+        homeless = ["env", f"HOME={cache}", str(python), str(script)]
+        limited = ["timeout", str(TIMEOUT_SECONDS), *prefix, *homeless]
         done = subprocess.run(
             limited,
             env=environment,
@@ -184,11 +190,11 @@ def main() -> int:
             if has_no_own or driver in table[name].get("skip", []):
                 continue
             print(f"{name} on {driver}", file=sys.stderr)
-            command = [*prefix, str(python), str(HERE / f"{name}.py")]
+            script, is_own = HERE / f"{name}.py", driver == "own"
             settings = {"CASES": options.cases, **table[name].get("environment", {})}
-            if driver == "own":
+            if is_own:
                 settings |= table[name].get("own_environment", {})
-            results[name][driver] = run(command, python, driver == "own", settings)
+            results[name][driver] = run(prefix, python, script, is_own, settings)
 
     report(results, list(prefixes))
     if options.json:
