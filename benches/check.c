@@ -1,4 +1,4 @@
-// Times three kernels under a checker, from the first enqueue to the end, so with the compilation
+// Times four kernels under a checker, from the first enqueue to the end, so with the compilation
 // that a first launch brings.
 //
 //     cc -O2 benches/check.c -o target/check -lOpenCL
@@ -40,7 +40,12 @@ static const char *source =
     "        if (l < s) sums[l] += sums[l + s];\n"
     "    }\n"
     "    if (l == 0) c[get_group_id(0)] = sums[0];\n"
-    "}\n";
+    "}\n"
+    "#ifdef cl_khr_subgroups\n"
+    "kernel void sub_group_sum(global float *c, global const float *a, global const float *b) {\n"
+    "    c[get_global_id(0)] = sub_group_reduce_add(a[get_global_id(0)]) / get_sub_group_size();\n"
+    "}\n"
+    "#endif\n";
 
 static const struct {
     const char *name;
@@ -53,6 +58,7 @@ static const struct {
     {"add", 1, {N}, {256}, N, 2},
     {"product", 2, {128, 128}, {16, 16}, 128 * 128, 128},
     {"reduce", 1, {1 << 18}, {256}, 1 << 10, 256},
+    {"sub_group_sum", 1, {1 << 18}, {256}, 1 << 18, 1},
 };
 
 static void require(int holds, const char *step) {

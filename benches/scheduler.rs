@@ -87,7 +87,7 @@ fn count(workload: &Workload) -> Result<()> {
         let steps = Argument::Bytes(workload.steps.to_ne_bytes().into());
         let arguments = vec![Argument::Buffer(buffer.clone()), steps];
         queue.enqueue(Command::launch(&queue, &kernel, &grid, arguments)?, &[])?;
-        queue.finish().map_err(heddle_runtime::Error::Failed)?;
+        queue.finish().map_err(heddle_runtime::Error::from)?;
         for (total, (_, operations)) in totals.iter_mut().zip(COLUMNS) {
             let count: u64 =
                 operations.iter().map(|&(kind, times)| times * tally::take(kind)).sum();

@@ -129,8 +129,7 @@ impl LaunchFlags {
             || info.params.iter().any(|param| param.kind == ParamKind::Pointer(Space::Local));
         let usual = Some(LOCAL[dims - 1])
             .filter(|usual| shares && global.iter().zip(*usual).all(|(all, one)| all % one == 0));
-        let range = Grid::new(&global, local.or(usual)).resolve(kernel, 1);
-        Ok(range.map_err(|error| format!("{}: {error}", info.name))?)
+        Ok(Grid::new(&global, local.or(usual)).resolve(kernel, 1)?)
     }
 }
 

@@ -3,7 +3,7 @@
 use std::hash::Hash;
 use std::sync::{Arc, OnceLock};
 
-use heddle_ir::{Annotation, FuncId, Module, Op, SecondaryMap, Space};
+use heddle_ir::{FuncId, Module, Op, SecondaryMap, Space};
 use heddle_opt::facts::{Facts, Input};
 use heddle_opt::scalar::reciprocal;
 use rustc_hash::FxHashSet;
@@ -14,7 +14,7 @@ use crate::program::Unit;
 
 pub(crate) struct Executable {
     pub annotated: Arc<Module>,
-    /// The same without its scope annotations, which only check mode takes.
+    /// The same without its hints, which only check mode takes.
     module: Arc<Module>,
     /// One for each of the module's kernels.
     needs: Vec<Needs>,
@@ -29,6 +29,7 @@ struct Needs {
     local_bytes: u64,
     private_bytes: u64,
     prints: bool,
+    has_statements: bool,
     operations: usize,
 }
 
@@ -42,7 +43,7 @@ impl Executable {
         }
         let needs = annotated.kernels.iter().map(|kernel| Needs::of(&annotated, kernel));
         let needs = needs.collect::<Result<_, _>>()?;
-        let (module, digest) = (without_scopes(&annotated), OnceLock::new());
+        let (module, digest) = (without_hints(&annotated), OnceLock::new());
         Ok(Arc::new(Self { module, annotated, needs, units: Some(units), digest }))
     }
 
@@ -58,17 +59,17 @@ fn settle_rounding(module: &mut Arc<Module>) {
     }
 }
 
-/// Scope annotations come from the library, so a program that states nothing has them too. It must
-/// still run without checks.
-fn without_scopes(module: &Arc<Module>) -> Arc<Module> {
-    const SCOPE: Op = Op::Annotation(Annotation::Scope);
-    if !module.functions.values().any(|func| func.values.values().any(|inst| inst.op == SCOPE)) {
+/// Hints come from the compiler, so a program that states nothing has them too. It must still run
+/// without checks.
+fn without_hints(module: &Arc<Module>) -> Arc<Module> {
+    let is_hint = |op: Op| matches!(op, Op::Annotation(kind) if kind.is_hint());
+    if !module.functions.values().any(|func| func.values.values().any(|inst| is_hint(inst.op))) {
         return module.clone();
     }
     let mut plain = Module::clone(module);
     for func in plain.functions.values_mut() {
         for block in func.blocks.values_mut() {
-            block.insts.retain(|&value| func.values[value].op != SCOPE);
+            block.insts.retain(|&value| !is_hint(func.values[value].op));
         }
     }
     Arc::new(plain)
@@ -87,6 +88,7 @@ impl Needs {
             for inst in function.values.values() {
                 match inst.op {
                     Op::Printf => needs.prints = true,
+                    Op::Annotation(kind) => needs.has_statements |= !kind.is_hint(),
                     Op::Call(callee) => {
                         inlined_sizes[id] = inlined_sizes[id].saturating_add(inlined_sizes[callee]);
                     }
@@ -168,6 +170,11 @@ impl Kernel {
             units.iter().for_each(|unit| (&unit.recipe, unit.keeps_annotations).hash(&mut hasher));
             hasher.digest128()
         }))
+    }
+
+    /// Whether the build has kept assertions or the like in it, so that only check mode can run it.
+    pub fn has_statements(&self) -> bool {
+        self.executable.needs[self.index].has_statements
     }
 
     /// Whether it may call `printf`.

@@ -16,7 +16,7 @@ use crate::api::memory::Memory;
 use crate::api::program::Program;
 use crate::api::queue::Queue;
 use crate::api::sampler::Sampler;
-use crate::ffi::{ClError, Kind, Ref, locked};
+use crate::ffi::{ClError, Kind, Ref, Volume, locked};
 
 /// Check mode shows this many different errors in a process, so a loop cannot flood its output.
 const MOST_SHOWN: usize = 100;
@@ -42,10 +42,12 @@ thread_local! {
 #[cold]
 pub(crate) fn explain(function: &str, pointers: &[*mut c_void], error: &ClError) {
     let message = format!("{function} returns {error}");
-    // The loader's search for platforms is no call of the program's.
-    let checks =
-        Settings::from_environment().check && error.code() != cl::CL_PLATFORM_NOT_FOUND_KHR;
-    if error.is_loud() || (checks && is_new(&message)) {
+    let is_shown = match error.volume() {
+        Volume::Probe => false,
+        Volume::Mistake => Settings::from_environment().check && is_new(&message),
+        Volume::Loud => true,
+    };
+    if is_shown {
         complain(&message);
     } else {
         log::error!("{message}");

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use smallvec::SmallVec;
 
+use crate::check::{Footprint, Trace, Watch};
 use crate::memory::Transfer;
 use crate::scheduler::{Job, Placement, unpoisoned};
 use crate::{Buffer, Context, Error, Launch, Region, launch};
@@ -42,7 +43,15 @@ pub struct Command {
 pub(crate) enum Work {
     Launch(Launch),
     Transfer(Transfer),
+    /// In check mode, a map or an unmap.
+    Mapping(Mapping),
     Host(Mutex<Option<HostFunction>>),
+}
+
+#[derive(Clone)]
+pub(crate) enum Mapping {
+    Map { region: Region, writes: bool },
+    Unmap { address: u64 },
 }
 
 /// The nanoseconds that all tasks would take on one thread.
@@ -82,15 +91,20 @@ impl Command {
         Self { work, holds, placement: Placement::default() }
     }
 
-    /// Only takes its place in the order, as a map does where host and device share memory.
+    /// Only takes its place in the order.
     pub fn nothing() -> Self {
         Self::new(None, Holds::default())
     }
 
-    /// A map for writing. Check mode takes all of it to be written.
-    pub fn lend(region: &Region) -> Self {
-        let tracked = region.definedness().map(|_| region.clone());
-        tracked.map_or_else(Self::nothing, |it| Self::call(move || it.assume_defined(), Vec::new()))
+    /// A map, which only check mode has work for. It takes a map for writing to write all of it.
+    pub fn map(context: &Context, region: &Region, writes: bool) -> Self {
+        let work = || Work::Mapping(Mapping::Map { region: region.clone(), writes });
+        Self::new(context.settings().check.then(work), Holds::default())
+    }
+
+    pub fn unmap(context: &Context, address: usize) -> Self {
+        let work = Work::Mapping(Mapping::Unmap { address: address as u64 });
+        Self::new(context.settings().check.then_some(work), Holds::default())
     }
 
     /// With `after_all`, it follows every earlier command of an out-of-order queue too.
@@ -143,6 +157,7 @@ impl Command {
             None => None,
             Some(Work::Launch(launch)) => Some(Work::Launch(launch.repeat(context.settings())?)),
             Some(Work::Transfer(transfer)) => Some(Work::Transfer(transfer.clone())),
+            Some(Work::Mapping(mapping)) => Some(Work::Mapping(mapping.clone())),
             Some(Work::Host(_)) => panic!("a call cannot be repeated"),
         };
         Ok(Self { work, holds: self.holds.clone(), placement: self.placement })
@@ -161,7 +176,7 @@ impl Work {
         match self {
             Self::Launch(launch) => launch.cost(),
             Self::Transfer(transfer) => Cost::Measured(transfer.cost()),
-            Self::Host(_) => Cost::Unknown,
+            Self::Mapping(_) | Self::Host(_) => Cost::Unknown,
         }
     }
 
@@ -170,7 +185,7 @@ impl Work {
         match self {
             Self::Launch(launch) => launch.start(),
             Self::Transfer(transfer) => Size { tasks: transfer.tasks(), cost: self.cost() },
-            Self::Host(_) => Size { tasks: 1, cost: self.cost() },
+            Self::Mapping(_) | Self::Host(_) => Size { tasks: 1, cost: self.cost() },
         }
     }
 
@@ -181,8 +196,12 @@ impl Work {
         chunks: &mut dyn Iterator<Item = Range<u64>>,
     ) -> Result<(), String> {
         match self {
-            Self::Launch(launch) => return launch::run(launch, context.settings(), chunks),
+            Self::Launch(launch) => return launch::run(launch, context, chunks),
             Self::Transfer(transfer) => chunks.for_each(|tasks| transfer.run(tasks)),
+            Self::Mapping(Mapping::Map { region, writes: true }) => {
+                chunks.for_each(|_| region.assume_defined())
+            }
+            Self::Mapping(_) => chunks.for_each(drop),
             Self::Host(function) => {
                 let function = chunks.next().and_then(|_| unpoisoned(function.lock()).take());
                 function.into_iter().for_each(|function| function());
@@ -191,9 +210,28 @@ impl Work {
         Ok(())
     }
 
-    pub fn finished(&self, timing: Timing) {
-        if let Self::Launch(launch) = self {
-            launch.finished(timing);
+    /// `trace` is the command's in check mode.
+    pub fn finished(&self, timing: Timing, holds: &Holds, trace: Option<&Trace>) {
+        let footprints =
+            if let Self::Launch(launch) = self { launch.finished(timing) } else { Vec::new() };
+        if let Some(trace) = trace {
+            trace.has_run(self.watch(footprints, holds));
+        }
+    }
+
+    fn watch(&self, of_launch: Vec<Footprint>, holds: &Holds) -> Watch {
+        match self {
+            Self::Launch(_) | Self::Host(_) => Watch { footprints: of_launch, ..Watch::default() },
+            Self::Transfer(transfer) => {
+                Watch { footprints: transfer.footprints(&holds.buffers), ..Watch::default() }
+            }
+            Self::Mapping(Mapping::Map { region, writes }) => {
+                let footprints = Vec::from_iter(region.footprint(*writes, "a map"));
+                Watch { footprints, maps: true, unmaps: None }
+            }
+            &Self::Mapping(Mapping::Unmap { address }) => {
+                Watch { unmaps: Some(address), ..Watch::default() }
+            }
         }
     }
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use heddle_compiler::Annotations;
 use heddle_os::fork_gate;
 
+use crate::check::Commands;
 use crate::scheduler::{self, Progress};
 use crate::{Buffer, Settings, complain, device};
 
@@ -14,6 +15,8 @@ pub struct Context {
     settings: Settings,
     listener: Option<Listener>,
     pub(crate) callbacks: Arc<Progress>,
+    /// In check mode.
+    pub(crate) commands: Option<Arc<Commands>>,
 }
 
 impl Context {
@@ -33,7 +36,8 @@ impl Context {
     fn create(settings: Settings, listener: Option<Listener>) -> Arc<Self> {
         // The cores are counted now, before the host may bind this thread to fewer.
         device::threads();
-        Arc::new(Self { settings, listener, callbacks: Arc::default() })
+        let commands = settings.check.then(|| Commands::new(&settings));
+        Arc::new(Self { settings, listener, callbacks: Arc::default(), commands })
     }
 
     pub fn settings(&self) -> &Settings {

@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use heddle_os::clock_nanos;
 
+use crate::check::{Commands, Trace};
 use crate::scheduler::{self, Awaited, Key, Order};
 use crate::{Context, Error, ErrorKind};
 
@@ -84,6 +85,8 @@ pub(crate) struct EventState {
     status: AtomicI32,
     /// Set after the end, if a thread sleeps on it.
     pub wake_up: OnceLock<()>,
+    /// In check mode.
+    trace: OnceLock<Trace>,
     /// Queued, start and end, if the queue keeps times.
     times: Option<[AtomicU64; 3]>,
 }
@@ -96,6 +99,7 @@ impl EventState {
             owner,
             status: AtomicI32::new(Status::Submitted.code()),
             wake_up: OnceLock::new(),
+            trace: OnceLock::new(),
             times: profiling.then(|| [clock_nanos(), 0, 0].map(AtomicU64::new)),
         }
     }
@@ -148,6 +152,9 @@ impl EventState {
         if let (Status::Failed(_), Some(queue)) = (status, self.queue()) {
             queue.take_fault();
         }
+        if let Some(trace) = self.trace.get().filter(|_| status.code() <= 0) {
+            trace.see_ended();
+        }
         status
     }
 }
@@ -155,11 +162,24 @@ impl EventState {
 impl Event {
     /// An event that ends when [`Self::set`] says so.
     pub fn user(context: &Context) -> Self {
-        Self(scheduler::lock().add_user_event(Awaited::new(&context.callbacks)))
+        let event = Self(scheduler::lock().add_user_event(Awaited::new(&context.callbacks)));
+        event.attach(context.commands.as_ref().map(Commands::add_user_event));
+        event
+    }
+
+    pub(crate) fn trace(&self) -> Option<&Trace> {
+        self.0.trace.get()
+    }
+
+    pub(crate) fn attach(&self, trace: Option<Trace>) {
+        if let Some(trace) = trace {
+            self.0.trace.get_or_init(|| trace);
+        }
     }
 
     /// Ends a user event.
     pub fn set(&self, outcome: Result<(), Failure>) -> Result<(), Error> {
+        self.0.trace.get().inspect(|trace| trace.set_user_event());
         let mut state = scheduler::lock();
         if self.0.queue().is_some() || self.0.has_ended() {
             return Err(ErrorKind::NotSettable.because("the event's status has been set already"));
@@ -191,6 +211,11 @@ impl Event {
     /// Calls `callback` once the event has reached `status`, with that status or the failure: at
     /// once if it already has, and otherwise on a thread that runs only callbacks.
     pub fn on_status(&self, status: Status, callback: impl FnOnce(Status) + Send + 'static) {
+        let trace = self.0.trace.get().cloned();
+        let callback = move |status: Status| {
+            trace.filter(|_| status.code() <= 0).inspect(Trace::see_ended);
+            callback(status);
+        };
         let mut state = scheduler::lock();
         if self.0.status().code() > status.code() {
             state.add_callback(self.0.key, status, Box::new(callback));

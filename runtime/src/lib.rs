@@ -6,6 +6,7 @@
 //! though: one that strays out of its buffers can change any memory of the process.
 
 mod cache;
+mod check;
 mod command;
 mod context;
 pub mod device;

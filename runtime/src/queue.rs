@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use crate::scheduler::{self, Awaited, Order};
+use crate::check::{Placed, Trace};
+use crate::scheduler::{self, Awaited, Job, Order, Placement};
 use crate::{Buffer, Command, Context, Error, Event, Failure, Region, device};
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -22,6 +23,13 @@ pub struct Queue {
 
 impl Queue {
     pub fn new(context: &Arc<Context>, options: QueueOptions) -> Self {
+        let queue = Self::for_one_wait(context, options);
+        context.commands.as_ref().inspect(|commands| commands.add_queue(queue.key()));
+        queue
+    }
+
+    /// One whose commands the driver itself enqueues and waits for, so that they race with none.
+    pub fn for_one_wait(context: &Arc<Context>, options: QueueOptions) -> Self {
         let limits = [options.threads, context.settings().threads];
         let threads = limits.into_iter().flatten().fold(device::threads(), usize::min).max(1);
         let awaited = Awaited::new(&context.callbacks);
@@ -46,7 +54,7 @@ impl Queue {
     /// A change of order first waits for the commands so far.
     pub fn set_modes(&self, out_of_order: bool, profiling: bool) {
         if out_of_order == self.order.in_order() {
-            scheduler::finish(&self.order);
+            self.wait_for_all();
         }
         self.order.set_modes(!out_of_order, profiling);
     }
@@ -64,7 +72,11 @@ impl Queue {
         after: &[Event],
     ) -> Result<[Event; 2], Error> {
         let jobs = commands.into_iter().filter_map(|it| it.into_job(&self.context, self.threads));
-        scheduler::submit_chain(&self.order, jobs.collect(), after)
+        let jobs: Vec<Arc<Job>> = jobs.collect();
+        let trace = self.trace_chain(&jobs, after);
+        let [first, last] = scheduler::submit_chain(&self.order, jobs, after)?;
+        last.attach(trace);
+        Ok([first, last])
     }
 
     /// Enqueues a command and waits for it to end, well or not.
@@ -82,7 +94,44 @@ impl Queue {
     fn submit(&self, command: Command, after: &[Event], waits: bool) -> Result<Event, Error> {
         let placement = command.placement;
         let job = command.into_job(&self.context, self.threads);
-        scheduler::submit(&self.order, job, placement, after, waits).map(Event)
+        let trace = self.trace(job.as_deref(), placement, after.iter().filter_map(Event::trace));
+        let event = Event(scheduler::submit(&self.order, job, placement, after, waits)?);
+        event.attach(trace);
+        Ok(event)
+    }
+
+    /// In check mode, enters a command that is about to be submitted.
+    fn trace<'a>(
+        &self,
+        job: Option<&Job>,
+        placement: Placement,
+        after: impl Iterator<Item = &'a Trace>,
+    ) -> Option<Trace> {
+        let commands = self.context.commands.as_ref()?;
+        let placed = Placed { queue: self.key(), in_order: self.order.in_order(), placement };
+        let trace = commands.enqueue(placed, after, job.is_some());
+        job.inspect(|job| _ = job.trace.set(trace.clone()));
+        Some(trace)
+    }
+
+    /// Gives the trace of the last.
+    fn trace_chain(&self, jobs: &[Arc<Job>], after: &[Event]) -> Option<Trace> {
+        let mut last =
+            self.trace(None, Placement::default(), after.iter().filter_map(Event::trace))?;
+        for job in jobs {
+            last = self.trace(Some(job), Placement::default(), std::iter::once(&last))?;
+        }
+        Some(last)
+    }
+
+    /// Tells it from the other live queues.
+    fn key(&self) -> usize {
+        Arc::as_ptr(&self.order).addr()
+    }
+
+    fn wait_for_all(&self) {
+        scheduler::finish(&self.order);
+        self.context.commands.as_ref().inspect(|commands| commands.finish_queue(self.key()));
     }
 
     /// Starts commands now that would otherwise be left to the next wait for a moment.
@@ -92,9 +141,15 @@ impl Queue {
 
     /// Waits for every command so far. Fails if one faulted and no event has shown that yet.
     pub fn finish(&self) -> Result<(), Failure> {
-        scheduler::finish(&self.order);
+        self.wait_for_all();
         self.order.awaited.wait();
         if self.order.take_fault() { Err(Failure::FAULT) } else { Ok(()) }
+    }
+}
+
+impl Drop for Queue {
+    fn drop(&mut self) {
+        self.context.commands.as_ref().inspect(|commands| commands.release_queue(self.key()));
     }
 }
 

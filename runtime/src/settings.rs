@@ -3,10 +3,11 @@
 use std::ffi::OsString;
 use std::io::Write;
 use std::path::PathBuf;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use heddle_compiler::target::{InstructionSet, Target};
 use heddle_ir::Type;
+use heddle_report::{KernelFilter, Suppressions};
 use log::LevelFilter;
 
 const MAX_THREADS: usize = 16384;
@@ -77,6 +78,10 @@ pub struct Settings {
     pub check_same_values: bool,
     /// Check mode appends its findings to this file.
     pub check_report: Option<std::path::PathBuf>,
+    pub check_kernels: KernelFilter,
+    pub check_suppressions: Arc<Suppressions>,
+    /// Each new finding stops the process, for a debugger.
+    pub check_stops: bool,
     /// Draws plans at random, so that tests reach them all. No variable sets it.
     pub plan_seed: Option<u64>,
     /// Every launch counts as a long one, so that a few dozen short ones set off specializing and
@@ -105,6 +110,9 @@ impl Default for Settings {
             check: false,
             check_same_values: false,
             check_report: None,
+            check_kernels: KernelFilter::default(),
+            check_suppressions: Arc::default(),
+            check_stops: false,
             plan_seed: None,
             always_hot: false,
             first_code: FirstCode::Fitting,
@@ -146,6 +154,17 @@ const VARIABLES: &[Variable] = &[
     }),
     ("HEDDLE_CHECK_REPORT", "a file", |settings, text| {
         std::path::absolute(text).ok().map(|path| settings.check_report = Some(path))
+    }),
+    ("HEDDLE_CHECK_KERNELS", "names of kernels", |settings, text| {
+        settings.check_kernels = KernelFilter::parse(text);
+        Some(())
+    }),
+    ("HEDDLE_CHECK_SUPPRESS", "a file of suppressions", |settings, text| {
+        let rules = Suppressions::parse(&std::fs::read_to_string(text).ok()?);
+        rules.ok().map(|rules| settings.check_suppressions = Arc::new(rules))
+    }),
+    ("HEDDLE_CHECK_STOP", "0 or 1", |settings, text| {
+        switch(text).map(|on| settings.check_stops = on)
     }),
     ("HEDDLE_PERF", "0 or 1", |settings, text| switch(text).map(|on| settings.perf = on)),
     ("HEDDLE_PROFILE", "a file", |settings, text| {

@@ -22,7 +22,7 @@ fn bad_input_gets_one_line() {
         ("scale.cl -cl-fast", "unknown option '-cl-fast'"),
         ("scale.cl --arg m=1", "there is no integer argument 'm'"),
         ("scale.cl --arg n=4294967296", "4294967296 does not fit the argument 'n'"),
-        ("scale.cl --global 10 --local 3", "scale: the local size does not suit"),
+        ("scale.cl --global 10 --local 3", "for kernel 'scale', the local size 3 does not divide"),
     ] {
         for command in ["build --emit asm", "explain"] {
             let line = sandbox.fails(&format!("{command} {arguments}"));

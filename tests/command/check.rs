@@ -103,3 +103,58 @@ fn what_the_host_did_with_the_memory_counts() {
         assert_eq!(found, [json!([kind, index])], "{memory}: {faulty}");
     }
 }
+
+/// It ends the kernel early, to define a helper that the kernel declares.
+const TWO_CALLS: &str = "int at(global int *, int);
+    int before = at(a, i - 8);
+    int after = at(a, i + 32);
+}
+int at(global int *p, int i) {
+    return p[i];";
+
+#[test]
+#[ignore = "needs the system's loader, so `make test` runs it"]
+fn findings_have_their_calls_and_are_grouped_by_cause() {
+    let sandbox = sandbox();
+    let (output, findings) = check(&sandbox, "", &["./launch", TWO_CALLS, "plain", "0"]);
+    let lines =
+        |it: &Value| json!([it["events"][0]["place"]["line"], it["events"][0]["calls"][0]["line"]]);
+    assert_eq!(findings.iter().map(lines).collect::<Vec<_>>(), [json!([7, 3]), json!([7, 4])]);
+    let printed = text(output.stderr);
+    assert!(
+        printed.contains("program.cl:4:17: note: called from here\n    int after"),
+        "{printed}"
+    );
+    assert!(printed.contains("these 2 may have one cause: [out-of-bounds] on 'a' in kernel 'k'"));
+    let json = std::fs::read(sandbox.path("found.json")).unwrap();
+    assert_eq!(serde_json::from_slice::<Value>(&json).unwrap()["causes"], json!([[0, 1]]));
+}
+
+#[test]
+#[ignore = "needs the system's loader, so `make test` runs it"]
+fn findings_can_be_suppressed_filtered_and_stopped_at() {
+    let sandbox = sandbox();
+    let run = |flags: &str| check(&sandbox, flags, &["./launch", TWO_CALLS, "plain", "0"]);
+    sandbox.write("one.txt", "kind=out-of-bounds line=3  # the first call\n");
+    assert_eq!(run("--suppress one.txt ").1.len(), 1);
+    sandbox.write("all.txt", "kernel=k variable=a\n");
+    let (quiet, _) = run("--suppress all.txt ");
+    assert_eq!((quiet.status.code(), &*text(quiet.stderr)), (Some(0), ""));
+
+    assert_eq!(run("--kernel blur,? ").1.len(), 2);
+    let (idle, _) = check(&sandbox, "--kernel blur ", &["./launch", "a[0] = i;", "plain", "0"]);
+    assert_eq!(text(idle.stderr), "heddle: no kernel of those names ran, so nothing was checked\n");
+
+    let (stopped, findings) = run("--stop ");
+    assert_eq!((stopped.status.code(), findings.len()), (Some(1), 1));
+    assert!(text(stopped.stderr).contains("SIGTRAP"));
+}
+
+#[test]
+fn a_bad_file_of_suppressions_is_refused_before_the_run() {
+    let sandbox = Sandbox::new();
+    sandbox.write("known.txt", "kind=data-race\nblur\n");
+    let line = sandbox.fails("check --suppress known.txt -- touch ran");
+    assert!(line.starts_with("known.txt, line 2: expected kind="), "{line}");
+    assert!(!sandbox.path("ran").exists());
+}

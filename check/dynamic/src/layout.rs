@@ -3,6 +3,19 @@
 /// The hooks of barriers take *fences*: the flags, and this far above them the `memory_scope`.
 pub const SCOPE_SHIFT: u32 = 32;
 
+/// What the `pixel` hook is told of an access.
+pub mod pixel {
+    /// The sampler's addressing mode, which is zero if it has none.
+    pub const ADDRESSING: u64 = 0xff;
+    pub const SAMPLED: u64 = 0x100;
+    pub const WRITES: u64 = 0x200;
+    /// From here up, the index of the kernel's parameter.
+    pub const PARAM_SHIFT: u32 = 16;
+}
+
+/// Stands for the order of an atomic of OpenCL C 1.x, beside the values of `memory_order`.
+pub const UNSTATED_ORDER: u32 = 1;
+
 /// The note of one access to a granule. From the top: the phase, the work-item's linear local id,
 /// the site, two flags, and the kind.
 pub mod record {
@@ -37,6 +50,11 @@ pub mod record {
 pub struct Places {
     /// The undefined bits of the last read.
     pub undefined: usize,
+    /// What the last function of a sub-group gave the work-item: the value with its undefined bits
+    /// above it, and then their origin.
+    pub exchanged: usize,
+    /// How often a loop that may be endless has changed memory.
+    pub changes: usize,
     /// The linear local id of the work-item that runs, and how many the group has.
     pub item: usize,
     pub size: usize,

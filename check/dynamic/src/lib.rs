@@ -12,9 +12,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use heddle_compiler::{CompileError, Kernel};
-use heddle_ir::SubGroupUse;
-use heddle_report::Finding;
-use instrument::{Instrumented, Object, Site};
+use heddle_report::{Event, Finding};
+use instrument::{CallStacks, Instrumented, Object, Role, Site};
 pub use shadow::{Advise, CheckedLaunch, Definedness};
 
 /// An instrumented kernel. It must run with one lane, and all its work-items on one thread.
@@ -23,19 +22,25 @@ pub struct Checked {
     pub kernel: Kernel,
     objects: Vec<Object>,
     sites: Vec<Site>,
+    stacks: CallStacks,
+    has_async_copies: bool,
+    /// It has functions of sub-groups.
+    keeps_step: bool,
 }
 
 impl Checked {
     pub fn new(original: &Kernel) -> Result<Self, CompileError> {
-        let Instrumented { module, objects, sites } =
+        let Instrumented { module, objects, sites, stacks, has_async_copies } =
             instrument::run(original.annotated_module(), original.info(), &shadow::hooks::table())?;
-        Ok(Self { kernel: Kernel::only_one_of(module)?, objects, sites })
-    }
-
-    /// Only the interpreter can stop one work-item for the rest of its sub-group.
-    pub fn needs_interpreter(&self) -> bool {
-        let module = self.kernel.module();
-        module.sub_group_use(&module.functions[self.kernel.info().function]) != SubGroupUse::None
+        let keeps_step = sites.iter().any(|site| matches!(site.role, Role::Meeting { .. }));
+        Ok(Self {
+            kernel: Kernel::only_one_of(module)?,
+            objects,
+            sites,
+            stacks,
+            has_async_copies,
+            keeps_step,
+        })
     }
 }
 
@@ -62,8 +67,19 @@ pub enum Pointee {
 #[derive(Clone, Default)]
 pub struct Tracking {
     pub read_only: bool,
+    pub write_only: bool,
     /// `None` if all its bytes count as defined.
     pub definedness: Option<Arc<Definedness>>,
+}
+
+/// The bytes that a launch has read, or written, through one argument. Atomics are left out.
+pub struct Footprint {
+    pub argument: usize,
+    pub writes: bool,
+    /// Of addresses, in order and apart.
+    pub ranges: Vec<Range<u64>>,
+    /// The first such access.
+    pub first: Event,
 }
 
 /// What a launch takes from the process around it.

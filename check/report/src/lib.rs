@@ -3,8 +3,11 @@
 //!
 //! A [`Finding`] displays like a compiler's error, with one note for each [`Event`].
 
+mod filter;
+
 use std::fmt;
 
+pub use filter::{KernelFilter, Suppressions};
 use heddle_ir::{Loc, MemoryScope, Module};
 use serde::{Deserialize, Serialize};
 
@@ -25,6 +28,11 @@ pub enum Kind {
     Precondition,
     Invariant,
     BarrierInvariant,
+    WriteOnly,
+    AsyncCopy,
+    EndlessWait,
+    MappedBuffer,
+    CommandRace,
 }
 
 impl Kind {
@@ -42,6 +50,11 @@ impl Kind {
             Self::Precondition => "precondition",
             Self::Invariant => "invariant",
             Self::BarrierInvariant => "barrier-invariant",
+            Self::WriteOnly => "write-only",
+            Self::AsyncCopy => "async-copy",
+            Self::EndlessWait => "endless-wait",
+            Self::MappedBuffer => "mapped-buffer",
+            Self::CommandRace => "command-race",
         }
     }
 }
@@ -127,6 +140,16 @@ pub struct Event {
     pub action: String,
     pub place: Option<Place>,
     pub work_item: Option<WorkItem>,
+    /// The calls that led to the place, the innermost first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub calls: Vec<Place>,
+}
+
+impl Event {
+    /// One without a place or a work-item.
+    pub fn new(action: impl Into<String>) -> Self {
+        Self { action: action.into(), place: None, work_item: None, calls: Vec::new() }
+    }
 }
 
 /// The value of a kernel's argument in a counterexample.
@@ -139,6 +162,7 @@ pub struct Argument {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Finding {
     pub kind: Kind,
+    /// Empty for one that concerns only other commands.
     pub kernel: String,
     /// Reads well before "in kernel 'k'", as `write-write race on local 'sums[3]'` does.
     pub message: String,
@@ -160,28 +184,53 @@ impl Finding {
         Self { kind, kernel, message, variable: None, index: None, events, arguments, count: 1 }
     }
 
+    /// Whether both are one kind of fault, in one kernel and on one variable. One missing barrier or
+    /// one short buffer shows at many places.
+    pub fn shares_cause(&self, other: &Self) -> bool {
+        (self.kind, &self.kernel, &self.variable) == (other.kind, &other.kernel, &other.variable)
+    }
+
     /// Whether both are one kind of fault at the same places, in any order.
     pub fn repeats(&self, other: &Self) -> bool {
         let covers = |a: &Self, b: &Self| {
-            a.events.iter().all(|event| b.events.iter().any(|it| it.place == event.place))
+            let is_in_b = |event: &Event| {
+                b.events.iter().any(|it| it.place == event.place && it.calls == event.calls)
+            };
+            a.events.iter().all(is_in_b)
         };
-        (self.kind, &self.kernel, &self.variable) == (other.kind, &other.kernel, &other.variable)
-            && covers(self, other)
-            && covers(other, self)
+        self.shares_cause(other) && covers(self, other) && covers(other, self)
+    }
+
+    /// The first line of its report, with the line's end.
+    pub fn headline(&self) -> impl fmt::Display {
+        fmt::from_fn(|f| {
+            let label = if self.kind == Kind::SameValueRace { "warning" } else { "error" };
+            heading(f, self.place(), label)?;
+            writeln!(f, "{}{} [{}]", self.message, self.in_kernel(), self.kind.name())
+        })
+    }
+
+    /// As in ` in kernel 'k'`, or empty.
+    pub fn in_kernel(&self) -> String {
+        if self.kernel.is_empty() { String::new() } else { format!(" in kernel '{}'", self.kernel) }
+    }
+
+    fn place(&self) -> Option<&Place> {
+        self.events.first()?.place.as_ref()
     }
 
     /// One line, without its end, that tells how often it happened.
     pub fn tally(&self) -> impl fmt::Display {
         fmt::from_fn(|f| {
-            heading(f, self.events.first(), "note")?;
+            heading(f, self.place(), "note")?;
             let (kind, times) = (self.kind.name(), if self.count == 1 { "time" } else { "times" });
-            write!(f, "[{kind}] in kernel '{}' happened {} {times}", self.kernel, self.count)
+            write!(f, "[{kind}]{} happened {} {times}", self.in_kernel(), self.count)
         })
     }
 }
 
-fn heading(f: &mut fmt::Formatter, event: Option<&Event>, label: &str) -> fmt::Result {
-    if let Some(Place { file, line, column, .. }) = event.and_then(|event| event.place.as_ref()) {
+fn heading(f: &mut fmt::Formatter, place: Option<&Place>, label: &str) -> fmt::Result {
+    if let Some(Place { file, line, column, .. }) = place {
         write!(f, "{file}:{line}:{column}: ")?;
     }
     write!(f, "{label}: ")
@@ -189,16 +238,19 @@ fn heading(f: &mut fmt::Formatter, event: Option<&Event>, label: &str) -> fmt::R
 
 impl fmt::Display for Finding {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let label = if self.kind == Kind::SameValueRace { "warning" } else { "error" };
-        heading(f, self.events.first(), label)?;
-        writeln!(f, "{} in kernel '{}' [{}]", self.message, self.kernel, self.kind.name())?;
+        write!(f, "{}", self.headline())?;
         for event in &self.events {
-            heading(f, Some(event), "note")?;
+            heading(f, event.place.as_ref(), "note")?;
             match &event.work_item {
                 Some(item) => writeln!(f, "{} by {item}", event.action)?,
                 None => writeln!(f, "{}", event.action)?,
             }
             event.place.iter().try_for_each(|place| place.quote(f))?;
+            for call in &event.calls {
+                heading(f, Some(call), "note")?;
+                writeln!(f, "called from here")?;
+                call.quote(f)?;
+            }
         }
         if !self.arguments.is_empty() {
             let values = self.arguments.iter().map(|it| format!("{} = {}", it.name, it.value));

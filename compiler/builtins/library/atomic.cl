@@ -22,7 +22,8 @@ float $A_xchg(volatile $S float *p, float value) {
     return as_float(__ir_atomic_exchange((volatile $S int *)p, as_int(value)));
 }
 
-// Those of C11. The scope is for check mode and the verifier, which take the first that is stated.
+// Those of C11. The order and the scope are for check mode and the verifier, which take the first of
+// each that is stated.
 
 @for F in add sub and or xor
 $T atomic_fetch_$F(volatile $S atomic_$T *p, $T value) {
@@ -49,11 +50,13 @@ $R atomic_fetch_$F(volatile $S atomic_$R *p, $R value) {
 
 @for F,R in add:atomic_numbers sub:atomic_numbers min:atomic_numbers max:atomic_numbers atomic_logic
 $R atomic_fetch_$F_explicit(volatile $S atomic_$R *p, $R value, memory_order order) {
+    __ir_order(order);
     return atomic_fetch_$F(p, value);
 }
 
 $R atomic_fetch_$F_explicit(volatile $S atomic_$R *p, $R value, memory_order order,
                             memory_scope scope) {
+    __ir_order(order);
     __ir_scope(scope);
     return atomic_fetch_$F(p, value);
 }
@@ -65,11 +68,13 @@ ulong atomic_fetch_$F(volatile $S atomic_ulong *p, long value) {
 }
 
 ulong atomic_fetch_$F_explicit(volatile $S atomic_ulong *p, long value, memory_order order) {
+    __ir_order(order);
     return atomic_fetch_$F(p, (ulong)value);
 }
 
 ulong atomic_fetch_$F_explicit(volatile $S atomic_ulong *p, long value, memory_order order,
                                memory_scope scope) {
+    __ir_order(order);
     __ir_scope(scope);
     return atomic_fetch_$F(p, (ulong)value);
 }
@@ -89,28 +94,36 @@ $T atomic_exchange(volatile $S atomic_$T *p, $T value) {
 }
 
 void atomic_store_explicit(volatile $S atomic_$T *p, $T value, memory_order order) {
+    __ir_order(order);
     atomic_exchange(p, value);
 }
 
 void atomic_store_explicit(volatile $S atomic_$T *p, $T value, memory_order order,
                            memory_scope scope) {
+    __ir_order(order);
     __ir_scope(scope);
     atomic_exchange(p, value);
 }
 
-$T atomic_load_explicit(volatile $S atomic_$T *p, memory_order order) { return atomic_load(p); }
+$T atomic_load_explicit(volatile $S atomic_$T *p, memory_order order) {
+    __ir_order(order);
+    return atomic_load(p);
+}
 
 $T atomic_load_explicit(volatile $S atomic_$T *p, memory_order order, memory_scope scope) {
+    __ir_order(order);
     __ir_scope(scope);
     return atomic_load(p);
 }
 
 $T atomic_exchange_explicit(volatile $S atomic_$T *p, $T value, memory_order order) {
+    __ir_order(order);
     return atomic_exchange(p, value);
 }
 
 $T atomic_exchange_explicit(volatile $S atomic_$T *p, $T value, memory_order order,
                             memory_scope scope) {
+    __ir_order(order);
     __ir_scope(scope);
     return atomic_exchange(p, value);
 }
@@ -128,11 +141,13 @@ bool $F(volatile $S atomic_$T *p, $E $T *expected, $T value) {
 
 bool $F_explicit(volatile $S atomic_$T *p, $E $T *expected, $T value, memory_order success,
                  memory_order failure) {
+    __ir_order(success);
     return $F(p, expected, value);
 }
 
 bool $F_explicit(volatile $S atomic_$T *p, $E $T *expected, $T value, memory_order success,
                  memory_order failure, memory_scope scope) {
+    __ir_order(success);
     __ir_scope(scope);
     return $F(p, expected, value);
 }
@@ -143,11 +158,13 @@ bool atomic_flag_test_and_set(volatile $S atomic_flag *p) {
 }
 
 bool atomic_flag_test_and_set_explicit(volatile $S atomic_flag *p, memory_order order) {
+    __ir_order(order);
     return atomic_flag_test_and_set(p);
 }
 
 bool atomic_flag_test_and_set_explicit(volatile $S atomic_flag *p, memory_order order,
                                        memory_scope scope) {
+    __ir_order(order);
     __ir_scope(scope);
     return atomic_flag_test_and_set(p);
 }
@@ -158,11 +175,13 @@ void atomic_flag_clear(volatile $S atomic_flag *p) {
 }
 
 void atomic_flag_clear_explicit(volatile $S atomic_flag *p, memory_order order) {
+    __ir_order(order);
     atomic_flag_clear(p);
 }
 
 void atomic_flag_clear_explicit(volatile $S atomic_flag *p, memory_order order,
                                 memory_scope scope) {
+    __ir_order(order);
     __ir_scope(scope);
     atomic_flag_clear(p);
 }

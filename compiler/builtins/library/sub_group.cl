@@ -27,7 +27,7 @@ uint get_sub_group_size(void) {
 void sub_group_barrier(cl_mem_fence_flags flags) { __ir_sub_group_barrier((uint)flags); }
 
 void sub_group_barrier(cl_mem_fence_flags flags, memory_scope scope) {
-    atomic_work_item_fence(flags, memory_order_acq_rel, scope);
+    if (__hd_spans_groups(scope)) mem_fence(flags);
     __ir_scope(scope);
     __ir_sub_group_barrier((uint)flags);
 }

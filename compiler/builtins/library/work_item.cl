@@ -30,8 +30,12 @@ size_t __hd_group_size(void) {
 void barrier(cl_mem_fence_flags flags) { __ir_barrier((uint)flags); }
 void work_group_barrier(cl_mem_fence_flags flags) { __ir_barrier((uint)flags); }
 
+bool __hd_spans_groups(memory_scope scope) {
+    return scope == memory_scope_device || scope == memory_scope_all_devices;
+}
+
 void work_group_barrier(cl_mem_fence_flags flags, memory_scope scope) {
-    atomic_work_item_fence(flags, memory_order_acq_rel, scope);
+    if (__hd_spans_groups(scope)) mem_fence(flags);
     __ir_scope(scope);
     __ir_barrier((uint)flags);
 }
@@ -40,9 +44,10 @@ void work_group_barrier(cl_mem_fence_flags flags, memory_scope scope) {
 // promise order within the group alone, but programs rely on them between groups too.
 @for F in mem_fence read_mem_fence write_mem_fence
 void $F(cl_mem_fence_flags flags) {
-    if (flags & CLK_GLOBAL_MEM_FENCE) __ir_fence();
+    atomic_work_item_fence(flags, memory_order_acq_rel, memory_scope_device);
 }
 
 void atomic_work_item_fence(cl_mem_fence_flags flags, memory_order order, memory_scope scope) {
-    if (scope == memory_scope_device || scope == memory_scope_all_devices) mem_fence(flags);
+    __ir_stated_fence(flags, order, scope);
+    if (__hd_spans_groups(scope) && (flags & CLK_GLOBAL_MEM_FENCE)) __ir_fence();
 }

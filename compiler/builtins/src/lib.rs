@@ -18,6 +18,7 @@
 //! | `__ir_query_NAME(D)` | The `Query` of that name in the literal dimension `D`, a `size_t` |
 //! | `__ir_barrier(uint flags)`, `__ir_fence()` | `void` |
 //! | `__ir_scope(scope)` | `Annotation::Scope` where annotations are kept, and otherwise nothing |
+//! | `__ir_order(order)`, `__ir_stated_fence(flags, order, scope)` | The same for `Order` and `Fence` |
 //! | `__ir_sub_group_NAME(...)` | The `SubGroupOp` of that name, on `uint`s or a condition |
 //! | `__ir_image(image)` | Its `ImageDescriptor`, as a `constant void *` |
 //! | `__ir_sampler(sampler)` | Its bits, as a `uint` |

@@ -55,6 +55,15 @@ pub mod sampler {
     pub const FILTER_LINEAR: u32 = 0x20;
 }
 
+/// The values of `memory_order`.
+pub mod order {
+    pub const RELAXED: u32 = 0;
+    pub const ACQUIRE: u32 = 2;
+    pub const RELEASE: u32 = 3;
+    pub const ACQ_REL: u32 = 4;
+    pub const SEQ_CST: u32 = 5;
+}
+
 /// The bits of a barrier's operand.
 pub mod fence {
     pub const LOCAL: u32 = 1;

@@ -35,16 +35,27 @@ named_enum! {
         /// object so far, or none. An `i32` tells whether it has, and an `i64` is the offset.
         Accesses = "accesses",
 
-        // This stands outside statements.
+        // These are hints, which stand outside statements. A program can run without them.
         /// (`i32` `memory_scope`): that of the next atomic or barrier, to which no branch leads from
         /// here. Of several before one operation, the first counts.
         Scope = "scope",
+        /// (`i32` `memory_order`): the same for the order of the next atomic. One with a scope and
+        /// without this is sequentially consistent.
+        Order = "order",
+        /// (`i32` flags, `memory_order` and `memory_scope`): the source has a fence here.
+        Fence = "fence",
+        /// (address, `i64` index and length): that element of a row or of a member is accessed.
+        Subscript = "subscript",
     }
 }
 
 impl Annotation {
     pub fn ends_statement(self) -> bool {
         (Self::Requires..=Self::BarrierPair).contains(&self)
+    }
+
+    pub fn is_hint(self) -> bool {
+        self >= Self::Scope
     }
 }
 

@@ -14,6 +14,7 @@ pub mod eval;
 mod function;
 pub mod interp;
 mod kernel;
+pub mod lock_step;
 pub mod loops;
 mod module;
 mod op;

@@ -1,4 +1,5 @@
-//! The order of a function's steps in a program that has sub-groups.
+//! The order of a function's steps in a program that has sub-groups, which the interpreter and check
+//! mode share.
 //!
 //! Of the work-items that have stopped in a sub-group, those at the earliest step go on. So that all
 //! keep to the same trip, a loop's blocks are laid out together, and its back edges lead through a
@@ -10,13 +11,13 @@ use crate::cfg::Cfg;
 use crate::{Access, Block, Function, Op};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Stretch {
+pub enum Stretch {
     Block(Block),
     /// The end of a trip of the loop with this header.
     TripEnd(Block),
 }
 
-pub(super) fn with_trip_ends(func: &Function, cfg: &Cfg) -> Vec<Stretch> {
+pub fn with_trip_ends(func: &Function, cfg: &Cfg) -> Vec<Stretch> {
     // A block sorts by the headers of the loops around it, from the outermost, and then by itself.
     let mut keys: SecondaryMap<Block, Vec<usize>> = SecondaryMap::new();
     let mut stretches: Vec<(Vec<usize>, Stretch)> = Vec::new();

@@ -109,7 +109,7 @@ impl Module {
             for inst in func.values.values() {
                 match inst.op {
                     Op::SubGroup(_) => return SubGroupUse::LockStep,
-                    Op::Query(Query::SubGroupId, _) => found = SubGroupUse::Ids,
+                    Op::Query(Query::SubGroupId, _) | Op::Yield => found = SubGroupUse::Ids,
                     _ => {}
                 }
             }

@@ -335,7 +335,7 @@ pub enum Op {
     Get(Var),
     /// (value).
     Set(Var),
-    /// Lets the other work-items of the group run.
+    /// Lets the other work-items of the group run. Check mode also puts it in a kernel.
     Yield,
     /// An `i64` that stands for what a variable holds before it is written. The number tells check
     /// mode which variable.

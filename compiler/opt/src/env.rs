@@ -84,6 +84,8 @@ pub struct Env<'m> {
     /// to memory of any size.
     pub has_foreign_pointers: bool,
     pub sub_groups: SubGroupUse,
+    /// The kernel came with its `yield`s, as one does from check mode, and gets no others.
+    pub has_own_yields: bool,
     pub sub_group_size: u8,
     /// The function is for a tile that holds more than one sub-group.
     pub spans_sub_groups: bool,

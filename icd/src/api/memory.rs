@@ -167,8 +167,7 @@ impl Memory {
         if flags & !cl::CL_MAP_READ != 0 {
             self.flags.check_host_write()?;
         }
-        let work =
-            if flags == cl::CL_MAP_READ { Command::nothing() } else { Command::lend(region) };
+        let work = Command::map(&self.context.runtime, region, flags != cl::CL_MAP_READ);
         events.submit_blocking(queue, command, work, blocking)?;
         locked(&self.mappings).push(region.as_ptr().addr());
         Ok(region.as_ptr().cast())
@@ -197,16 +196,15 @@ pub(crate) fn read_properties(list: In<cl::cl_mem_properties>) -> ClResult<Vec<u
 
 /// Fills a new object, on all cores if it is large.
 pub(crate) fn initialize(context: &Context, from: Region, to: Region) -> ClResult {
-    let queue = runtime::Queue::new(&context.runtime, QueueOptions::default());
-    queue.enqueue_and_wait(Command::copy(from, to), &[])?;
-    Ok(())
+    let queue = runtime::Queue::for_one_wait(&context.runtime, QueueOptions::default());
+    Ok(queue.run(Command::copy(from, to))?)
 }
 
 /// Tells check mode about a new buffer.
 fn track(context: &Context, buffer: &Buffer, flags: Flags) -> ClResult {
     if context.runtime.settings().check {
         let given = flags.has(cl::CL_MEM_USE_HOST_PTR | cl::CL_MEM_COPY_HOST_PTR);
-        buffer.track(flags.has(cl::CL_MEM_READ_ONLY), !given)?;
+        buffer.track(flags.has(cl::CL_MEM_READ_ONLY), flags.has(cl::CL_MEM_WRITE_ONLY), !given)?;
     }
     Ok(())
 }
@@ -331,7 +329,8 @@ pub(crate) fn unmap(
     };
     mappings.swap_remove(index);
     drop(mappings);
-    events.submit(&queue, cl::CL_COMMAND_UNMAP_MEM_OBJECT, Command::nothing())
+    let command = Command::unmap(&queue.context.runtime, pointer.addr());
+    events.submit(&queue, cl::CL_COMMAND_UNMAP_MEM_OBJECT, command)
 }
 
 pub(crate) fn migrate(

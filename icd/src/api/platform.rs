@@ -9,7 +9,7 @@ use opencl_sys as cl;
 
 use crate::by_name;
 use crate::dispatch::{DISPATCH, Dispatch};
-use crate::ffi::{ClError, ClResult, In, Info, Out, bail, ensure};
+use crate::ffi::{ClError, ClResult, In, Info, Out, Volume, cl_error, ensure};
 
 pub(crate) const NAME: &str = "Heddle";
 pub(crate) const PROFILE: &str = "FULL_PROFILE";
@@ -65,7 +65,11 @@ pub(crate) fn get_ids(
     // pyopencl's loader adds the copy that `heddle install` gave it to the one of `heddle run`.
     if Settings::from_environment().driver.as_deref().is_some_and(has_other_library) {
         count.set(0);
-        bail!(CL_PLATFORM_NOT_FOUND_KHR, "this copy of the driver yields to that of `heddle run`");
+        let error = cl_error!(
+            CL_PLATFORM_NOT_FOUND_KHR,
+            "this copy of the driver yields to that of `heddle run`"
+        );
+        return Err(error.with_volume(Volume::Probe));
     }
     profile::note_loaded();
     platforms.set(handle());

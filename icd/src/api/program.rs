@@ -16,7 +16,9 @@ use super::context::{Callback, Context, check_user_data, find_device};
 use super::device::Device;
 use super::kind;
 use super::program_build::{BUILD, Build, Built, COMPILE, FailureCodes, LINK, Target};
-use crate::ffi::{ClError, ClResult, In, Kind, Out, Ref, UserData, bail, cl_error, ensure, locked};
+use crate::ffi::{
+    ClError, ClResult, In, Kind, Out, Ref, UserData, Volume, bail, cl_error, ensure, locked,
+};
 
 /// What diagnostics call a program's own text.
 const SOURCE_NAME: &str = "program.cl";
@@ -139,8 +141,10 @@ pub(crate) fn create_with_il(
     let context = Context::get(context)?;
     let il = il.bytes(length).unwrap_or_default();
     ensure!(!il.is_empty(), CL_INVALID_VALUE, "il is null or empty");
-    let origin = on_own_stack(|| read_il(il, context.runtime.annotations()))
-        .map_err(|problem| cl_error!(CL_INVALID_VALUE, "{}", problem.trim_end()).loud())?;
+    let origin =
+        on_own_stack(|| read_il(il, context.runtime.annotations())).map_err(|problem| {
+            cl_error!(CL_INVALID_VALUE, "{}", problem.trim_end()).with_volume(Volume::Loud)
+        })?;
     Ok(Program::new(context, &[], origin).publish())
 }
 

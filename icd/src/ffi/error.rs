@@ -13,7 +13,18 @@ pub(crate) struct ClError(Box<Details>);
 struct Details {
     code: cl::cl_int,
     reason: String,
-    is_loud: bool,
+    volume: Volume,
+}
+
+/// When it goes to stderr, other than with the log.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Volume {
+    /// Never. Programs cause it on purpose, to learn what the driver has.
+    Probe,
+    /// In check mode.
+    Mistake,
+    /// Always. No reading of the specification would explain it.
+    Loud,
 }
 
 pub(crate) type ClResult<T = ()> = Result<T, ClError>;
@@ -46,7 +57,7 @@ impl ClError {
     /// The reason has the names and numbers that matter, and the specification's names of parameters.
     #[cold]
     pub fn new(code: cl::cl_int, reason: fmt::Arguments) -> Self {
-        Self(Box::new(Details { code, reason: reason.to_string(), is_loud: false }))
+        Self(Box::new(Details { code, reason: reason.to_string(), volume: Volume::Mistake }))
     }
 
     /// For a parameter that must not be null.
@@ -57,6 +68,7 @@ impl ClError {
     /// For a `clGet*Info` function.
     pub fn unknown_query(name: cl::cl_uint) -> Self {
         cl_error!(CL_INVALID_VALUE, "param_name {name:#x} is no query that Heddle answers here")
+            .with_volume(Volume::Probe)
     }
 
     pub fn with_code(mut self, code: cl::cl_int) -> Self {
@@ -70,9 +82,8 @@ impl ClError {
         self
     }
 
-    /// Makes it go to stderr too. That is for what no reading of the specification would explain.
-    pub fn loud(mut self) -> Self {
-        self.0.is_loud = true;
+    pub fn with_volume(mut self, volume: Volume) -> Self {
+        self.0.volume = volume;
         self
     }
 
@@ -80,8 +91,8 @@ impl ClError {
         self.0.code
     }
 
-    pub fn is_loud(&self) -> bool {
-        self.0.is_loud
+    pub fn volume(&self) -> Volume {
+        self.0.volume
     }
 }
 
@@ -112,8 +123,9 @@ impl From<Error> for ClError {
             ErrorKind::Resources => cl::CL_OUT_OF_RESOURCES,
             ErrorKind::Failed => cl::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST,
         };
-        let is_loud = error.kind == ErrorKind::Resources;
-        Self(Box::new(Details { code, reason: error.reason, is_loud }))
+        let volume =
+            if error.kind == ErrorKind::Resources { Volume::Loud } else { Volume::Mistake };
+        Self(Box::new(Details { code, reason: error.reason, volume }))
     }
 }
 

@@ -10,7 +10,7 @@ pub(crate) use entry::{
     Named, create, create_anyway, create_or_null, enqueue, entry, plain, query, record, refuse,
     refuse_creation, status,
 };
-pub(crate) use error::{ClError, ClResult, bail, cl_error, ensure};
+pub(crate) use error::{ClError, ClResult, Volume, bail, cl_error, ensure};
 pub(crate) use info::Info;
 pub(crate) use object::{Kind, Object, Ref, Registry, locked, release, retain};
 pub(crate) use pointer::{HostMemory, In, Out, Update, UserData};

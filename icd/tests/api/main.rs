@@ -5,6 +5,7 @@
 mod client;
 
 mod background;
+mod checked_commands;
 mod command_buffers;
 mod disk_cache;
 mod events;

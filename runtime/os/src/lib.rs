@@ -9,6 +9,7 @@ pub mod c_library;
 pub mod cgroup;
 pub mod child;
 mod code;
+pub mod debugger;
 mod float_state;
 pub mod fork_gate;
 mod host;

@@ -26,9 +26,9 @@ pub enum Argument {
 /// after it.
 #[derive(Clone)]
 pub struct SharedPointer {
-    pub(super) address: u64,
+    pub(crate) address: u64,
     /// Unknown for a pointer from the host's own allocator.
-    pub(super) allocation: Option<Buffer>,
+    pub(crate) allocation: Option<Buffer>,
 }
 
 impl Argument {
@@ -98,7 +98,7 @@ impl Argument {
     }
 
     /// What a launch must keep alive for it.
-    pub(super) fn into_memory(self) -> Option<Buffer> {
+    pub(crate) fn into_memory(self) -> Option<Buffer> {
         match self {
             Self::Buffer(buffer) => Some(buffer),
             Self::Shared(pointer) => pointer.allocation,

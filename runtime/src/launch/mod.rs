@@ -3,7 +3,6 @@
 
 mod argument;
 mod block;
-mod checked;
 mod compiled;
 mod globals;
 mod grid;
@@ -24,7 +23,7 @@ pub use prepared::Launch;
 
 use crate::command::Work;
 use crate::memory::Allocation;
-use crate::{Command, Error, ErrorKind, Kernel, Queue, Settings, limits};
+use crate::{Command, Context, Error, ErrorKind, Kernel, Queue, limits};
 
 /// A thread keeps an arena up to this size for its next launch.
 const KEPT_ARENA_BYTES: usize = 32 << 20;
@@ -88,7 +87,7 @@ fn with_arena<T>(bytes: usize, body: impl FnOnce(*mut u8) -> T) -> Option<T> {
 /// Runs chunks of the launch on this thread, whatever its stack and floating-point state.
 pub(crate) fn run(
     launch: &Launch,
-    settings: &Settings,
+    context: &Context,
     chunks: &mut dyn Iterator<Item = Range<u64>>,
 ) -> Result<(), String> {
     let is_kernels = |instruction| launch.owns_instruction(instruction);
@@ -96,13 +95,14 @@ pub(crate) fn run(
         let _state = KernelFloatState::enter();
         let mut body = || {
             for tasks in &mut *chunks {
+                launch.start_checks(context)?;
                 // SAFETY: the arena is this thread's, and the command holds the arguments' memory.
                 // That the kernel stays within it is its author's promise.
                 unsafe { launch.run(arena, tasks) }.map_err(|error| error.to_string())?;
             }
             Ok(())
         };
-        stack::with_room(launch.stack_bytes(), || match settings.traps {
+        stack::with_room(launch.stack_bytes(), || match context.settings().traps {
             // SAFETY: a fault abandons only `body`, which owns nothing, and the kernel's frames.
             true => unsafe { traps::catch(&is_kernels, &mut body) }
                 .unwrap_or_else(|fault| Err(fault.to_string())),

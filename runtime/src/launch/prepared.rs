@@ -8,12 +8,12 @@ use heddle_ir::abi::NdRange;
 use heddle_ir::interp;
 use heddle_os::{KernelFloatState, c_library, fork_gate};
 
-use super::checked::Substitute;
 use super::compiled::Compiled;
 use super::interpreted::Interpreted;
 use super::profile::{self, Record};
+use crate::check::{self, Footprint, Substitute};
 use crate::command::{Cost, Size, Timing};
-use crate::{Argument, Backend, Error, ErrorKind, Kernel, Settings};
+use crate::{Argument, Backend, Buffer, Context, Error, Kernel, Settings};
 
 /// The stack for the interpreter, `printf` and the hooks of check mode.
 const HOST_CODE_STACK: usize = 64 << 10;
@@ -52,7 +52,14 @@ impl Launch {
         let _state = KernelFloatState::enter();
         let original =
             || Box::new(Original { kernel: kernel.clone(), range, arguments: arguments.to_vec() });
-        if !settings.check {
+        let is_checked = settings.check
+            && (settings.check_kernels.admits(&kernel.info().name) || kernel.has_statements());
+        if !is_checked {
+            if settings.check {
+                // What it writes cannot be followed.
+                let buffers = arguments.iter().cloned().filter_map(Argument::into_memory);
+                buffers.for_each(|buffer| buffer.assume_defined());
+            }
             let code = Code::new(kernel, range, arguments, settings)?;
             let original = matches!(code, Code::Interpreted(_)).then(original);
             return Ok(Self { kernel: kernel.clone(), code, checks: None, original });
@@ -127,18 +134,25 @@ impl Launch {
             || matches!(&self.code, Code::Compiled(code) if code.has_instruction(address))
     }
 
+    /// In check mode, takes the shadow memory. To be called by the one thread that then runs it.
+    pub(crate) fn start_checks(&self, context: &Context) -> Result<(), String> {
+        let (Some(checks), Some(original)) = (&self.checks, &self.original) else { return Ok(()) };
+        let buffers: Vec<Buffer> =
+            original.arguments.iter().cloned().filter_map(Argument::into_memory).collect();
+        let keeps_footprints =
+            context.commands.as_ref().is_some_and(|it| it.wants_footprints(&buffers));
+        // SAFETY: only one thread gets the one task, and the kernel keeps its variables alive.
+        let started = unsafe { checks.start(&self.kernel.globals().addresses, keeps_footprints) };
+        started.ok_or_else(|| "there is not enough memory to check it".into())
+    }
+
     /// Runs some of the tasks. The thread must be in the [`KernelFloatState`].
     ///
     /// # Safety
     /// `arena` points to [`Self::scratch_bytes`] that only this thread uses, aligned to 128 or more.
     /// The memory of the arguments is alive, and the kernel's accesses are valid.
     pub(crate) unsafe fn run(&self, arena: *mut u8, mut tasks: Range<u64>) -> Result<(), Error> {
-        if let Some(checks) = &self.checks {
-            // SAFETY: only one thread gets the one task, and the kernel keeps its variables alive.
-            let started = unsafe { checks.start(&self.kernel.globals().addresses) };
-            started.ok_or_else(|| {
-                ErrorKind::Resources.because("there is not enough memory to check it")
-            })?;
+        if self.checks.is_some() {
             tasks = 0..self.code.tasks();
         }
         // SAFETY: the caller's promise.
@@ -151,8 +165,8 @@ impl Launch {
         Ok(())
     }
 
-    /// To be called once no task runs any more.
-    pub(crate) fn finished(&self, timing: Timing) {
+    /// To be called once no task runs any more. Only check mode gives any footprints.
+    pub(crate) fn finished(&self, timing: Timing) -> Vec<Footprint> {
         if let Code::Compiled(code) = &self.code {
             code.finished(&self.kernel, timing);
         }
@@ -164,13 +178,14 @@ impl Launch {
                 lanes,
             }
         });
-        if let Some(checks) = &self.checks {
-            // SAFETY: no task runs any more.
-            unsafe { checks.finish() };
-        }
         if self.kernel.prints() {
             c_library::flush_stdout();
         }
+        let (Some(checks), Some(original)) = (&self.checks, &self.original) else {
+            return Vec::new();
+        };
+        // SAFETY: no task runs any more.
+        check::footprints_of(&original.kernel, &original.arguments, unsafe { checks.finish() })
     }
 }
 

@@ -1,7 +1,7 @@
 //! Buffers: a range of bytes, and whatever keeps it alive.
 
 use std::ops::Range;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, Weak};
 
 use heddle_check::{Definedness, Tracking};
 use heddle_os::memory::prefer_huge_pages;
@@ -21,6 +21,22 @@ struct Memory {
     tracking: OnceLock<Tracking>,
     _allocation: Option<Allocation>,
     parent: Option<Buffer>,
+}
+
+/// Tells an allocation from all others, also from a later one at its address. It keeps none alive.
+#[derive(Clone)]
+pub(crate) struct Root(Weak<Memory>);
+
+impl Root {
+    pub fn is_alive(&self) -> bool {
+        self.0.strong_count() > 0
+    }
+}
+
+impl PartialEq for Root {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.ptr_eq(&other.0)
+    }
 }
 
 impl Drop for Memory {
@@ -94,7 +110,7 @@ impl Buffer {
     }
 
     /// Tells check mode about a new buffer. A sub-buffer is as defined as its parent.
-    pub fn track(&self, read_only: bool, undefined: bool) -> Result<(), Error> {
+    pub fn track(&self, read_only: bool, write_only: bool, undefined: bool) -> Result<(), Error> {
         let Memory { address, size, ref parent, .. } = *self.0;
         let definedness = match parent {
             Some(parent) => parent.definedness().cloned(),
@@ -104,8 +120,13 @@ impl Buffer {
             )),
             None => None,
         };
-        self.0.tracking.get_or_init(|| Tracking { read_only, definedness });
+        self.0.tracking.get_or_init(|| Tracking { read_only, write_only, definedness });
         Ok(())
+    }
+
+    /// That of the whole, for a part.
+    pub(crate) fn root(&self) -> Root {
+        self.0.parent.as_ref().map_or_else(|| Root(Arc::downgrade(&self.0)), Self::root)
     }
 
     pub(crate) fn tracking(&self) -> Tracking {

@@ -10,6 +10,7 @@ mod transfer;
 
 pub(crate) use allocation::Allocation;
 pub use buffer::Buffer;
+pub(crate) use buffer::Root;
 pub use format::{ChannelOrder, ChannelType, Format};
 pub use image::{Image, ImageShape};
 pub use region::Region;

@@ -4,7 +4,9 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use heddle_check::Definedness;
+use heddle_report::Event;
 
+use crate::check::Footprint;
 use crate::{Buffer, Error, ErrorKind};
 
 #[derive(Clone)]
@@ -101,6 +103,14 @@ impl Region {
         if let Some(definedness) = self.definedness() {
             self.rows().for_each(|row| definedness.write(row.start, row.len(), None));
         }
+    }
+
+    /// For check mode. `None` in the host's memory. `command` reads well after "write by".
+    pub(crate) fn footprint(&self, writes: bool, command: &str) -> Option<Footprint> {
+        let memory = self.owner.as_ref().filter(|_| self.extent[0] > 0)?.root();
+        let ranges = self.rows().map(|row| row.start as u64..row.end as u64).collect();
+        let event = Event::new(format!("{} by {command}", if writes { "write" } else { "read" }));
+        Some(Footprint { memory, writes, ranges, names: None, event })
     }
 
     /// The address after the last byte.

@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use heddle_check::Definedness;
 
+use super::Buffer;
 use super::region::{Place, Region};
+use crate::check::Footprint;
 
 /// A multiple of every pattern's size.
 const PIECE: usize = 32 << 10;
@@ -46,6 +48,21 @@ impl Transfer {
         let extent = merge_rows(to.extent, &[to.place]);
         let shadows = [None, to.definedness()];
         Self { from: Origin::Pattern(Box::new(block)), to: to.place, extent, shadows }
+    }
+
+    /// For check mode. `buffers` are those that the command holds.
+    pub fn footprints(&self, buffers: &[Buffer]) -> Vec<Footprint> {
+        let footprint = |place: Place, writes: bool, command: &str| {
+            let owner = buffers.iter().find(|it| it.addresses().contains(&(place.address as u64)));
+            Region { owner: owner.cloned(), place, extent: self.extent }.footprint(writes, command)
+        };
+        let footprints = match self.from {
+            Origin::Memory(from) => {
+                [footprint(from, false, "a transfer"), footprint(self.to, true, "a transfer")]
+            }
+            Origin::Pattern(_) => [None, footprint(self.to, true, "a fill")],
+        };
+        footprints.into_iter().flatten().collect()
     }
 
     pub fn tasks(&self) -> u64 {

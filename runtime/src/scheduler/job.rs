@@ -12,6 +12,7 @@ use heddle_os::{clock_nanos, fork_gate};
 use super::parts::Parts;
 use super::tally::{self, Operation};
 use super::unpoisoned;
+use crate::check::Trace;
 use crate::command::{Cost, Holds, Size, Timing, Work};
 use crate::event::EventState;
 use crate::{Buffer, Context, Failure};
@@ -37,6 +38,8 @@ pub(crate) struct Job {
     thread_limit: usize,
     /// Its event, if that keeps times.
     timed_event: OnceLock<Arc<EventState>>,
+    /// In check mode.
+    pub trace: OnceLock<Trace>,
     started: OnceLock<Started>,
     failed: AtomicBool,
     /// How many there are, and above that the nanoseconds of work of those that have left. So one
@@ -99,6 +102,7 @@ impl Job {
             holds: Mutex::new(holds),
             thread_limit,
             timed_event: OnceLock::new(),
+            trace: OnceLock::new(),
             started: OnceLock::new(),
             failed: AtomicBool::new(false),
             // The one that will start it.
@@ -228,10 +232,10 @@ impl Job {
     /// Lets go of the buffers before the event ends, so that whoever waits for it and then releases
     /// a buffer sees its destructor callbacks run.
     fn finish(&self, timing: Timing) -> Result<(), Failure> {
-        let record = AssertUnwindSafe(|| self.work.finished(timing));
         let pass = fork_gate::enter();
-        let finished = catch_unwind(record);
         let holds = std::mem::take(&mut *unpoisoned(self.holds.lock()));
+        let record = AssertUnwindSafe(|| self.work.finished(timing, &holds, self.trace.get()));
+        let finished = catch_unwind(record);
         drop(pass);
         drop(holds);
         if self.failed.load(Relaxed) || finished.is_err() { Err(Failure::FAULT) } else { Ok(()) }

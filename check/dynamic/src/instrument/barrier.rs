@@ -7,10 +7,8 @@
 use heddle_ir::{BinaryOp, CompareOp, Op, Type, Value};
 
 use super::pass::Pass;
-use super::{Role, Site};
+use super::{HASH_FACTOR, Role, Site};
 use crate::layout::record;
-
-const HASH_FACTOR: i64 = 0x517c_c1b7_2722_0a95;
 
 impl Pass<'_> {
     /// `fences` is the operand of the hook.
@@ -62,7 +60,7 @@ impl Pass<'_> {
         });
     }
 
-    /// Calls the hook if it is needed, or if the kernel has no shortcuts.
+    /// Calls the hook if it is needed, or if the state must hear of every work-item.
     fn call_if(
         &mut self,
         is_needed: impl FnOnce(&mut Self) -> Value,
@@ -70,7 +68,7 @@ impl Pass<'_> {
         args: &[Value],
         otherwise: impl FnOnce(&mut Self),
     ) {
-        if self.shortcuts.is_none() {
+        if self.hooks_barriers {
             self.call(hook, args);
             return;
         }

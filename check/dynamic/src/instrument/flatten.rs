@@ -3,7 +3,7 @@
 //!
 //! Library functions from values to a value stay calls, as do those on images. That is right
 //! because the first kind touches only its own variables and tables, unless it waits at a barrier,
-//! and images are not checked. Assumes that just the library's functions lack source positions.
+//! and of images only the bounds are checked. Assumes that just the library's functions lack source positions.
 
 use std::rc::Rc;
 
@@ -13,16 +13,22 @@ use heddle_ir::{Access, FuncId, Function, Loc, Module, Op, SecondaryMap, Type};
 use heddle_opt::limits::{Error, MAX_INLINED_SIZE, with_stack};
 use rustc_hash::FxHashMap;
 
-use super::{Role, Site};
+use super::{CallStacks, Role, Site, copies};
 
 /// Straight library code up to this size is inlined, so that `select` is followed bit by bit.
 const SMALL: usize = 40;
 const IMAGE_FUNCTIONS: [&str; 3] = ["read_image", "write_image", "get_image_"];
 
-pub fn run(module: &Module, kernel: FuncId, sites: &mut Vec<Site>) -> Result<Function, Error> {
+pub fn run(
+    module: &Module,
+    kernel: FuncId,
+    sites: &mut Vec<Site>,
+    stacks: &mut CallStacks,
+) -> Result<Function, Error> {
     let mut flattener = Flattener {
         module,
         sites,
+        stacks,
         flat: FxHashMap::default(),
         waits: SecondaryMap::new(),
         made: 0,
@@ -33,6 +39,7 @@ pub fn run(module: &Module, kernel: FuncId, sites: &mut Vec<Site>) -> Result<Fun
 struct Flattener<'a> {
     module: &'a Module,
     sites: &'a mut Vec<Site>,
+    stacks: &'a mut CallStacks,
     flat: FxHashMap<FuncId, Rc<Function>>,
     waits: SecondaryMap<FuncId, Option<bool>>,
     made: usize,
@@ -46,22 +53,29 @@ impl Flattener<'_> {
         let mut func = self.module.functions[id].clone();
         mark_copies(&mut func);
         variables::mark_births(&mut func);
-        edit::inline_calls(&mut func, |_, _, callee| self.body_for(callee))?;
+        edit::inline_calls(&mut func, |b, _, callee| self.body_for(callee, b.loc))?;
         variables::promote(&mut func, &mut |variable| {
             let role = Role::Declaration(variable.name.as_str().into());
             self.sites.push(Site::new(role, variable.loc));
             Some(self.sites.len() as u32 - 1)
         });
+        if is_library(&func) {
+            func = copies::with_probes(func);
+        }
         Ok(self.flat.entry(id).or_insert(Rc::new(func)).clone())
     }
 
-    fn body_for(&mut self, callee: FuncId) -> Result<Option<Rc<Function>>, Error> {
+    fn body_for(&mut self, callee: FuncId, call: Loc) -> Result<Option<Rc<Function>>, Error> {
         if self.stays_a_call(callee) {
             return Ok(None);
         }
         let body = with_stack(|| self.function(callee))?;
         self.made += edit::function_size(&body);
-        if self.made > MAX_INLINED_SIZE { Err(Error::InlinedSize) } else { Ok(Some(body)) }
+        if self.made > MAX_INLINED_SIZE {
+            return Err(Error::InlinedSize);
+        }
+        let has_no_frame = call == Loc::NONE || is_library(&body);
+        Ok(Some(if has_no_frame { body } else { Rc::new(self.stacks.called_at(&body, call)) }))
     }
 
     fn stays_a_call(&mut self, id: FuncId) -> bool {
@@ -91,7 +105,7 @@ impl Flattener<'_> {
     }
 }
 
-fn is_library(func: &Function) -> bool {
+pub fn is_library(func: &Function) -> bool {
     func.values.values().all(|inst| inst.loc == Loc::NONE)
 }
 

@@ -136,7 +136,7 @@ impl Inventory {
                 self.doubtful[value] |= match func.op(value) {
                     Op::Load(_) | Op::Atomic(_) => self.may_be_undefined(func.args(value)[0]),
                     Op::Uninitialized(_) => true,
-                    Op::Annotation(_) => false,
+                    Op::Annotation(_) | Op::CallHost => false,
                     // An image function may ignore some components of its coordinates.
                     Op::Call(_) if func.args(value).iter().any(|&it| func.ty(it).is_ptr()) => false,
                     _ => func.args(value).iter().any(|&arg| self.doubtful[arg]),

@@ -4,7 +4,9 @@
 //! Assumes that the components of a vector or struct are accessed in one block, from one position of
 //! the source, the first one first. Otherwise each is held only to its own alignment.
 
-use heddle_ir::{AtomicOp, BinaryOp, Block, Edge, Function, Loc, Op, Space, Type, Value};
+use heddle_ir::{
+    AtomicOp, BinaryOp, Block, CompareOp, Edge, Function, Loc, Op, Space, Type, Value,
+};
 use heddle_opt::analysis::linear::split_offset;
 
 use super::inventory::Provenance;
@@ -30,6 +32,7 @@ pub fn classify(func: &Function, value: Value) -> Option<(Role, Type, u16)> {
         Op::Store(how) => (if how.padding { Role::Copy } else { Role::Write }, Some(how)),
         Op::Atomic(AtomicOp::Load) => (Role::AtomicRead, None),
         Op::Atomic(AtomicOp::Exchange) => (Role::AtomicWrite, None),
+        Op::Atomic(AtomicOp::CompareExchange) => (Role::AtomicSwap, None),
         Op::Atomic(_) => (Role::AtomicUpdate, None),
         _ => return None,
     };
@@ -50,7 +53,7 @@ impl Pass<'_> {
         let (tag, address) = (self.tag(address), self.settled(address));
         let undefined = self.joined(bits_type(ty), operands);
         let undefined = self.b.resize(Type::I64, false, undefined);
-        let is_chosen = self.shortcuts.as_ref().is_some_and(|chosen| chosen.contains(&value));
+        let is_chosen = self.shortcuts.contains(&value);
         let passed = match provenance {
             Provenance::Object(object) if self.open_statements == 0 && is_chosen => {
                 let (object, site) = (object as usize, self.sites.len() - 1);
@@ -67,12 +70,13 @@ impl Pass<'_> {
             }
             Op::Load(_) => self.call(self.hooks.load[class], &[site, tag, address]),
             Op::Store(_) => {
-                let stored = self.settled(operands[0]);
-                let bits = self.b.bitcast(bits_type(ty), stored);
-                let bits = self.b.resize(Type::I64, false, bits);
+                let bits = self.first_bits(operands);
                 self.call(self.hooks.store[class], &[word, tag, address, bits, undefined])
             }
-            _ => self.call(self.hooks.atomic[class - 2], &[word, tag, address, undefined]),
+            _ => {
+                let bits = self.first_bits(operands);
+                self.call(self.hooks.atomic[class - 2], &[word, tag, address, undefined, bits])
+            }
         };
         if inst.ty != Type::VOID && self.inventory.is_doubtful(value) {
             self.shadows[value] = Some(self.read_shadow(ty, site));
@@ -80,8 +84,18 @@ impl Pass<'_> {
         if let Some(passed) = passed {
             safe = self.rejoin(passed, value, [address, safe]);
         }
-        self.b.func.values[value].args[0] = self.b.bitcast(Type::ptr(Space::Generic), safe);
+        let safe = self.b.bitcast(Type::ptr(Space::Generic), safe);
+        self.b.func.values[value].args[0] = safe;
+        let before =
+            (writes && self.trips.counts_changes[self.block]).then(|| self.snapshot(safe, ty));
         self.keep(value);
+        if let Some(before) = before {
+            let after = self.snapshot(safe, ty);
+            self.count_change(before, after);
+        }
+        if let Op::Atomic(op) = inst.op {
+            self.synchronize(value, op, [tag, address]);
+        }
         if !ty.is_ptr() {
             return;
         }
@@ -91,6 +105,31 @@ impl Pass<'_> {
         } else {
             self.tags[value] = Some(self.call(self.hooks.recall, &[address, value]));
         }
+    }
+
+    /// Those of the first operand, if there is one, as a hook takes them.
+    fn first_bits(&mut self, operands: &[Value]) -> Value {
+        let Some(&first) = operands.first() else { return self.b.int(Type::I64, 0) };
+        let first = self.settled(first);
+        let bits = self.b.bitcast(bits_type(self.b.ty(first)), first);
+        self.b.resize(Type::I64, false, bits)
+    }
+
+    /// For a `Subscript` annotation with these operands.
+    pub fn check_subscript(&mut self, address: Value, index: Value, length: Value) {
+        if self.open_statements > 0 {
+            return;
+        }
+        let [stray, next] = [(); 2].map(|()| self.b.func.add_block());
+        self.b.func.blocks[stray].cold = true;
+        let is_inside = self.b.compare(CompareOp::ULt, index, length);
+        self.b.branch(is_inside, next, stray);
+        self.b.block = stray;
+        let (site, tag) =
+            (self.add_site(Site::new(Role::Subscript, self.b.loc)), self.tag(address));
+        self.call(self.hooks.stray_index, &[site, tag, address, index, length]);
+        self.b.jump(next);
+        self.b.block = next;
     }
 
     /// Joins the end of a shortcut to that of the hook's block, and gives the address to use.

@@ -10,30 +10,39 @@
 //! - A value has a mask of its undefined bits, and an *origin*: the [`Site`] that they came from,
 //!   shifted left by [`ORIGIN_SHIFT`].
 //!
-//! The result is right only if one thread runs it, one work-item at a time. With sub-groups, that
-//! takes the interpreter.
+//! The result is right only if one thread runs it, one work-item at a time.
 
 mod annotations;
 mod barrier;
+mod calls;
+mod copies;
 mod flatten;
+mod guesses;
+mod images;
 mod inventory;
 mod iterations;
 mod memory;
 mod pass;
+mod probes;
 mod scopes;
 mod shortcut;
 mod sub_group;
+mod trips;
 mod undefined;
 
 use heddle_ir::{
-    Annotation, GlobalId, Kernel, Loc, MemoryScope, Module, Param, ParamKind, Space, TypeQualifiers,
+    Annotation, Block, Function, GlobalId, Kernel, Loc, MemoryScope, Module, Param, ParamKind,
+    SecondaryMap, Space, SubGroupOp, TypeQualifiers, Value,
 };
 use heddle_opt::limits::Error;
 
+pub use self::calls::CallStacks;
+use self::probes::Probe;
 use crate::layout;
 
 pub const TAG_SHIFT: u32 = 48;
 pub const ORIGIN_SHIFT: u32 = 32;
+const HASH_FACTOR: i64 = 0x517c_c1b7_2722_0a95;
 const EXTRA_ARGUMENTS: [Space; 3] = [Space::Global, Space::Constant, Space::Local];
 
 /// The addresses of C functions. Each takes the state, and then the `u64` listed here. A `site`
@@ -49,17 +58,37 @@ pub struct Hooks {
     pub arrive: u64,
     /// (linear local id): it goes on after a barrier.
     pub resume: u64,
-    /// (linear local id, sub-group id): it may be another work-item's turn.
+    /// (linear local id): it goes on after a `yield`.
     pub turn: u64,
-    /// (site, fences, a bit for each active work-item): it reaches a sub-group's barrier.
-    pub meet: u64,
+    /// (site, two operands with their undefined bits above them, an origin): it reaches a
+    /// [meeting](Role::Meeting). A barrier's operand is its fences.
+    pub offer: u64,
+    /// (linear local id): tells whether its meeting is over, and then leaves the result in the state.
+    pub poll: u64,
+    /// (site, how many trips before this one were idle too): tells whether to give the loop up.
+    pub idle: u64,
+    /// (tag, address, `memory_order`, whether it wrote): an atomic is over.
+    pub synchronize: u64,
+    /// (flags, `memory_order`, `memory_scope`): it passes a fence.
+    pub fence: u64,
+    /// (site, event, a hash of the other arguments): its share of an asynchronous copy starts. Gives
+    /// the event.
+    pub begin_copy: u64,
+    /// (site).
+    pub end_copy: u64,
+    /// (site, event).
+    pub await_copy: u64,
+    /// (site, descriptor, [what it does](layout::pixel), x with y above it, z): it accesses an image.
+    pub pixel: u64,
+    /// (site, tag, address, index, length): the index is outside its row or member.
+    pub stray_index: u64,
     /// (tag): a private variable comes to life, or a local one gives its address.
     pub declare: u64,
     /// (site, tag, address), for 1, 2, 4 and 8 bytes.
     pub load: [u64; 4],
     /// (site, tag, address, value, its undefined bits), for the same sizes.
     pub store: [u64; 4],
-    /// (site, tag, address, the undefined bits of the operands), for 4 and 8 bytes.
+    /// (site, tag, address, the undefined bits of the operands, the first operand), for 4 and 8 bytes.
     pub atomic: [u64; 2],
     /// (address, pointer, tag): a pointer is stored.
     pub remember: u64,
@@ -130,7 +159,20 @@ pub enum Role {
     AtomicRead,
     AtomicWrite,
     AtomicUpdate,
+    /// A compare-and-swap, which only reads if it fails.
+    AtomicSwap,
     Barrier,
+    /// The members of a sub-group meet, for a function or at the end of a trip. Those at the
+    /// earliest step go on first.
+    Meeting {
+        op: Option<SubGroupOp>,
+        step: u32,
+    },
+    /// The end of a trip.
+    Loop,
+    /// Of a library function that has a probe.
+    Call,
+    Subscript,
     /// That of a private variable that is kept in registers.
     Declaration(Box<str>),
     /// Reached if the condition is undefined.
@@ -182,23 +224,34 @@ pub struct Instrumented {
     pub objects: Vec<Object>,
     /// The first stands for no site.
     pub sites: Vec<Site>,
+    pub stacks: CallStacks,
+    pub has_async_copies: bool,
 }
 
 pub fn run(module: &Module, kernel: &Kernel, hooks: &Hooks) -> Result<Instrumented, Error> {
     let mut sites = vec![Site::new(Role::None, Loc::NONE)];
-    let mut func = flatten::run(module, kernel.function, &mut sites)?;
+    let mut stacks = CallStacks::new(module);
+    let mut func = flatten::run(module, kernel.function, &mut sites, &mut stacks)?;
+    guesses::make_atomic(&mut func);
+    images::add_probes(&mut func, module, kernel);
     annotations::pair_up(&mut func);
     let counters = iterations::count(&mut func);
+    let sub_groups = module.sub_group_use(&func);
+    let trips = trips::Trips::prepare(&mut func, sub_groups);
     let scopes = scopes::Scopes::take(&mut func);
     let inventory = inventory::Inventory::new(module, kernel, &func, scopes);
     if inventory.objects.len() >> (u64::BITS - TAG_SHIFT) != 0 {
         return Err(Error::InlinedSize);
     }
-    let sub_groups = module.sub_group_use(&func);
-    let objects = pass::run(&mut func, inventory, counters, hooks, &mut sites, sub_groups);
+    let is_copy =
+        |value: Value| matches!(Probe::of(&func, value), Some(Probe::BeginCopy | Probe::AwaitCopy));
+    let has_async_copies = func.values.keys().any(is_copy);
+    let survey = pass::Survey { inventory, counters, trips, sub_groups, has_async_copies };
+    let objects = pass::run(&mut func, survey, hooks, &mut sites);
     heddle_opt::scalar::check(&func, "after instrumenting");
 
     let mut module = module.clone();
+    stacks.add_positions(&mut module);
     let mut kernel = Kernel { function: module.functions.push(func), ..kernel.clone() };
     kernel.params.extend(EXTRA_ARGUMENTS.map(|space| Param {
         name: String::new(),
@@ -207,5 +260,16 @@ pub fn run(module: &Module, kernel: &Kernel, hooks: &Hooks) -> Result<Instrument
         qualifiers: TypeQualifiers::default(),
     }));
     module.kernels = vec![kernel];
-    Ok(Instrumented { module, objects, sites })
+    Ok(Instrumented { module, objects, sites, stacks, has_async_copies })
+}
+
+/// For each parameter of a block, the values that edges give it.
+fn incoming(func: &Function, order: &[Block]) -> SecondaryMap<Value, Vec<Value>> {
+    let mut incoming: SecondaryMap<Value, Vec<Value>> = SecondaryMap::new();
+    for edge in order.iter().flat_map(|&block| func.blocks[block].term.edges()) {
+        for (&param, &arg) in func.blocks[edge.block].params.iter().zip(&edge.args) {
+            incoming[param].push(arg);
+        }
+    }
+    incoming
 }

@@ -12,6 +12,9 @@ use rustc_hash::FxHashSet;
 
 use super::inventory::{Inventory, Provenance};
 use super::memory::Whole;
+use super::probes::Probe;
+use super::sub_group::Steps;
+use super::trips::Trips;
 use super::undefined::{Shadow, bits_type};
 use super::{EXTRA_ARGUMENTS, Hooks, Object, Role, Site, TAG_SHIFT, shortcut};
 
@@ -21,8 +24,14 @@ pub struct Pass<'a> {
     pub hooks: &'a Hooks,
     pub state: Value,
     pub windows: Value,
-    /// The accesses that may have one, unless the kernel has none at all.
-    pub shortcuts: Option<FxHashSet<Value>>,
+    /// The accesses that may have one.
+    pub shortcuts: FxHashSet<Value>,
+    /// Whether each arrival at a barrier, and each work-item that goes on, calls its hook.
+    pub hooks_barriers: bool,
+    pub trips: Trips,
+    pub steps: Steps,
+    /// The kernel's own block that is being instrumented.
+    pub block: Block,
     pub shadows: SecondaryMap<Value, Option<Shadow>>,
     /// Of the values whose provenance varies.
     pub tags: SecondaryMap<Value, Option<Value>>,
@@ -32,8 +41,6 @@ pub struct Pass<'a> {
     pub open_statements: u32,
     /// The header of the loop that evaluates the open barrier invariant.
     pub partner_loop: Option<Block>,
-    /// In a kernel with sub-groups, the operands of the `turn` hook.
-    pub ids: Option<[Value; 2]>,
     pub sites: &'a mut Vec<Site>,
     /// The parameters that each block had.
     params: SecondaryMap<Block, Vec<Value>>,
@@ -42,20 +49,31 @@ pub struct Pass<'a> {
     pub counters: Vec<Value>,
 }
 
+/// What the steps before this one have found.
+pub struct Survey {
+    pub inventory: Inventory,
+    pub counters: SecondaryMap<Block, Vec<Value>>,
+    pub trips: Trips,
+    pub sub_groups: SubGroupUse,
+    pub has_async_copies: bool,
+}
+
 /// Gives the objects that the tags count.
 pub fn run(
     func: &mut Function,
-    inventory: Inventory,
-    mut counters: SecondaryMap<Block, Vec<Value>>,
+    survey: Survey,
     hooks: &Hooks,
     sites: &mut Vec<Site>,
-    sub_groups: SubGroupUse,
 ) -> Vec<Object> {
+    let Survey { inventory, mut counters, trips, sub_groups, has_async_copies } = survey;
     let order = inventory.order.clone();
     let waits = |op: Op| matches!(op, Op::Barrier | Op::Annotation(Annotation::Other));
-    let has_barriers = edit::insts(func, &order).any(|value| waits(func.op(value)));
-    // The interpreter, which sub-groups need, would only lose by them.
-    let shortcuts = (sub_groups == SubGroupUse::None).then(|| shortcut::choose(func, &inventory));
+    let keeps_step = sub_groups == SubGroupUse::LockStep;
+    let hooks_barriers = keeps_step || has_async_copies;
+    let has_barriers =
+        hooks_barriers || edit::insts(func, &order).any(|value| waits(func.op(value)));
+    let steps = if keeps_step { Steps::new(func) } else { Steps::default() };
+    let shortcuts = shortcut::choose(func, &inventory);
     let [state, windows, local] =
         EXTRA_ARGUMENTS.map(|space| func.add_param(func.entry, Type::ptr(space)));
     func.slots.values_mut().for_each(|slot| slot.size = slot.size.saturating_mul(2));
@@ -66,12 +84,15 @@ pub fn run(
         state,
         windows,
         shortcuts,
+        hooks_barriers,
+        trips,
+        steps,
+        block: order[0],
         shadows: SecondaryMap::new(),
         tags: SecondaryMap::new(),
         wholes: [None; 2],
         open_statements: 0,
         partner_loop: None,
-        ids: None,
         sites,
         params: SecondaryMap::new(),
         has_barriers,
@@ -82,15 +103,12 @@ pub fn run(
     for &block in &order {
         let insts = std::mem::take(&mut pass.b.func.blocks[block].insts);
         let term = std::mem::take(&mut pass.b.func.blocks[block].term);
-        (pass.b.block, pass.wholes) = (block, [None; 2]);
+        (pass.b.block, pass.block, pass.wholes) = (block, block, [None; 2]);
         pass.counters = std::mem::take(&mut counters[block]);
         if block == pass.b.func.entry {
             pass.start(local, names_every_object);
-            pass.ids = (sub_groups != SubGroupUse::None).then(|| {
-                [pass.local_id(), pass.b.inst(Op::Query(Query::SubGroupId, 0), Type::I64, &[])]
-            });
         }
-        pass.take_turn();
+        pass.begin_trip(block);
         insts.into_iter().for_each(|value| pass.inst(value));
         pass.terminate(term);
     }
@@ -230,13 +248,11 @@ impl Pass<'_> {
             Op::SubGroup(op) => self.sub_group(value, op),
             Op::Annotation(kind) => self.annotation(value, kind),
             Op::Birth => self.declare(inst.args[0]),
+            _ if let Some(probe) = Probe::of(self.b.func, value) => self.probe(value, probe),
             _ => {
                 self.track_undefined(value);
                 self.track_provenance(value);
                 self.keep(value);
-                if matches!(self.b.func.op(value), Op::Call(_)) {
-                    self.take_turn();
-                }
             }
         }
     }
@@ -254,14 +270,19 @@ impl Pass<'_> {
         };
     }
 
+    /// Before a return.
+    pub fn end_kernel(&mut self) {
+        if self.has_barriers {
+            let none = self.b.int(Type::I64, 0);
+            self.arrive([none; 3]);
+        }
+    }
+
     fn terminate(&mut self, mut term: Terminator) {
         match term {
             Terminator::Branch(condition, _) => self.require_defined(condition, Role::Branch),
-            Terminator::Return(_) if self.has_barriers => {
-                let none = self.b.int(Type::I64, 0);
-                self.arrive([none; 3]);
-            }
-            _ => {}
+            Terminator::Return(_) => self.end_kernel(),
+            Terminator::Jump(_) => {}
         }
         for edge in term.edges_mut() {
             for (param, arg) in self.params[edge.block].clone().into_iter().zip(edge.args.clone()) {
@@ -275,6 +296,9 @@ impl Pass<'_> {
             }
         }
         term.map_uses(|value| self.settled(value));
+        if let Terminator::Jump(edge) = &mut term {
+            self.end_trip(self.block, edge);
+        }
         self.b.func.blocks[self.b.block].term = term;
     }
 }

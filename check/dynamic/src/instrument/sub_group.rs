@@ -1,69 +1,105 @@
-//! Instruments the operations of sub-groups, at which their work-items take turns.
+//! Runs the functions of sub-groups with one lane: each work-item offers its operands to the state,
+//! and yields until the others have come too.
 //!
-//! Assumes the interpreter, which changes work-items only at such operations, at barriers, in calls
-//! and between blocks. Each of those is followed by the `turn` hook, so the state knows who runs.
-//! Shadows cross lanes by the same operation as their values.
+//! The state lets those go on that stand at the earliest step of the [lock-step](heddle_ir::lock_step)
+//! order, so the active work-items are those of the interpreter. Undefined bits go along with the
+//! values. After each `yield` a hook tells the state who runs.
 
-use heddle_ir::{BinaryOp, CompareOp, Op, SubGroupOp, Type, Value};
+use heddle_ir::cfg::Cfg;
+use heddle_ir::lock_step::{self, Stretch};
+use heddle_ir::{
+    BinaryOp, Block, CastOp, Function, Inst, Op, SecondaryMap, SubGroupOp, Type, Value,
+};
 
 use super::pass::Pass;
 use super::undefined::Shadow;
 use super::{Role, Site};
 
-impl Pass<'_> {
-    /// Follows each place where another work-item may have run.
-    pub fn take_turn(&mut self) {
-        if let Some(ids) = self.ids {
-            self.call(self.hooks.turn, &ids);
+/// The places in that order.
+#[derive(Default)]
+pub struct Steps {
+    operations: SecondaryMap<Value, u32>,
+    /// By header.
+    trip_ends: SecondaryMap<Block, u32>,
+}
+
+impl Steps {
+    pub fn new(func: &Function) -> Self {
+        let (mut steps, mut next) = (Self::default(), 0);
+        for stretch in lock_step::with_trip_ends(func, &Cfg::new(func)) {
+            next += 1;
+            match stretch {
+                Stretch::TripEnd(header) => steps.trip_ends[header] = next,
+                Stretch::Block(block) => {
+                    for &value in &func.blocks[block].insts {
+                        steps.operations[value] = next;
+                        next += 1;
+                    }
+                }
+            }
         }
+        steps
+    }
+}
+
+impl Pass<'_> {
+    /// Lets the others run.
+    pub fn give_way(&mut self) {
+        self.b.inst(Op::Yield, Type::VOID, &[]);
+        let item = self.local_id();
+        self.call(self.hooks.turn, &[item]);
+    }
+
+    pub fn finish_trip_together(&mut self, header: Block) {
+        let none = self.b.int(Type::I64, 0);
+        self.meet(None, self.steps.trip_ends[header], [none; 3]);
     }
 
     pub fn sub_group(&mut self, value: Value, op: SubGroupOp) {
-        let args = self.b.func.values[value].args.clone();
-        match op {
-            SubGroupOp::Barrier => self.meet(value),
-            _ if !self.inventory.is_doubtful(value) => {}
-            SubGroupOp::Shuffle => self.shadows[value] = Some(self.shuffled(args[0], args[1])),
-            SubGroupOp::Ballot => {
-                let Shadow { bits, origin } = self.shadow(args[0]);
-                let bits = self.b.inst(Op::SubGroup(op), Type::I32, &[bits]);
-                let first = self.b.unary(heddle_ir::UnaryOp::Ctz, bits);
-                self.shadows[value] = Some(Shadow { bits, origin: self.origin_at(origin, first) });
-            }
+        let (args, step) = (self.b.func.values[value].args.clone(), self.steps.operations[value]);
+        let mut offered = [self.b.int(Type::I64, 0); 3];
+        if op == SubGroupOp::Barrier {
+            offered[0] = self.fences(value);
+            return self.meet(Some(op), step, offered);
         }
+        for (word, &arg) in offered.iter_mut().zip(&args) {
+            *word = self.with_undefined_bits(arg);
+        }
+        offered[2] = self.origin(&args);
+        self.meet(Some(op), step, offered);
+
+        let place = self.hooks.places.exchanged;
+        let result = self.load_state(Type::I32, place);
+        self.b.func.values[value] = Inst::new(Op::Cast(CastOp::Bitcast), Type::I32, &[result]);
         self.keep(value);
-        self.take_turn();
-    }
-
-    /// The ballot lets all finish what comes before the barrier, before any of them tells of it.
-    fn meet(&mut self, barrier: Value) {
-        let (site, yes) = (Site::new(Role::Barrier, self.b.loc), self.b.int(Type::I1, 1));
-        let active = self.b.inst(Op::SubGroup(SubGroupOp::Ballot), Type::I32, &[yes]);
-        self.take_turn();
-        let (site, fences) = (self.add_site(site), self.fences(barrier));
-        let active = self.b.resize(Type::I64, false, active);
-        self.call(self.hooks.meet, &[site, fences, active]);
-    }
-
-    fn shuffled(&mut self, value: Value, place: Value) -> Shadow {
-        let (own, open, place) = (self.shadow(value), self.shadow(place), self.settled(place));
-        let bits = self.b.inst(Op::SubGroup(SubGroupOp::Shuffle), Type::I32, &[own.bits, place]);
-        let origin = self.origin_at(own.origin, place);
-        let (is_open, all) =
-            (self.b.compare_imm(CompareOp::Ne, open.bits, 0), self.b.int(Type::I32, -1));
-        Shadow {
-            bits: self.b.select(is_open, all, bits),
-            origin: self.b.select(is_open, open.origin, origin),
+        if self.inventory.is_doubtful(value) {
+            let (bits, origin) =
+                (self.load_state(Type::I32, place + 4), self.load_state(Type::I64, place + 8));
+            self.shadows[value] = Some(Shadow { bits, origin });
         }
     }
 
-    /// The origin that another work-item has.
-    fn origin_at(&mut self, origin: Value, place: Value) -> Value {
-        let shift = super::ORIGIN_SHIFT.into();
-        let site = self.b.binary_imm(BinaryOp::LShr, origin, shift);
-        let site = self.b.resize(Type::I32, false, site);
-        let site = self.b.inst(Op::SubGroup(SubGroupOp::Shuffle), Type::I32, &[site, place]);
-        let site = self.b.resize(Type::I64, false, site);
-        self.b.binary_imm(BinaryOp::Shl, site, shift)
+    /// The value in the lower half of a word, and its undefined bits in the upper.
+    fn with_undefined_bits(&mut self, value: Value) -> Value {
+        let (bits, value) = (self.shadow(value).bits, self.settled(value));
+        let [low, high] = [value, bits].map(|half| self.b.resize(Type::I64, false, half));
+        let high = self.b.binary_imm(BinaryOp::Shl, high, 32);
+        self.b.binary(BinaryOp::Or, low, high)
+    }
+
+    fn meet(&mut self, op: Option<SubGroupOp>, step: u32, [first, second, origin]: [Value; 3]) {
+        let site = self.add_site(Site::new(Role::Meeting { op, step }, self.b.loc));
+        self.call(self.hooks.offer, &[site, first, second, origin]);
+        let [wait, done] = [(); 2].map(|()| self.b.func.add_block());
+        self.b.jump(wait);
+
+        // Even the last to come yields, so that the work-items go on in their order.
+        self.b.block = wait;
+        self.b.inst(Op::Yield, Type::VOID, &[]);
+        let item = self.local_id();
+        let is_over = self.call(self.hooks.poll, &[item]);
+        let is_over = self.any(is_over);
+        self.b.branch(is_over, done, wait);
+        self.b.block = done;
     }
 }

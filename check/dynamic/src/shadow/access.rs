@@ -68,7 +68,8 @@ impl State {
             (self.objects.memories.get(tag.object())?, self.checked.sites.get(site)?);
         let offset = memory.offset(tag, address);
         let is_inside = offset < memory.size && memory.size - offset >= SIZE as u64;
-        if !is_inside || !is_aligned(how, offset) || kind == Kind::Write && !memory.writable {
+        let is_allowed = if kind == Kind::Write { memory.writable } else { memory.readable };
+        if !is_inside || !is_aligned(how, offset) || !is_allowed || self.copies.is_running() {
             return None;
         }
         let shadow = memory.definedness(tag, offset);
@@ -86,6 +87,7 @@ impl State {
             unsafe { shadow.write_bytes(u8::MAX, SIZE) };
         }
         self.undefined = 0;
+        self.mark(Target { site, tag, offset }, SIZE, kind == Kind::Write);
         Some(address)
     }
 
@@ -102,6 +104,8 @@ impl State {
         };
         // SAFETY: the access is within bounds.
         unsafe { self.read_definedness::<SIZE>(target) };
+        self.check_readable(target);
+        self.mark(target, SIZE, false);
         self.note::<SIZE>(target, Kind::Read, || false);
         address
     }
@@ -124,6 +128,7 @@ impl State {
             self.write_definedness::<SIZE>(target, undefined, sites.origin());
             self.note::<SIZE>(target, Kind::Write, || read::<SIZE>(address as *const u8) == value);
         }
+        self.mark(target, SIZE, true);
         address
     }
 
@@ -133,21 +138,27 @@ impl State {
         tag: Tag,
         address: u64,
         undefined: u64,
+        operand: u64,
     ) -> u64 {
         let role = &self.checked.sites[sites.own()].role;
-        let (writes, replaces) = (*role != Role::AtomicRead, *role == Role::AtomicWrite);
+        let (mut writes, replaces) = (*role != Role::AtomicRead, *role == Role::AtomicWrite);
+        let is_swap = *role == Role::AtomicSwap;
         let target = match self.locate(sites.own(), tag, address, writes) {
             Ok(target) => target,
             Err(instead) => return instead,
         };
         // SAFETY: the access is within bounds.
         unsafe {
+            writes &= !is_swap || read::<SIZE>(address as *const u8) == operand;
             self.read_definedness::<SIZE>(target);
             let kept = if replaces { 0 } else { self.undefined };
             let origin = if kept == 0 { sites.origin() } else { sites.own() };
             if writes {
                 self.write_definedness::<SIZE>(target, kept | undefined, origin);
             }
+        }
+        if !replaces {
+            self.check_readable(target);
         }
         self.note::<SIZE>(target, if writes { Kind::Atomic } else { Kind::AtomicRead }, || false);
         address
@@ -214,6 +225,13 @@ impl State {
         Err(self.scratch())
     }
 
+    /// The read is still made, since all drivers give what is there.
+    fn check_readable(&mut self, target: Target) {
+        if !self.objects.memories[target.tag.object()].readable {
+            self.report_access(Fault::WriteOnly, target);
+        }
+    }
+
     fn scratch(&mut self) -> u64 {
         self.scratch = 0;
         (&raw mut self.scratch).expose_provenance() as u64
@@ -266,8 +284,13 @@ impl State {
         let Some(history) = self.objects.histories.get_mut(memory.history) else { return };
         let (clock, at) = (&self.group.clock, memory.history_offset + target.offset as usize);
         let new = clock.record(target.site, kind);
-        if let Some(other) = history.access(clock, &self.checked.sites, at, SIZE, new) {
-            self.report_race(target, kind, other, other.kind() == Kind::Write && is_same());
+        self.copies.note(target, SIZE, kind);
+        let Some(other) = history.access(clock, &self.checked.sites, at, SIZE, new) else { return };
+        // Two atomics race only by their scopes, which no release makes up for.
+        let are_atomic = kind.is_atomic() && other.kind().is_atomic();
+        let is_global = memory.space != Space::Local;
+        if are_atomic || !self.ordering.precedes(clock, self.group.item, other, is_global) {
+            self.report_race(target, new, other, other.kind() == Kind::Write && is_same());
         }
     }
 }

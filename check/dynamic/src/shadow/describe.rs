@@ -14,6 +14,7 @@ pub enum Fault {
     OutOfBounds,
     Misaligned,
     ReadOnly,
+    WriteOnly,
 }
 
 /// A part of a variable.
@@ -37,6 +38,7 @@ impl State {
             Fault::OutOfBounds => Kind::OutOfBounds,
             Fault::Misaligned => Kind::Misaligned,
             Fault::ReadOnly => Kind::ReadOnly,
+            Fault::WriteOnly => Kind::WriteOnly,
         };
         self.report(kind, [target.site, 0, target.tag.object()], |this| {
             let (element, action) = (this.element(target), this.action(target.site));
@@ -57,6 +59,7 @@ impl State {
                     )
                 }
                 Fault::ReadOnly => format!("{action} of read-only {text}"),
+                Fault::WriteOnly => format!("{action} of write-only {text}"),
             };
             element.attach(this.finding(kind, message, vec![this.own_event(action, target.site)]))
         });
@@ -66,7 +69,7 @@ impl State {
     pub(super) fn report_race(
         &mut self,
         target: Target,
-        own: history::Kind,
+        own: Record,
         other: Record,
         is_same_value: bool,
     ) {
@@ -80,14 +83,20 @@ impl State {
             let element = this.element(target);
             let [first, second] = [other.site(), target.site].map(|site| this.action(site));
             let what = if is_same_value { "same-value" } else { &format!("{first}-{second}") };
-            let events = vec![
-                this.own_event(second, target.site),
-                this.event(first, other.site(), this.group.author(other)),
-            ];
-            let cause = this.scope_fault(target, own, other).map(|it| it.to_string());
+            let events =
+                vec![this.access_event(own, target.site), this.access_event(other, other.site())];
+            let cause = this.scope_fault(target, own.kind(), other).map(|it| it.to_string());
             let message = format!("{what} race on {}{}", element.text, cause.unwrap_or_default());
             element.attach(this.finding(kind, message, events))
         });
+    }
+
+    fn access_event(&self, record: Record, site: usize) -> Event {
+        let action = self.action(site);
+        match self.group.clock.is_by_outsider(record) {
+            true => self.event_at(&format!("{action} by an asynchronous copy"), site),
+            false => self.event(action, site, self.group.author(record)),
+        }
     }
 
     /// Why two accesses race, if a scope is the cause.
@@ -119,8 +128,7 @@ impl State {
             let read = this.reporter.undefined_read(this.group.item, origin);
             let source = match (&this.checked.sites[origin].role, read) {
                 (Role::Declaration(name), _) if !name.is_empty() => {
-                    events
-                        .push(Event { work_item: None, ..this.own_event("declared here", origin) });
+                    events.push(this.event_at("declared here", origin));
                     let (variable, text) = (Some(name.to_string()), format!("private '{name}'"));
                     Element { variable, index: None, text }
                 }
@@ -185,32 +193,46 @@ impl State {
     }
 
     /// Puts it into words only the first time for these sites and this object.
-    fn report(&mut self, kind: Kind, key: [usize; 3], describe: impl FnOnce(&Self) -> Finding) {
+    pub(super) fn report(
+        &mut self,
+        kind: Kind,
+        key: [usize; 3],
+        describe: impl FnOnce(&Self) -> Finding,
+    ) {
         if !self.reporter.count(kind, key) {
             let finding = describe(self);
             self.reporter.add(key, finding);
         }
     }
 
-    fn finding(&self, kind: Kind, message: String, events: Vec<Event>) -> Finding {
+    pub(super) fn finding(&self, kind: Kind, message: String, events: Vec<Event>) -> Finding {
         Finding::new(kind, &self.checked.kernel.info().name, message, events)
     }
 
-    fn action(&self, site: usize) -> &'static str {
+    pub(super) fn action(&self, site: usize) -> &'static str {
         match self.checked.sites[site].role {
             Role::Read => "read",
             Role::Write | Role::Copy => "write",
-            Role::AtomicRead | Role::AtomicWrite | Role::AtomicUpdate => "atomic",
+            Role::AtomicRead | Role::AtomicWrite | Role::AtomicUpdate | Role::AtomicSwap => {
+                "atomic"
+            }
             _ => "access",
         }
     }
 
-    fn event(&self, action: &str, site: usize, item: WorkItem) -> Event {
-        let place = Place::of(self.checked.kernel.module(), self.checked.sites[site].loc);
-        Event { action: action.into(), place, work_item: Some(item) }
+    /// One of no work-item.
+    pub(super) fn event_at(&self, action: &str, site: usize) -> Event {
+        let place_of = |loc| Place::of(self.checked.kernel.module(), loc);
+        let (loc, calls) = self.checked.stacks.resolve(self.checked.sites[site].loc);
+        let calls = calls.into_iter().filter_map(place_of).collect();
+        Event { place: place_of(loc), calls, ..Event::new(action) }
     }
 
-    fn own_event(&self, action: &str, site: usize) -> Event {
+    pub(super) fn event(&self, action: &str, site: usize, item: WorkItem) -> Event {
+        Event { work_item: Some(item), ..self.event_at(action, site) }
+    }
+
+    pub(super) fn own_event(&self, action: &str, site: usize) -> Event {
         self.event(action, site, self.group.member(self.group.item))
     }
 

@@ -5,6 +5,7 @@ use std::mem::offset_of;
 use heddle_ir::abi::NdRange;
 use heddle_report::WorkItem;
 
+use super::State;
 use super::history::{Clock, Fences, Record};
 use crate::layout::Places;
 
@@ -37,9 +38,6 @@ pub struct Group {
     members: Vec<u64>,
     /// Their number, for generated code.
     size: u64,
-    /// The members of each sub-group, in order, if the kernel tells sub-groups apart.
-    sub_groups: Vec<Vec<u64>>,
-    sub_group: usize,
     sorted: bool,
     arrived: u64,
     /// The first to arrive, and its site, fences and iteration.
@@ -57,16 +55,14 @@ pub struct Group {
 }
 
 impl Group {
-    pub fn new(range: NdRange, sub_group_size: u8) -> Self {
+    pub fn new(range: NdRange, sub_group_size: u8, has_async_copies: bool) -> Self {
         Self {
             range,
-            clock: Clock::new(range.local, sub_group_size),
+            clock: Clock::new(range.local, sub_group_size, has_async_copies),
             id: None,
             item: 0,
             members: Vec::new(),
             size: 0,
-            sub_groups: Vec::new(),
-            sub_group: 0,
             sorted: false,
             arrived: 0,
             first: 0,
@@ -80,10 +76,12 @@ impl Group {
         }
     }
 
-    /// For a group that lies `at` bytes into the state.
-    pub const fn places(at: usize, undefined: usize) -> Places {
+    pub const fn places() -> Places {
+        let at = offset_of!(State, group);
         Places {
-            undefined,
+            undefined: offset_of!(State, undefined),
+            exchanged: offset_of!(State, exchanged),
+            changes: offset_of!(State, changes),
             item: at + offset_of!(Self, item),
             size: at + offset_of!(Self, size),
             arrived: at + offset_of!(Self, arrived),
@@ -110,7 +108,6 @@ impl Group {
         (self.id, self.diverged, self.sorted) = (Some(group), false, false);
         (self.arrived, self.arrival) = (0, NONE_ARRIVED);
         self.members.clear();
-        self.sub_groups.clear();
         self.clock.start_group(self.size_of(group));
         let phase = self.clock.phase();
         if let Some(run) = self.runs.last_mut()
@@ -130,7 +127,7 @@ impl Group {
         std::array::from_fn(|dim| local[dim].min(global[dim] - id[dim] * local[dim]))
     }
 
-    fn turn_to(&mut self, item: u64) {
+    pub fn turn_to(&mut self, item: u64) {
         self.item = item;
         self.clock.turn_to(item);
     }
@@ -149,35 +146,16 @@ impl Group {
         (differs && !std::mem::replace(&mut self.diverged, true)).then_some(first)
     }
 
+    /// Tells whether the work-item is the first to go on.
     #[inline(always)]
-    pub fn resume(&mut self, item: u64) {
-        if self.arrived >= self.size {
+    pub fn resume(&mut self, item: u64) -> bool {
+        let is_first = self.arrived >= self.size;
+        if is_first {
             (self.arrived, self.arrival) = (0, NONE_ARRIVED);
             self.clock.pass_barrier(self.fences);
         }
         self.turn_to(item);
-    }
-
-    pub fn turn_within(&mut self, item: u64, sub_group: usize) {
-        self.sub_groups.resize(self.sub_groups.len().max(sub_group + 1), Vec::new());
-        if !self.sub_groups[sub_group].contains(&item) {
-            self.sub_groups[sub_group].push(item);
-        }
-        self.sub_group = sub_group;
-        self.turn_to(item);
-    }
-
-    /// A barrier of the sub-group. Gives a member that is not `active`, once for each group.
-    pub fn meet(&mut self, fences: u64, active: u64) -> Option<u64> {
-        let members = &self.sub_groups[self.sub_group];
-        if let Some(&absent) = members.get(active.trailing_ones() as usize) {
-            return (!std::mem::replace(&mut self.diverged, true)).then_some(absent);
-        }
-        let fences = Fences::new(fences);
-        if fences.0 != [None; 2] && members[0] == self.item {
-            self.clock.pass_sub_group_barrier(self.sub_group, fences);
-        }
-        None
+        is_first
     }
 
     pub fn publish(&mut self, index: usize, value: Option<u64>) {

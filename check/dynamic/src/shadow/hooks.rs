@@ -1,12 +1,13 @@
 //! The functions that generated code calls. [`Hooks`] describes them. Each relies on operands that
 //! are as described there.
 
-use std::mem::offset_of;
+use heddle_ir::abi::ImageDescriptor;
+use heddle_ir::{MemoryScope, Space};
 
 use super::State;
 use super::access::Sites;
 use super::group::Group;
-use super::history::Kind;
+use super::history::{Fences, Kind};
 use super::objects::Tag;
 use crate::instrument::{Hooks, Role};
 
@@ -22,7 +23,16 @@ pub fn table() -> Hooks {
         arrive: address!(arrive),
         resume: address!(resume),
         turn: address!(turn),
-        meet: address!(meet),
+        offer: address!(offer),
+        poll: address!(poll),
+        idle: address!(idle),
+        synchronize: address!(synchronize),
+        fence: address!(fence),
+        begin_copy: address!(begin_copy),
+        end_copy: address!(end_copy),
+        await_copy: address!(await_copy),
+        pixel: address!(pixel),
+        stray_index: address!(stray_index),
         declare: address!(declare),
         load: [address!(load::<1>), address!(load::<2>), address!(load::<4>), address!(load::<8>)],
         store: [
@@ -39,34 +49,104 @@ pub fn table() -> Hooks {
         publish: address!(publish),
         partner: address!(partner),
         other: address!(other),
-        places: Group::places(offset_of!(State, group), offset_of!(State, undefined)),
+        places: Group::places(),
     }
 }
 
 extern "C" fn start(state: &mut State, group: u64, item: u64) {
     if state.group.start(group, item) {
         state.objects.start_group();
+        state.ordering.start_group();
+        state.copies.start_group();
+        state.start_sub_groups();
     }
 }
 
 extern "C" fn arrive(state: &mut State, site: usize, fences: u64, iteration: u64) {
+    if state.checked.keeps_step {
+        state.leave_sub_group(site == 0);
+    }
+    if state.checked.has_async_copies {
+        state.settle_copies(site == 0);
+    }
     if let Some(first) = state.group.arrive(site, fences, iteration) {
         state.report_divergence(first, site);
     }
 }
 
 extern "C" fn resume(state: &mut State, item: u64) {
-    state.group.resume(item);
-}
-
-extern "C" fn turn(state: &mut State, item: u64, sub_group: usize) {
-    state.group.turn_within(item, sub_group);
-}
-
-extern "C" fn meet(state: &mut State, site: usize, fences: u64, active: u64) {
-    if let Some(absent) = state.group.meet(fences, active) {
-        state.report_absence(absent, site);
+    if state.group.resume(item) {
+        state.ordering.pass_barrier(&state.group.clock);
+        state.continue_copies();
+        state.resume_sub_groups();
     }
+}
+
+extern "C" fn turn(state: &mut State, item: u64) {
+    state.group.turn_to(item);
+}
+
+extern "C" fn offer(state: &mut State, site: usize, first: u64, second: u64, origin: u64) {
+    state.offer(site, [first, second], origin);
+}
+
+extern "C" fn poll(state: &mut State, item: u64) -> u64 {
+    state.poll(item).into()
+}
+
+extern "C" fn idle(state: &mut State, site: usize, idle_trips: u64) -> u64 {
+    state.idle(site, idle_trips).into()
+}
+
+extern "C" fn synchronize(state: &mut State, tag: Tag, address: u64, order: u64, wrote: u64) {
+    let cell = (address, state.objects.memories[tag.object()].space == Space::Local);
+    let Group { clock, item, .. } = &mut state.group;
+    state.ordering.atomic(clock, *item, cell, order as u32, wrote != 0);
+}
+
+extern "C" fn fence(state: &mut State, flags: u64, order: u64, scope: u64) {
+    let Group { clock, item, .. } = &mut state.group;
+    state.ordering.fence(
+        clock,
+        *item,
+        Fences::new(flags),
+        order as u32,
+        MemoryScope::of(scope as u32),
+    );
+}
+
+extern "C" fn begin_copy(state: &mut State, site: usize, event: u64, hash: u64) -> u64 {
+    state.begin_copy(site, event, hash)
+}
+
+extern "C" fn end_copy(state: &mut State) {
+    state.end_copy();
+}
+
+extern "C" fn await_copy(state: &mut State, site: usize, event: u64) {
+    state.await_copy(site, event);
+}
+
+extern "C" fn pixel(
+    state: &mut State,
+    site: usize,
+    image: &ImageDescriptor,
+    about: u64,
+    x_and_y: u64,
+    z: u64,
+) {
+    state.check_pixel(site, image, about, [x_and_y as i32, (x_and_y >> 32) as i32, z as i32]);
+}
+
+extern "C" fn stray_index(
+    state: &mut State,
+    site: usize,
+    tag: Tag,
+    address: u64,
+    index: i64,
+    length: u64,
+) {
+    state.stray_index(site, tag, address, index, length);
 }
 
 unsafe extern "C" fn declare(state: &mut State, tag: Tag) {
@@ -112,9 +192,10 @@ unsafe extern "C" fn atomic<const SIZE: usize>(
     tag: Tag,
     address: u64,
     undefined: u64,
+    operand: u64,
 ) -> u64 {
     // SAFETY: the instrumentation made the tag.
-    unsafe { state.atomic::<SIZE>(sites, tag, address, undefined) }
+    unsafe { state.atomic::<SIZE>(sites, tag, address, undefined, operand) }
 }
 
 unsafe extern "C" fn peek(state: &mut State, site: usize, tag: Tag, address: u64) -> u64 {

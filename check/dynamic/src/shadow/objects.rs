@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::Definedness;
 use super::allocate::Advise;
+use super::footprints::Marks;
 use super::history::History;
 use crate::instrument::{Backing, Object, TAG_SHIFT};
 use crate::layout::Window;
@@ -41,6 +42,7 @@ pub struct Memory {
     /// Zero if its bounds are unknown.
     pub size: u64,
     pub bounded: bool,
+    pub readable: bool,
     pub writable: bool,
     /// Null if it is all defined, or private.
     definedness: *mut u8,
@@ -49,7 +51,7 @@ pub struct Memory {
     /// Where it starts in the memory of that history.
     pub history_offset: usize,
     /// Zero unless the launch knows it.
-    address: u64,
+    pub address: u64,
     /// How far into it the kernel's argument, and so its tag, points.
     pub lead: u64,
 }
@@ -76,6 +78,8 @@ impl Memory {
 pub struct Objects {
     pub memories: Vec<Memory>,
     pub histories: Vec<History>,
+    /// By object, for its reads and its writes. Empty unless the launch keeps footprints.
+    pub marks: Vec<Option<[Marks; 2]>>,
     locals: Vec<Definedness>,
     /// All ones: the definedness that windows give to memory without any.
     defined: Box<u64>,
@@ -99,6 +103,7 @@ impl Objects {
                 space: object.space,
                 size: object.size,
                 bounded: object.backing != Backing::Unknown,
+                readable: true,
                 writable: object.space != Space::Constant,
                 definedness: null_mut(),
                 history: usize::MAX,
@@ -176,9 +181,22 @@ impl Objects {
         Some(())
     }
 
+    /// For each buffer. `None` if memory runs out.
+    pub fn add_marks(&mut self, checked: &Checked, advise: Advise) -> Option<()> {
+        for (object, memory) in checked.objects.iter().zip(&self.memories) {
+            let new = || Marks::new(memory.size, advise);
+            let is_buffer = matches!(object.backing, Backing::Argument(_)) && memory.address != 0;
+            self.marks.push(if is_buffer { Some([new()?, new()?]) } else { None });
+        }
+        Some(())
+    }
+
     /// `None` unless the object is as its shortcuts expect.
     pub fn window(&mut self, index: usize, object: &Object) -> Option<Window> {
         let memory = Some(self.memories[index]).filter(|memory| memory.lead == 0)?;
+        if self.marks.get(index).is_some_and(Option::is_some) {
+            return None;
+        }
         let records = match (self.histories.get_mut(memory.history), object.may_race()) {
             (Some(history), true) => history.address(memory.history_offset, object.granule)?,
             (None, false) => 0,
@@ -188,8 +206,9 @@ impl Objects {
             true => ((&raw mut *self.defined).expose_provenance() as u64, 0),
             false => (memory.definedness.expose_provenance() as u64, u64::MAX),
         };
-        let writable = if memory.writable { memory.size } else { 0 };
-        Some(Window { readable: memory.size, writable, definedness, mask, records })
+        let [readable, writable] = [memory.readable, memory.writable]
+            .map(|is_allowed| if is_allowed { memory.size } else { 0 });
+        Some(Window { readable, writable, definedness, mask, records })
     }
 
     #[cold]
@@ -247,6 +266,7 @@ impl Memory {
             Pointee::Shared { allocation: None, .. } => self.bounded = false,
             Pointee::Buffer { address, size, ref tracking } => {
                 (self.address, self.size) = (address, size);
+                self.readable = !tracking.write_only;
                 self.writable &= !tracking.read_only;
                 if let Some(definedness) = &tracking.definedness {
                     self.definedness = definedness.at(address as usize, size as usize);

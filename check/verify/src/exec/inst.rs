@@ -63,6 +63,7 @@ impl Exec<'_> {
             Op::Barrier | Op::SubGroup(SubGroupOp::Barrier) => self.barrier(value, args[0].term)?,
             Op::Call(callee) => self.call(callee, &args)?,
             Op::Annotation(Annotation::Scope) => _ = self.stated_scope.get_or_insert(args[0].term),
+            Op::Annotation(kind) if kind.is_hint() => {}
             Op::Annotation(kind) => return self.annotation(kind, ty, &args),
             Op::Fence => {}
             Op::Printf => return Ok(Some(self.anything(ty))),

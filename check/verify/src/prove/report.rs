@@ -42,7 +42,7 @@ impl Prover<'_> {
             .collect();
         let work_item =
             Some(WorkItem { global_id, local_id: local.into(), group_id: group.into() });
-        Event { action: action.into(), place: Place::of(self.subject.module, loc), work_item }
+        Event { place: Place::of(self.subject.module, loc), work_item, ..Event::new(action) }
     }
 
     fn finding(&self, kind: Kind, message: String, events: Vec<Event>, model: &[u64]) -> Finding {

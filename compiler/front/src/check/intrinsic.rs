@@ -106,6 +106,10 @@ impl Checker<'_> {
                     return Some(self.node(ExprKind::Reinterpret(*args.first()?), Type::UINT, pos));
                 }
                 "scope" => return Some(self.marker(Annotation::Scope, args, Type::Void, pos)),
+                "order" => return Some(self.marker(Annotation::Order, args, Type::Void, pos)),
+                "stated_fence" => {
+                    return Some(self.marker(Annotation::Fence, args, Type::Void, pos));
+                }
                 "select" => (Op::Select, self.ty(*args.get(1)?)),
                 "fma" => (Op::Fma, first?),
                 "mad" => (Op::Mad, first?),

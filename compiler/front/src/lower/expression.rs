@@ -65,7 +65,10 @@ impl Lowerer<'_> {
                 if ty == Type::Void { Args::new() } else { self.load(place, ty) }
             }
             ExprKind::Address(place) => {
+                // An address may point anywhere, as long as nothing is accessed there.
+                let marks = std::mem::take(&mut self.marks_subscripts);
                 let place = self.place(place);
+                self.marks_subscripts = marks;
                 let address = self.address(place);
                 smallvec![self.cast(CastOp::Bitcast, lane, address)]
             }

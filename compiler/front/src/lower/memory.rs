@@ -165,12 +165,17 @@ impl Lowerer<'_> {
             ExprKind::Index(array, index) => {
                 let (whole, index) = (self.place(array), self.scalar(index));
                 let bytes = self.binary_imm(BinaryOp::Mul, index, self.unit.types.size(expr.ty.ty));
-                if let Some(offset) = self.func.as_const(bytes) {
-                    return part(self, whole, offset);
+                let element = if let Some(offset) = self.func.as_const(bytes) {
+                    part(self, whole, offset)
+                } else {
+                    let first = self.address(whole);
+                    let address = self.ptr_add(first, bytes);
+                    self.place_at(Base::Address(address), expr.ty)
+                };
+                if self.marks_subscripts {
+                    self.mark_subscript(array, index, element);
                 }
-                let first = self.address(whole);
-                let address = self.ptr_add(first, bytes);
-                self.place_at(Base::Address(address), expr.ty)
+                element
             }
             ExprKind::Swizzle(vector, swizzle) if expr.category != Category::Value => Place {
                 components: Some((swizzle, self.unit.ty(vector).lanes())),
@@ -183,6 +188,23 @@ impl Lowerer<'_> {
                 place
             }
         }
+    }
+
+    /// Check mode knows the bounds of whole variables, and learns those of their parts from this.
+    fn mark_subscript(&mut self, array: ExprId, index: Value, element: Place) {
+        let (Type::Array(id), kind) = (self.unit.ty(array), &self.unit.exprs[array].kind) else {
+            return;
+        };
+        // Old code ends a struct with a tiny array, and allocates more.
+        let Some(length) = self.unit.types[id].length.filter(|&length| length > 1) else { return };
+        if matches!(kind, ExprKind::Var(_))
+            || self.func.as_const(index).is_some_and(|it| it < length)
+        {
+            return;
+        }
+        let (address, length) = (self.address(element), self.func.constant(ir::Type::I64, length));
+        let operands = [self.untagged(address), index, length];
+        self.inst(Op::Annotation(ir::Annotation::Subscript), ir::Type::VOID, &operands);
     }
 
     fn load_scalar(&mut self, place: Place, ty: ir::Type) -> Value {

@@ -101,6 +101,8 @@ struct Lowerer<'a> {
     references: &'a mut References,
     mode: Mode,
     relaxed: bool,
+    /// Whether subscripts of rows and members are marked for check mode.
+    marks_subscripts: bool,
     /// Whether stores are marked for check mode as moving bytes that may never have been written.
     copying_padding: bool,
     /// Generic pointers carry the [`generic`] tags.
@@ -130,6 +132,7 @@ impl<'a> Lowerer<'a> {
             references,
             mode,
             relaxed: false,
+            marks_subscripts: false,
             copying_padding: false,
             tags: false,
             block: Some(func.entry),

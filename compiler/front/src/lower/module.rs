@@ -187,6 +187,7 @@ impl Assembler<'_, '_> {
         };
         let mut lowerer = Lowerer::new(unit, &mut self.references, mode, func);
         lowerer.relaxed = mode == Mode::User && self.check.options.unsafe_math;
+        lowerer.marks_subscripts = mode == Mode::User && self.check.options.annotations;
         lowerer.tags = self.check.asks_space
             || (self.linkage == Linkage::Separate && self.check.options.version >= Version::V2_0);
         lowerer.body(function, body, convention);

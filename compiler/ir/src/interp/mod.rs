@@ -10,7 +10,6 @@
 #![allow(unsafe_code)]
 
 pub mod access;
-mod layout;
 mod machine;
 mod memory;
 mod sub_group;

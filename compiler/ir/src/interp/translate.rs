@@ -3,10 +3,10 @@
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
-use super::layout::{self, Stretch};
 use super::{Error, Program};
 use crate::abi::SUB_GROUP_SIZES;
 use crate::cfg::Cfg;
+use crate::lock_step::{self, Stretch};
 use crate::{
     AtomicOp, BinaryOp, Block, CastOp, CompareOp, Edge, FuncId, Function, GlobalId, Module, Op,
     Query, Space, SubGroupOp, SubGroupUse, Terminator, Type, UnaryOp, Value, Var,
@@ -191,7 +191,7 @@ impl Translator<'_, '_> {
         let cfg = Cfg::new(func);
         let order = match self.linker.program.sub_groups {
             SubGroupUse::None => cfg.order.iter().copied().map(Stretch::Block).collect(),
-            _ => layout::with_trip_ends(func, &cfg),
+            _ => lock_step::with_trip_ends(func, &cfg),
         };
         let mut starts: SecondaryMap<Block, u32> = SecondaryMap::new();
         let mut trip_ends: SecondaryMap<Block, Option<u32>> = SecondaryMap::new();

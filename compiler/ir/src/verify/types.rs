@@ -6,8 +6,8 @@ use super::{Checked, is_value, require};
 use crate::abi::SUB_GROUP_SIZES;
 use crate::edit::variables::birth;
 use crate::{
-    AtomicOp, BinaryOp, CastOp, CompareOp, Function, Op, Scalar, Space, SubGroupOp, Type, UnaryOp,
-    Value,
+    Annotation, AtomicOp, BinaryOp, CastOp, CompareOp, Function, Op, Scalar, Space, SubGroupOp,
+    Type, UnaryOp, Value,
 };
 
 /// Checks that the values have exactly these types.
@@ -113,7 +113,11 @@ pub(super) fn fits(func: &Function, op: Op, ty: Type, args: &[Type]) -> bool {
         (Op::Barrier | Op::SubGroup(SubGroupOp::Barrier), [Type::I32]) => void,
         (Op::SubGroup(SubGroupOp::Ballot), [Type::I1])
         | (Op::SubGroup(SubGroupOp::Shuffle), [Type::I32, Type::I32]) => ty == Type::I32,
-        (Op::Annotation(crate::Annotation::Scope), _) => void && args == [Type::I32],
+        (Op::Annotation(Annotation::Scope | Annotation::Order), _) => void && args == [Type::I32],
+        (Op::Annotation(Annotation::Fence), _) => void && args == [Type::I32; 3],
+        (Op::Annotation(Annotation::Subscript), _) => {
+            void && args.len() == 3 && args[0].is_ptr() && args[1..] == [Type::I64; 2]
+        }
         (Op::Annotation(kind), _) => !kind.ends_statement() || args.first() == Some(&Type::I1),
         (Op::Query(_, dim), []) => dim < 3 && ty == Type::I64,
         (Op::Printf, &[format, cells, Type::I32]) => {

@@ -39,7 +39,8 @@ pub fn arguments(Input { module, kernel, offsets, facts }: Input<'_>) -> Bound<'
     let source = &module.functions[kernel.function];
     let sub_groups = module.sub_group_use(source);
     let (reach, sub_group_size) = (facts.reach.max(INDEX_LIMIT), kernel.sub_group_size());
-    let mut env = Env { reach, sub_groups, sub_group_size, ..Env::default() };
+    let has_own_yields = source.values.values().any(|inst| inst.op == Op::Yield);
+    let mut env = Env { reach, sub_groups, has_own_yields, sub_group_size, ..Env::default() };
     add_variables(&mut env, module, offsets);
     let layout = BlockLayout::new(kernel);
     let block = env.add_object(Space::Constant, Home::InBlock(0));

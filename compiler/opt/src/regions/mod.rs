@@ -9,7 +9,8 @@ pub mod split;
 mod unswitch;
 pub mod waits;
 
-use heddle_ir::{Function, GlobalId, SubGroupUse};
+use heddle_ir::cfg::Cfg;
+use heddle_ir::{Function, GlobalId, Op, SubGroupUse, edit};
 use serde::{Deserialize, Serialize};
 pub use split::{Barriers, DONE, Split, split};
 pub use unswitch::{Leaf, Tree};
@@ -133,7 +134,11 @@ impl Collector<'_> {
 /// memory then has to outlast its turn.
 pub fn add_yields(item_loop: &mut ItemLoop, bound: &mut Bound) {
     let ItemLoop { func, arena, group, yields, .. } = item_loop;
-    *yields = bound.env.sub_groups != SubGroupUse::None && waits::add_yields(func, &bound.env);
+    *yields = if bound.env.has_own_yields {
+        edit::insts(func, &Cfg::new(func).order).any(|value| func.op(value) == Op::Yield)
+    } else {
+        bound.env.sub_groups != SubGroupUse::None && waits::add_yields(func, &bound.env)
+    };
     if *yields {
         private::lay_out_for_group(func, |_| true, *group, &mut bound.env, arena);
     }

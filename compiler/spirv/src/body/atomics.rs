@@ -1,8 +1,11 @@
 //! Atomic instructions. All are sequentially consistent, whatever scope and semantics they have.
 
-use heddle_ir::{self as ir, Annotation, Args, AtomicOp, CastOp, CompareOp, Space, Value};
+use heddle_ir::abi::order;
+use heddle_ir::{
+    self as ir, Annotation, Args, AtomicOp, BinaryOp, CastOp, CompareOp, Space, Value,
+};
 use smallvec::smallvec;
-use spirv::{Op, Scope};
+use spirv::{MemorySemantics, Op, Scope};
 
 use super::{Body, Operation};
 use crate::binary::Operands;
@@ -73,9 +76,28 @@ impl Body<'_, '_> {
         if self.unit.request.options.annotations && !self.is_old_atomic(pointer, args)? {
             let scope = self.memory_scope(args)?;
             self.emit(ir::Op::Annotation(Annotation::Scope), ir::Type::VOID, &[scope]);
+            let order = self.memory_order(args)?;
+            self.emit(ir::Op::Annotation(Annotation::Order), ir::Type::VOID, &[order]);
         }
         let old = self.emit(ir::Op::Atomic(op), unit, &operands);
         Ok(self.cast(CastOp::Bitcast, ty, old))
+    }
+
+    /// The semantics, as a `memory_order`.
+    fn memory_order(&mut self, args: Operands) -> Checked<Value> {
+        let orders = [
+            (MemorySemantics::ACQUIRE, order::ACQUIRE),
+            (MemorySemantics::RELEASE, order::RELEASE),
+            (MemorySemantics::ACQUIRE_RELEASE, order::ACQ_REL),
+            (MemorySemantics::SEQUENTIALLY_CONSISTENT, order::SEQ_CST),
+        ];
+        let (semantics, mut chosen) = (self.uint(args, 2)?, self.int(order::RELAXED));
+        for (bit, order) in orders {
+            let masked = self.binary_imm(BinaryOp::And, semantics, bit.bits().into());
+            let (is_set, order) = (self.compare_imm(CompareOp::Ne, masked, 0), self.int(order));
+            chosen = self.emit(ir::Op::Select, ir::Type::I32, &[is_set, order, chosen]);
+        }
+        Ok(chosen)
     }
 
     /// Whether it stands for an atomic of OpenCL C 1.x, which states no scope. The translator

@@ -9,6 +9,9 @@ use super::{Kind, Record};
 use crate::layout::record::{self, TIME_SHIFT};
 use crate::layout::{SCOPE_SHIFT, Times};
 
+/// How many asynchronous copies in a row are told apart.
+const OUTSIDERS: u64 = 16;
+
 /// How far a barrier orders local memory, and global memory. `None` if it lacks that flag.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Fences(pub [Option<MemoryScope>; 2]);
@@ -50,9 +53,11 @@ pub struct Clock {
 }
 
 impl Clock {
-    pub fn new(local_size: [u64; 3], sub_group_size: u8) -> Self {
+    /// `has_outsiders` makes room for the ids of [`Self::outsider`].
+    pub fn new(local_size: [u64; 3], sub_group_size: u8, has_outsiders: bool) -> Self {
         let items: u64 = local_size.iter().product();
-        let (item_bits, none) = (items.next_power_of_two().ilog2(), Record::default());
+        let ids = if has_outsiders { items + OUTSIDERS } else { items };
+        let (item_bits, none) = (ids.next_power_of_two().ilog2(), Record::default());
         Self {
             item_bits,
             item_mask: ((1 << item_bits) - 1) << TIME_SHIFT,
@@ -61,7 +66,7 @@ impl Clock {
             phase_start: none,
             group_start: none,
             fences: [none; 2],
-            meetings: vec![[none; 2]; items.div_ceil(sub_group_size.into()) as usize],
+            meetings: vec![[none; 2]; ids.div_ceil(sub_group_size.into()) as usize],
             empty_fence: none,
             local_size,
             own_size: local_size,
@@ -82,6 +87,31 @@ impl Clock {
 
     pub fn phase(&self) -> u64 {
         self.phase
+    }
+
+    pub(super) fn now(&self) -> Record {
+        self.now
+    }
+
+    /// An id that no member of a group has.
+    pub fn outsider(&self, number: u64) -> u64 {
+        self.local_size.iter().product::<u64>() + number % OUTSIDERS
+    }
+
+    pub fn is_by_outsider(&self, record: Record) -> bool {
+        self.phase_and_item(record).1 >= self.outsider(0)
+    }
+
+    /// When the last barriers ended that the work-item has passed, be it with its sub-group alone.
+    pub(super) fn last_barriers(&self) -> [Record; 2] {
+        let meetings = self.meetings[self.sub_group(self.now)];
+        [0, 1].map(|space| self.fences[space].max(meetings[space]))
+    }
+
+    /// Gives what the work-item does from now on a later time, without ordering anything.
+    pub(super) fn split_phase(&mut self, item: u64) {
+        self.start_phase();
+        self.turn_to(item);
     }
 
     /// Whether records can no longer hold the time.
@@ -144,13 +174,34 @@ impl Clock {
 
     /// For a record of this group. Sub-groups count by the group's own size.
     pub(super) fn sub_group(&self, record: Record) -> usize {
-        let mut item = self.phase_and_item(record).1;
+        self.sub_group_and_lane(self.phase_and_item(record).1).0
+    }
+
+    pub fn sub_group_and_lane(&self, mut item: u64) -> (usize, usize) {
         if self.own_size != self.local_size {
             let ([width, height, _], [own_width, own_height, _]) = (self.local_size, self.own_size);
             let (x, y, z) = (item % width, item / width % height, item / width / height);
             item = (z * own_height + y) * own_width + x;
         }
-        (item / u64::from(self.sub_group_size)) as usize
+        // The size is a power of two.
+        let size = usize::from(self.sub_group_size);
+        (item as usize >> size.trailing_zeros(), item as usize & (size - 1))
+    }
+
+    /// The reverse of that.
+    pub fn item_at(&self, sub_group: usize, lane: usize) -> u64 {
+        let own = (sub_group * usize::from(self.sub_group_size) + lane) as u64;
+        let ([width, height, _], [own_width, own_height, _]) = (self.local_size, self.own_size);
+        let (x, y, z) =
+            (own % own_width, own / own_width % own_height, own / own_width / own_height);
+        (z * height + y) * width + x
+    }
+
+    /// A bit for each work-item that a sub-group of this group has.
+    pub fn members_of(&self, sub_group: usize) -> u32 {
+        let size = u64::from(self.sub_group_size);
+        let rest = self.own_size.iter().product::<u64>() - sub_group as u64 * size;
+        u32::MAX >> (32 - rest.min(size))
     }
 
     /// The narrowest scope that holds both the work-item of an access and the one that runs.

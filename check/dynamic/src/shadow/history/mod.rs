@@ -2,12 +2,14 @@
 
 mod clock;
 mod compact;
+mod ordering;
 mod scoped;
 #[cfg(test)]
 mod tests;
 
 pub use self::clock::{Clock, Fences};
 use self::compact::Compact;
+pub use self::ordering::Ordering;
 use self::scoped::Scoped;
 use super::allocate::Advise;
 use crate::instrument::Site;
@@ -34,7 +36,7 @@ impl Kind {
 }
 
 /// As [`record`] lays it out. Zero is none.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[repr(transparent)]
 pub struct Record(u64);
 

@@ -66,7 +66,7 @@ fn compare(steps: &[Event], global: bool, scoped: bool) {
     };
     let sites: Vec<Site> = MemoryScope::ALL.iter().copied().map(site).collect();
     let (mut clock, mut history) =
-        (Clock::new(SIZE, 8), History::new(1, 1, global, scoped, |_| {}).unwrap());
+        (Clock::new(SIZE, 8, false), History::new(1, 1, global, scoped, |_| {}).unwrap());
     clock.start_group(SIZE);
     for (index, &step) in steps.iter().enumerate() {
         match step {
