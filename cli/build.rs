@@ -7,10 +7,10 @@ use std::process::ExitCode;
 use heddle_compiler::{Annotations, Stage};
 use heddle_runtime::Program;
 
-use crate::Result;
-use crate::launch::LaunchFlags;
+use crate::launch::{LaunchFlags, Subject};
 use crate::output::cannot;
 use crate::source::Input;
+use crate::{Result, capture};
 
 pub const EXAMPLES: &str = "\
 Examples:
@@ -46,16 +46,23 @@ enum Emit {
 
 pub fn run(options: &Options) -> Result<ExitCode> {
     let Options { input, emit, output, launch } = options;
-    let program = input.load(Annotations::Drop)?;
-    if launch.kernel.is_some() {
-        input.kernels(&program, launch.kernel.as_deref())?;
-    }
+    let program = || -> Result<Program> {
+        if let Some(folder) = input.capture()? {
+            let hottest = &capture::kernels(folder, launch.kernel.as_deref())?[0];
+            return Ok(hottest.load(folder, Annotations::Drop)?.0);
+        }
+        let program = input.load(Annotations::Drop)?;
+        if launch.kernel.is_some() {
+            input.kernels(&program, launch.kernel.as_deref())?;
+        }
+        Ok(program)
+    };
     let bytes = match emit {
-        None => return Ok(ExitCode::SUCCESS),
-        Some(Emit::Ir) => program.module().expect("an executable").to_string().into_bytes(),
-        Some(Emit::VectorIr) => kernels(options, &program, Stage::VectorIr)?.into_bytes(),
-        Some(Emit::Asm) => kernels(options, &program, Stage::Assembly)?.into_bytes(),
-        Some(Emit::Binary) => program.binary(),
+        None => return program().map(|_| ExitCode::SUCCESS),
+        Some(Emit::Ir) => program()?.module().expect("an executable").to_string().into_bytes(),
+        Some(Emit::VectorIr) => kernels(options, Stage::VectorIr)?.into_bytes(),
+        Some(Emit::Asm) => kernels(options, Stage::Assembly)?.into_bytes(),
+        Some(Emit::Binary) => program()?.binary(),
     };
     match output.as_ref().filter(|path| path.as_os_str() != "-") {
         Some(path) if path.canonicalize().is_ok_and(|it| is_input(options, it)) => {
@@ -74,10 +81,9 @@ fn is_input(options: &Options, canonical: PathBuf) -> bool {
     canonical.is_file() && options.input.file.canonicalize().is_ok_and(|input| input == canonical)
 }
 
-fn kernels(options: &Options, program: &Program, stage: Stage) -> Result<String> {
-    let kernels = options.input.kernels(program, options.launch.kernel.as_deref())?;
+fn kernels(options: &Options, stage: Stage) -> Result<String> {
     let mut text = String::new();
-    for launch in options.launch.launches(kernels)? {
+    for launch in Subject::of(&options.input, &options.launch)?.launches {
         let (report, range) = (launch.compile(stage)?, launch.range);
         let (name, dims) = (&launch.kernel.info().name, range.dims as usize);
         let (global, local) = (&range.global[..dims], &range.local[..dims]);

@@ -7,7 +7,7 @@ use std::process::{ExitCode, ExitStatus};
 
 use heddle_report::{Finding, KernelFilter, Suppressions};
 use heddle_runtime::os::child::end_like;
-use heddle_runtime::profile::Record;
+use heddle_runtime::profile::{Event, Record};
 
 use crate::Result;
 use crate::guest::{Guest, Journal};
@@ -110,8 +110,8 @@ fn collect(options: &Options, suppressions: Option<&Path>) -> Result<(Vec<Findin
         }
     }
     let filter = KernelFilter::parse(&kernels);
-    let is_launch = |line: String| matches!(Record::parse(&line), Some(Record::Launch { kernel, .. }) if filter.admits(kernel));
-    if status.success() && findings.is_empty() && !profile.lines().any(is_launch) {
+    let is_launch = |record: Record| matches!(record.event, Event::Launch { kernel, .. } if filter.admits(&kernel.name));
+    if status.success() && findings.is_empty() && !profile.records().any(is_launch) {
         // Silence would pass for a clean result.
         let which = if kernels.is_empty() { "" } else { " of those names" };
         let _ = writeln!(std::io::stderr(), "heddle: no kernel{which} ran, so nothing was checked");

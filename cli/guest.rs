@@ -97,6 +97,10 @@ impl Journal {
         self.0.path().as_os_str()
     }
 
+    pub fn records(self) -> impl Iterator<Item = profile::Record> {
+        self.lines().filter_map(|line| serde_json::from_str(&line).ok())
+    }
+
     pub fn lines(self) -> impl Iterator<Item = String> {
         BufReader::new(self.0).lines().map_while(io::Result::ok)
     }

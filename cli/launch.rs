@@ -1,15 +1,20 @@
 //! The launch that a kernel is compiled for when no program is at hand to make one.
 
+use std::collections::BTreeMap;
+
 use heddle_compiler::ir::abi::{NdRange, sampler};
 use heddle_compiler::ir::{self, Op, ParamKind, Space};
-use heddle_compiler::{Report, Stage};
+use heddle_compiler::{Annotations, Report, Stage};
+use heddle_runtime::profile::{Shape, Value};
 use heddle_runtime::{
     Argument, Backend, Buffer, ChannelOrder, ChannelType, Format, Grid, Image, ImageShape, Kernel,
-    Settings,
+    Program, Settings,
 };
 
 use crate::Result;
+use crate::capture::{self, Seen};
 use crate::settings::CodeFlags;
+use crate::source::Input;
 
 /// The default sizes for one, two and three dimensions.
 const GLOBAL: [&[u64]; 3] = [&[1 << 20], &[1024, 1024], &[128, 128, 64]];
@@ -19,7 +24,7 @@ const LOCAL_BYTES: u64 = 4096;
 #[derive(clap::Args)]
 #[command(next_help_heading = "The launch to compile for")]
 pub struct LaunchFlags {
-    /// Only this kernel [default: all]
+    /// Only this kernel [default: all of a file, or the one of a capture that took longest]
     #[arg(short, long, value_name = "NAME")]
     pub kernel: Option<String>,
     /// The global size, such as 1024,768 [default: about a million work-items]
@@ -60,37 +65,66 @@ pub struct Launch {
     pub settings: Settings,
     /// Each integer argument, with its value if that is known.
     pub integers: Vec<(String, Option<i128>)>,
+    pub captured: Option<Seen>,
     arguments: Vec<Argument>,
     unknown: Vec<usize>,
 }
 
-impl LaunchFlags {
-    pub fn launches(&self, kernels: Vec<Kernel>) -> Result<Vec<Launch>> {
-        let launches: Vec<Launch> =
-            kernels.into_iter().map(|kernel| self.launch(kernel)).collect::<Result<_>>()?;
+/// A program, and a launch for each of its kernels that was asked for.
+pub struct Subject {
+    pub program: Program,
+    pub launches: Vec<Launch>,
+}
+
+impl Subject {
+    /// Of a capture, it takes the kernel and the launch that took longest.
+    pub fn of(input: &Input, flags: &LaunchFlags) -> Result<Self> {
+        let (wanted, mut launches) = (flags.kernel.as_deref(), Vec::new());
+        let program = if let Some(folder) = input.capture()? {
+            let hottest = &capture::kernels(folder, wanted)?[0];
+            let (program, kernel) = hottest.load(folder, Annotations::Drop)?;
+            let launch = flags.launch(kernel, Some(&hottest.launches[0].shape))?;
+            launches.push(Launch { captured: Some(hottest.seen(folder)), ..launch });
+            program
+        } else {
+            let program = input.load(Annotations::Drop)?;
+            for kernel in input.kernels(&program, wanted)? {
+                launches.push(flags.launch(kernel, None)?);
+            }
+            program
+        };
         let taken = || launches.iter().flat_map(|launch| &launch.integers);
-        match self.arguments.iter().find(|(name, _)| taken().all(|(other, _)| other != name)) {
+        match flags.arguments.iter().find(|(name, _)| taken().all(|(other, _)| other != name)) {
             Some((name, _)) => Err(format!("there is no integer argument '{name}'").into()),
-            None => Ok(launches),
+            None => Ok(Self { program, launches }),
         }
     }
+}
 
-    fn launch(&self, kernel: Kernel) -> Result<Launch> {
+impl LaunchFlags {
+    /// The flags take the place of what was `seen`.
+    fn launch(&self, kernel: Kernel, seen: Option<&Shape>) -> Result<Launch> {
         let settings = self.code.settings();
         if settings.backend == Some(Backend::Interpreter) {
             return Err("the interpreter compiles nothing; pass another --backend".into());
         }
-        let (info, range) = (kernel.info(), self.range(&kernel)?);
+        let range = match seen.filter(|_| self.global.is_none()) {
+            Some(shape) => self.captured_range(&kernel, shape)?,
+            None => self.range(&kernel)?,
+        };
+        let (info, mut shared) = (kernel.info(), BTreeMap::new());
         let function = &kernel.module().functions[info.function];
         let (mut integers, mut arguments, mut unknown) = (Vec::new(), Vec::new(), Vec::new());
         for (index, (param, &value)) in info.params.iter().zip(function.params()).enumerate() {
-            arguments.push(stand_in(param.kind)?);
+            let captured = seen.map(|shape| &shape.arguments[index]);
+            arguments.push(stand_in(param.kind, captured, &mut shared)?);
             let ParamKind::Scalar { size } = param.kind else { continue };
             if !function.ty(value).is_int() {
                 continue;
             }
             let given = self.arguments.iter().rfind(|(name, _)| *name == param.name).map(|it| it.1);
-            match given {
+            let known = given.or_else(|| integer(param, captured?));
+            match known {
                 Some(value) if (-1 << (8 * size - 1)..1 << (8 * size)).contains(&value) => {
                     arguments[index] = Argument::Bytes(value.to_le_bytes()[..size as usize].into());
                 }
@@ -101,9 +135,19 @@ impl LaunchFlags {
                 }
                 None => unknown.push(index),
             }
-            integers.push((param.name.clone(), given));
+            integers.push((param.name.clone(), known));
         }
-        Ok(Launch { kernel, range, settings, integers, arguments, unknown })
+        Ok(Launch { kernel, range, settings, integers, captured: None, arguments, unknown })
+    }
+
+    fn captured_range(&self, kernel: &Kernel, shape: &Shape) -> Result<NdRange> {
+        let local = self.local.as_ref().map_or(&shape.local, |sizes| &sizes.0);
+        if local.len() != shape.global.len() {
+            return Err(format!("the captured launch has {} dimensions", shape.global.len()).into());
+        }
+        let mut grid = Grid::new(&shape.global, Some(local));
+        grid.offset[..shape.offset.len()].copy_from_slice(&shape.offset);
+        Ok(grid.resolve(kernel, 1)?)
     }
 
     fn range(&self, kernel: &Kernel) -> Result<NdRange> {
@@ -141,19 +185,42 @@ impl Launch {
     }
 }
 
-/// An argument that is never read. Its memory overlaps no other's.
-fn stand_in(kind: ParamKind) -> Result<Argument> {
-    Ok(match kind {
-        ParamKind::Scalar { size } | ParamKind::Aggregate { size, .. } => {
+/// The value of a captured integer.
+fn integer(param: &ir::Param, value: &Value) -> Option<i128> {
+    let Value::Bytes { bytes } = value else { return None };
+    let is_negative = !param.type_name.starts_with('u') && *bytes.last()? >= 0x80;
+    let start = if is_negative { -1 } else { 0 };
+    Some(bytes.iter().rfold(start, |bits: i128, &byte| bits << 8 | i128::from(byte)))
+}
+
+/// An argument that is never read. Its memory overlaps another's only if it did in the capture:
+/// `shared` has the buffer for each `memory` of that.
+fn stand_in(
+    kind: ParamKind,
+    captured: Option<&Value>,
+    shared: &mut BTreeMap<usize, Buffer>,
+) -> Result<Argument> {
+    Ok(match (kind, captured) {
+        (ParamKind::Scalar { size } | ParamKind::Aggregate { size, .. }, _) => {
             Argument::Bytes(vec![0; size as usize])
         }
-        ParamKind::Pointer(Space::Local) => Argument::Local(LOCAL_BYTES),
-        ParamKind::Pointer(_) => Argument::Buffer(Buffer::new(1)?),
-        ParamKind::Sampler => {
+        (_, Some(&Value::Local { size })) => Argument::Local(size),
+        (ParamKind::Pointer(Space::Local), _) => Argument::Local(LOCAL_BYTES),
+        (_, Some(&Value::Buffer { memory, .. })) => {
+            Argument::Buffer(shared.entry(memory).or_insert(Buffer::new(1)?).clone())
+        }
+        (ParamKind::Pointer(_), _) => Argument::Buffer(Buffer::new(1)?),
+        (_, Some(&Value::Sampler { bits })) => Argument::Sampler(bits),
+        (ParamKind::Sampler, _) => {
             Argument::Sampler(sampler::ADDRESS_CLAMP_TO_EDGE | sampler::FILTER_NEAREST)
         }
-        ParamKind::Image(kind, _) => {
-            let format = Format { order: ChannelOrder::Rgba, channel: ChannelType::Unorm8 };
+        (ParamKind::Image(kind, _), _) => {
+            let was_seen = |it: &Format| {
+                captured
+                    == Some(&Value::Image { order: it.order as u32, channel: it.channel as u32 })
+            };
+            let usual = Format { order: ChannelOrder::Rgba, channel: ChannelType::Unorm8 };
+            let format = Format::supported().find(was_seen).unwrap_or(usual);
             Argument::Image(Image::new(ImageShape { kind, format, size: [1; 3] })?)
         }
     })

@@ -1,6 +1,7 @@
 //! The `heddle` command. Each subcommand is a module with its `Options` and a `run`.
 
 mod build;
+mod capture;
 mod check;
 mod demo;
 mod driver;
@@ -12,6 +13,7 @@ mod launch;
 mod loader;
 mod output;
 mod packages;
+mod profile;
 mod run;
 mod settings;
 mod source;

@@ -18,3 +18,12 @@ pub fn cannot(verb: &str, path: &Path) -> impl FnOnce(io::Error) -> String {
         format!("cannot {verb} {}: {reason}", path.display())
     }
 }
+
+pub fn join(items: impl IntoIterator<Item = impl std::fmt::Display>, separator: &str) -> String {
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<String>>().join(separator)
+}
+
+/// A program's text, without what would steer a terminal.
+pub fn printable(text: &str) -> String {
+    text.replace(|c: char| c.is_control() && c != '\t', " ")
+}

@@ -12,7 +12,7 @@ use crate::output::{cannot, takes_colour};
 
 #[derive(clap::Args)]
 pub struct Input {
-    /// OpenCL C, SPIR-V, IR text (*.ir) or a program binary. -cl-*, -w and -Werror work as in clBuildProgram
+    /// OpenCL C, SPIR-V, IR text (*.ir), a program binary, or a folder from `run --capture`. -cl-*, -w and -Werror work as in clBuildProgram
     pub file: PathBuf,
     /// Define a macro
     #[arg(short = 'D', value_name = "NAME[=VALUE]")]
@@ -52,6 +52,17 @@ impl Input {
         let words = lists.iter().flat_map(|(flag, list)| list.iter().map(|it| quoted(flag, it)));
         let switches = [self.no_warnings.then_some("-w "), self.debug.then_some("-g ")];
         words.chain(switches.into_iter().flatten().map(str::to_owned)).collect()
+    }
+
+    /// The folder, if FILE is one that `heddle run --capture` should have written.
+    pub fn capture(&self) -> Result<Option<&Path>> {
+        match (self.file.is_dir(), self.options().is_empty()) {
+            (false, _) => Ok(None),
+            (true, true) => Ok(Some(&self.file)),
+            (true, false) => {
+                Err("a capture has its build options; to try others, name its program.cl".into())
+            }
+        }
     }
 
     /// Makes an executable, and shows its diagnostics on stderr.

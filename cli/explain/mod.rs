@@ -1,15 +1,16 @@
 //! `heddle explain`.
 
+mod advice;
 mod model;
 mod text;
 
 use std::io::Write;
 use std::process::ExitCode;
 
-use heddle_compiler::{Annotations, Stage};
+use heddle_compiler::Stage;
 
 use crate::Result;
-use crate::launch::LaunchFlags;
+use crate::launch::{LaunchFlags, Subject};
 use crate::output::takes_colour;
 use crate::source::Input;
 
@@ -17,7 +18,8 @@ pub const EXAMPLES: &str = "\
 Examples:
   heddle explain kernel.cl
   heddle explain gemm.cl --kernel gemm --global 512,512 --local 16,16 --arg n=512
-  heddle explain kernel.cl --json";
+  heddle explain kernel.cl --json
+  heddle run --capture seen -- ./program && heddle explain seen";
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -31,10 +33,10 @@ pub struct Options {
 }
 
 pub fn run(Options { input, json, launch }: &Options) -> Result<ExitCode> {
-    let program = input.load(Annotations::Drop)?;
+    let Subject { program, launches } = Subject::of(input, launch)?;
     let module = input.quotable(&program);
     let (mut out, mut kernels) = (std::io::stdout(), Vec::new());
-    for launch in launch.launches(input.kernels(&program, launch.kernel.as_deref())?)? {
+    for launch in launches {
         let kernel = model::Kernel::new(&launch, launch.compile(Stage::Explanation)?);
         if !json {
             let text = text::Text::new(&kernel, &module, takes_colour(&out));

@@ -5,11 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use heddle_compiler::Report;
 use heddle_compiler::ir::{Loc, Module};
-use heddle_compiler::opt::explain::{Class, Explanation, Form, SweepNotes};
+use heddle_compiler::opt::explain::{Class, Explanation, Form, LineCost, SweepNotes};
 use heddle_compiler::opt::plan::{Candidate, Decision, Order};
 use heddle_compiler::opt::regions::keep::Kept;
 use serde::Serialize;
 
+use super::advice::advice;
+use crate::capture::Seen;
 use crate::launch::Launch;
 
 #[derive(Serialize)]
@@ -30,6 +32,18 @@ pub struct Kernel {
     pub across_barriers: AcrossBarriers,
     pub spilled_bytes: usize,
     pub classes: Vec<Share>,
+    /// The costliest first.
+    pub costs: Vec<Cost>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub captured: Option<Seen>,
+}
+
+#[derive(Serialize)]
+pub struct Cost {
+    pub file: String,
+    pub line: u32,
+    pub share: f64,
+    pub advice: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -101,6 +115,12 @@ impl Kernel {
         let sweeps = summary.decisions.iter().zip(&explanation.sweeps);
         let shares = Class::NAMES.into_iter().zip(explanation.classes);
         let argument = |(name, value)| Argument { name, value };
+        let cost = |LineCost { file, line, share, cause }: &LineCost| Cost {
+            file: module.files[*file as usize].name.clone(),
+            line: *line,
+            share: *share,
+            advice: cause.as_ref().map(advice),
+        };
         Self {
             name: launch.kernel.info().name.clone(),
             backend: launch.settings.backend_in_use().name(),
@@ -116,6 +136,8 @@ impl Kernel {
             },
             spilled_bytes,
             classes: shares.map(|(class, values)| Share { class, values }).collect(),
+            costs: explanation.costs.iter().map(cost).collect(),
+            captured: launch.captured.clone(),
         }
     }
 }

@@ -1,14 +1,20 @@
-//! The report as people read it: the source with a note under each finding, then the plans.
+//! The report as people read it: the source with a note under each finding, the plans, and the
+//! costliest lines.
 
 use std::collections::BTreeSet;
 use std::fmt::{Display, Formatter, Result};
 
 use heddle_compiler::ir::Module;
 
-use super::model::{AcrossBarriers, Finding, Kernel, Note, Region};
+use super::model::{AcrossBarriers, Cost, Finding, Kernel, Note, Region};
+use crate::output::{join, printable};
 
 /// How many lines without a note are shown around one with a note.
 const CONTEXT: u32 = 5;
+/// How many of the costliest lines are shown, the least share that they have, and their length.
+const COSTLIEST: usize = 5;
+const LEAST_SHARE: f64 = 0.03;
+const QUOTED: usize = 72;
 const BOLD: &str = "1";
 const FAST: &str = "32";
 const NEUTRAL: &str = "36";
@@ -32,11 +38,20 @@ impl<'a> Text<'a> {
     fn assumptions(&self, f: &mut Formatter) -> Result {
         let Kernel { name, backend, global, local, arguments, .. } = self.kernel;
         writeln!(f, "{} on {backend}", self.paint(BOLD, &format!("Kernel {name}")))?;
-        let (global, local) = (join(global, ","), join(local, ","));
-        writeln!(
-            f,
-            "  Assumes --global {global} --local {local}, and buffers that do not overlap."
-        )?;
+        let sizes = format!("--global {} --local {}", join(global, ","), join(local, ","));
+        match &self.kernel.captured {
+            Some(seen) => {
+                writeln!(
+                    f,
+                    "  Captured: {} launches in {:.3} ms, from {}.",
+                    seen.launches,
+                    seen.nanos as f64 / 1e6,
+                    seen.folder
+                )?;
+                writeln!(f, "  Assumes the arguments of those that took longest, and {sizes}.")?;
+            }
+            None => writeln!(f, "  Assumes {sizes}, and buffers that do not overlap.")?,
+        }
         let known = arguments.iter().filter_map(|it| Some(format!("{} = {}", it.name, it.value?)));
         let unknown = arguments.iter().filter(|it| it.value.is_none()).map(|it| &it.name);
         let (known, unknown) = (join(known, ", "), join(unknown, ", "));
@@ -49,11 +64,32 @@ impl<'a> Text<'a> {
         Ok(())
     }
 
+    fn lines(&self, name: &str) -> Vec<&str> {
+        let file = self.module.files.iter().find(|it| it.name == name && !it.text.is_empty());
+        file.map(|file| file.text.lines().collect()).unwrap_or_default()
+    }
+
+    fn costs(&self, f: &mut Formatter) -> Result {
+        let shown = self.kernel.costs.iter().take(COSTLIEST).filter(|it| it.share >= LEAST_SHARE);
+        for (index, Cost { file, line, share, advice }) in shown.enumerate() {
+            if index == 0 {
+                writeln!(f, "\n{}", self.paint(BOLD, "Costliest lines, by estimate"))?;
+            }
+            let text =
+                self.lines(file).get((*line as usize).wrapping_sub(1)).copied().unwrap_or_default();
+            let text: String = printable(text.trim()).chars().take(QUOTED).collect();
+            writeln!(f, "  {:3.0}%  {file}:{line}  {text}", 100.0 * share)?;
+            if let Some(advice) = advice {
+                writeln!(f, "        {}", self.paint(SLOW, advice))?;
+            }
+        }
+        Ok(())
+    }
+
     /// `notes` are those of one file, in order.
     fn source(&self, f: &mut Formatter, notes: &[Note]) -> Result {
         let name = &notes[0].file;
-        let file = self.module.files.iter().find(|it| it.name == *name && !it.text.is_empty());
-        let lines: Vec<&str> = file.map(|file| file.text.lines().collect()).unwrap_or_default();
+        let lines = self.lines(name);
         let mut shown: BTreeSet<u32> = notes.iter().map(|note| note.line).collect();
         // The context stays out of the neighbouring functions.
         let ends_function =
@@ -73,7 +109,7 @@ impl<'a> Text<'a> {
                 writeln!(f, "{:room$} :", "")?;
             }
             let line = lines.get((number as usize).wrapping_sub(1)).copied().unwrap_or_default();
-            let line = line.replace(|c: char| c.is_control() && c != '\t', " ");
+            let line = printable(line);
             writeln!(f, "{}", format!("{number:room$} | {line}").trim_end())?;
             while let Some(Note { column, finding, .. }) = notes.next_if(|it| it.line == number) {
                 let before = line.chars().take(column.saturating_sub(1) as usize);
@@ -125,7 +161,8 @@ impl Display for Text<'_> {
         }
         writeln!(f, "\n{}", self.paint(BOLD, "Plans"))?;
         self.kernel.regions.iter().try_for_each(|region| self.region(f, region))?;
-        self.totals(f)
+        self.totals(f)?;
+        self.costs(f)
     }
 }
 
@@ -146,10 +183,6 @@ fn describe(finding: &Finding) -> (&'static str, String) {
         Finding::Store { forms } => access("store", forms),
         Finding::Atomic => (SLOW, "atomic".to_owned()),
     }
-}
-
-fn join(items: impl IntoIterator<Item = impl Display>, separator: &str) -> String {
-    items.into_iter().map(|item| item.to_string()).collect::<Vec<String>>().join(separator)
 }
 
 /// Such as "3-5,9".

@@ -2,7 +2,8 @@
 
 use std::fmt::Write;
 
-use heddle_back::Code;
+use heddle_back::{Code, TextLine};
+use heddle_ir::{Loc, Module};
 use heddle_opt::explain::{self, Explanation};
 use heddle_opt::facts::Input;
 use heddle_opt::pipeline::{self, Output, Summary};
@@ -32,16 +33,21 @@ pub struct Compiled {
 pub fn compile(input: Input, request: &Request) -> Result<Compiled, CompileError> {
     let output = pipeline::run(input, request)?.output;
     log::trace!("{}", vector_ir(&output));
-    let compiled = emit(output, log::log_enabled!(log::Level::Trace))?;
-    log::trace!("{}", compiled.code.disassembly.as_deref().unwrap_or_default());
+    let compiled = emit(output, request, log::log_enabled!(log::Level::Trace))?;
+    log::trace!("{}", assembly(&compiled.code, input.module));
     Ok(compiled)
 }
 
 fn emit(
     Output { functions, entry, summary }: Output,
+    request: &Request,
     disassemble: bool,
 ) -> Result<Compiled, CompileError> {
-    let options = heddle_back::Options { disassemble, ..Default::default() };
+    let options = heddle_back::Options {
+        disassemble,
+        frame_pointers: request.frame_pointers,
+        ..Default::default()
+    };
     Ok(Compiled {
         code: heddle_back::compile(functions, entry, summary.target, &options)?,
         summary,
@@ -77,11 +83,24 @@ pub fn inspect(input: Input, request: &Request, stage: Stage) -> Result<Report, 
     let mut report =
         Report { summary, vector_ir, assembly: String::new(), spilled_bytes: 0, explanation };
     if stage != Stage::VectorIr {
-        let code = emit(output, true)?.code;
+        let code = emit(output, request, true)?.code;
         (report.assembly, report.spilled_bytes) =
-            (code.disassembly.unwrap_or_default(), code.spilled_bytes);
+            (assembly(&code, input.module), code.spilled_bytes);
     }
     Ok(report)
+}
+
+/// The instructions, each with its file and line as a comment where those change.
+fn assembly(code: &Code, module: &Module) -> String {
+    let line_of = |loc: Loc| module.position(loc).map(|at| (at.file as usize, at.line));
+    let (mut all, mut last) = (String::new(), None);
+    for TextLine { loc, text } in code.disassembly.iter().flatten() {
+        let _ = match line_of(*loc).filter(|&line| last.replace(line) != Some(line)) {
+            Some((file, line)) => writeln!(all, "{text:64} ; {}:{line}", module.files[file].name),
+            None => writeln!(all, "{text}"),
+        };
+    }
+    all
 }
 
 fn vector_ir(output: &Output) -> String {

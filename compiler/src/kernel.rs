@@ -14,12 +14,13 @@ use crate::program::Unit;
 
 pub(crate) struct Executable {
     pub annotated: Arc<Module>,
-    /// The same without its hints, which only check mode takes.
+    /// The same without its hints, which only check mode and [`Steppable`](crate::debug::Steppable) take.
     module: Arc<Module>,
     /// One for each of the module's kernels.
     needs: Vec<Needs>,
     /// What it was built from, unless a pass has made it.
     units: Option<Vec<Arc<Unit>>>,
+    is_for_debugger: bool,
     digest: OnceLock<u128>,
 }
 
@@ -43,8 +44,13 @@ impl Executable {
         }
         let needs = annotated.kernels.iter().map(|kernel| Needs::of(&annotated, kernel));
         let needs = needs.collect::<Result<_, _>>()?;
-        let (module, digest) = (without_hints(&annotated), OnceLock::new());
-        Ok(Arc::new(Self { module, annotated, needs, units: Some(units), digest }))
+        let mut insts = annotated.functions.values().flat_map(|func| func.values.values());
+        let has_hints = insts.any(|inst| is_hint(inst.op));
+        let module =
+            if has_hints { Arc::new(without_hints(&annotated)) } else { annotated.clone() };
+        let (is_for_debugger, digest) =
+            (units.iter().any(|unit| unit.is_for_debugger()), OnceLock::new());
+        Ok(Arc::new(Self { module, annotated, needs, units: Some(units), is_for_debugger, digest }))
     }
 
     pub fn kernels(self: &Arc<Self>) -> impl Iterator<Item = Kernel> {
@@ -59,20 +65,20 @@ fn settle_rounding(module: &mut Arc<Module>) {
     }
 }
 
+fn is_hint(op: Op) -> bool {
+    matches!(op, Op::Annotation(kind) if kind.is_hint())
+}
+
 /// Hints come from the compiler, so a program that states nothing has them too. It must still run
 /// without checks.
-fn without_hints(module: &Arc<Module>) -> Arc<Module> {
-    let is_hint = |op: Op| matches!(op, Op::Annotation(kind) if kind.is_hint());
-    if !module.functions.values().any(|func| func.values.values().any(|inst| is_hint(inst.op))) {
-        return module.clone();
-    }
-    let mut plain = Module::clone(module);
+pub(crate) fn without_hints(module: &Module) -> Module {
+    let mut plain = module.clone();
     for func in plain.functions.values_mut() {
         for block in func.blocks.values_mut() {
             block.insts.retain(|&value| !is_hint(func.values[value].op));
         }
     }
-    Arc::new(plain)
+    plain
 }
 
 impl Needs {
@@ -123,6 +129,7 @@ impl Kernel {
             module,
             needs,
             units: None,
+            is_for_debugger: false,
             digest: OnceLock::new(),
         };
         Ok(Self { executable: Arc::new(executable), index: 0 })
@@ -175,6 +182,16 @@ impl Kernel {
     /// Whether the build has kept assertions or the like in it, so that only check mode can run it.
     pub fn has_statements(&self) -> bool {
         self.executable.needs[self.index].has_statements
+    }
+
+    /// Whether some unit of its program was built with `-g`.
+    pub fn is_for_debugger(&self) -> bool {
+        self.executable.is_for_debugger
+    }
+
+    /// Whether it was built with `-g -cl-opt-disable`, from OpenCL C.
+    pub fn is_steppable(&self) -> bool {
+        self.is_for_debugger() && self.module().functions[self.info().function].debug.is_some()
     }
 
     /// Whether it may call `printf`.

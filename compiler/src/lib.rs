@@ -11,13 +11,14 @@
 
 mod binary;
 mod compile;
+pub mod debug;
 mod kernel;
 mod link;
 mod program;
 
 pub use binary::{BinaryError, DRIVER_VERSION};
 pub use compile::{CompileError, Compiled, Report, Stage, compile, inspect};
-pub use heddle_back::{Code, host_features};
+pub use heddle_back::{Code, Places, host_features};
 pub use heddle_front as front;
 pub use heddle_ir as ir;
 pub use heddle_opt as opt;

@@ -101,6 +101,17 @@ pub(crate) struct Unit {
 }
 
 impl Unit {
+    fn options(&self) -> Option<&str> {
+        match &self.recipe {
+            Recipe::Preprocessed { options, .. } | Recipe::Spirv { options, .. } => Some(options),
+            Recipe::Ir { .. } => None,
+        }
+    }
+
+    pub fn is_for_debugger(&self) -> bool {
+        self.options().is_some_and(|text| Options::parse(text).is_ok_and(|options| options.debug))
+    }
+
     fn compile(recipe: Recipe, annotations: Annotations) -> Result<Arc<Self>, BuildError> {
         let (mut link_once, mut warnings) = (Vec::new(), Vec::new());
         let module = match &recipe {
@@ -288,6 +299,19 @@ impl Program {
                 Options::parse(options).is_ok_and(|options| options.kernel_arg_info)
             }
             Recipe::Ir { .. } | Recipe::Spirv { .. } => true,
+        })
+    }
+
+    /// Those of each unit that takes any.
+    pub fn options(&self) -> Vec<&str> {
+        self.units.iter().filter_map(|unit| unit.options()).collect()
+    }
+
+    /// The text of each unit that is in OpenCL C.
+    pub fn preprocessed_units(&self) -> impl Iterator<Item = &str> {
+        self.units.iter().filter_map(|unit| match &unit.recipe {
+            Recipe::Preprocessed { text, .. } => Some(&**text),
+            Recipe::Ir { .. } | Recipe::Spirv { .. } => None,
         })
     }
 

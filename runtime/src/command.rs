@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use crate::check::{Footprint, Trace, Watch};
 use crate::memory::Transfer;
 use crate::scheduler::{Job, Placement, unpoisoned};
-use crate::{Buffer, Context, Error, Launch, Region, launch};
+use crate::{Buffer, Context, Error, Launch, Region, launch, profile};
 
 /// The memory that a command may use.
 #[derive(Clone, Default)]
@@ -214,6 +214,9 @@ impl Work {
     pub fn finished(&self, timing: Timing, holds: &Holds, trace: Option<&Trace>) {
         let footprints =
             if let Self::Launch(launch) = self { launch.finished(timing) } else { Vec::new() };
+        if let Self::Transfer(transfer) = self {
+            profile::add(timing.elapsed, || transfer.event(&holds.buffers));
+        }
         if let Some(trace) = trace {
             trace.has_run(self.watch(footprints, holds));
         }

@@ -45,6 +45,13 @@ pub enum FirstCode {
     Quick,
 }
 
+/// What gets a name of its own in `perf`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum PerfNames {
+    Kernels,
+    Lines,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Settings {
     /// A power of two up to 64. `None` leaves the width to the cost model.
@@ -61,9 +68,11 @@ pub struct Settings {
     /// A wild access in a kernel fails its event instead of ending the process.
     pub traps: bool,
     /// Generated code is named in `/tmp/perf-PID.map`.
-    pub perf: bool,
+    pub perf: Option<PerfNames>,
     /// A file to which [records](crate::profile) are appended. Only the environment's counts.
     pub profile: Option<PathBuf>,
+    /// A folder in which programs are [saved](crate::profile::capture). Only the environment's counts.
+    pub capture: Option<PathBuf>,
     /// A file that tells `heddle run` that the program has loaded the driver.
     pub loaded: Option<PathBuf>,
     /// The copy of the driver that `heddle run` chose.
@@ -101,8 +110,9 @@ impl Default for Settings {
             poses_as_gpu: false,
             log: LevelFilter::Off,
             traps: true,
-            perf: false,
+            perf: None,
             profile: None,
+            capture: None,
             loaded: None,
             driver: None,
             tune: true,
@@ -166,9 +176,16 @@ const VARIABLES: &[Variable] = &[
     ("HEDDLE_CHECK_STOP", "0 or 1", |settings, text| {
         switch(text).map(|on| settings.check_stops = on)
     }),
-    ("HEDDLE_PERF", "0 or 1", |settings, text| switch(text).map(|on| settings.perf = on)),
+    ("HEDDLE_PERF", "0, 1 or lines", |settings, text| {
+        let by_switch = switch(text).map(|on| on.then_some(PerfNames::Kernels));
+        let detail = if text == "lines" { Some(Some(PerfNames::Lines)) } else { by_switch };
+        detail.map(|detail| settings.perf = detail)
+    }),
     ("HEDDLE_PROFILE", "a file", |settings, text| {
         std::path::absolute(text).ok().map(|path| settings.profile = Some(path))
+    }),
+    ("HEDDLE_CAPTURE", "a folder", |settings, text| {
+        std::path::absolute(text).ok().map(|path| settings.capture = Some(path))
     }),
     ("HEDDLE_LOADED", "a file", |settings, text| {
         std::path::absolute(text).ok().map(|path| settings.loaded = Some(path))
@@ -299,7 +316,7 @@ mod tests {
         assert_eq!((settings.backend, settings.avx512), (Some(Backend::Cranelift), Some(false)));
         assert_eq!(
             (settings.log, settings.traps, settings.perf),
-            (LevelFilter::Debug, false, true)
+            (LevelFilter::Debug, false, Some(PerfNames::Kernels))
         );
     }
 

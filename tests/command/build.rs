@@ -13,7 +13,7 @@ fn bad_input_gets_one_line() {
     sandbox.write("bad.ir", "\nnonsense");
     for (arguments, message) in [
         ("missing.cl", "cannot read missing.cl: no such file or directory"),
-        ("folder", "cannot read folder: is a directory"),
+        ("folder", "folder is a folder, but not one from `heddle run --capture`"),
         ("picture.png", "picture.png is a binary file, not OpenCL C, SPIR-V or IR text"),
         ("wide.cl", "wide.cl is in UTF-16; save it as UTF-8"),
         ("bad.ir", "bad.ir:2:1: "),

@@ -4,14 +4,6 @@ use serde_json::{Value, json};
 
 use super::*;
 
-/// With `launch.c` built as `./launch`.
-fn sandbox() -> Sandbox {
-    let sandbox = Sandbox::new();
-    let source = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/command/launch.c");
-    stdout(sandbox.command("cc").args([source, "-o", "launch", "-lOpenCL"]));
-    sandbox
-}
-
 /// The output, and the findings in the JSON.
 fn check(sandbox: &Sandbox, flags: &str, program: &[&str]) -> (Output, Vec<Value>) {
     let mut command = sandbox.heddle(&format!("check --json found.json {flags}--"));
@@ -49,7 +41,7 @@ fn an_unwritable_report_is_refused_before_the_run() {
 #[test]
 #[ignore = "needs the system's loader, so `make test` runs it"]
 fn findings_set_the_status_and_fill_the_report() {
-    let sandbox = sandbox();
+    let sandbox = Sandbox::with_program("launch");
     for (status, code) in [("0", 0), ("5", 5)] {
         let (clean, findings) = check(&sandbox, "", &["./launch", "a[i] += 3;", "plain", status]);
         assert_eq!((clean.status.code(), findings.len()), (Some(code), 0));
@@ -84,7 +76,7 @@ fn findings_set_the_status_and_fill_the_report() {
 #[test]
 #[ignore = "needs the system's loader, so `make test` runs it"]
 fn what_the_host_did_with_the_memory_counts() {
-    let sandbox = sandbox();
+    let sandbox = Sandbox::with_program("launch");
     for (memory, correct, faulty, kind, index) in [
         ("sub-buffer", "a[i + 24] = 1;", "a[i + 25] = 1;", "out-of-bounds", 32),
         ("sub-buffer", "a[i] = 1;", "a[i - 1] = 1;", "out-of-bounds", -1),
@@ -115,7 +107,7 @@ int at(global int *p, int i) {
 #[test]
 #[ignore = "needs the system's loader, so `make test` runs it"]
 fn findings_have_their_calls_and_are_grouped_by_cause() {
-    let sandbox = sandbox();
+    let sandbox = Sandbox::with_program("launch");
     let (output, findings) = check(&sandbox, "", &["./launch", TWO_CALLS, "plain", "0"]);
     let lines =
         |it: &Value| json!([it["events"][0]["place"]["line"], it["events"][0]["calls"][0]["line"]]);
@@ -133,7 +125,7 @@ fn findings_have_their_calls_and_are_grouped_by_cause() {
 #[test]
 #[ignore = "needs the system's loader, so `make test` runs it"]
 fn findings_can_be_suppressed_filtered_and_stopped_at() {
-    let sandbox = sandbox();
+    let sandbox = Sandbox::with_program("launch");
     let run = |flags: &str| check(&sandbox, flags, &["./launch", TWO_CALLS, "plain", "0"]);
     sandbox.write("one.txt", "kind=out-of-bounds line=3  # the first call\n");
     assert_eq!(run("--suppress one.txt ").1.len(), 1);

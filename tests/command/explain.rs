@@ -117,3 +117,40 @@ fn neighbouring_kernels_are_left_out() {
     assert!(report.contains("4 | kernel void second") && report.contains("6 | }\n"), "{report}");
     assert!(!report.contains("first") && !report.contains("third"), "{report}");
 }
+
+#[test]
+fn what_the_library_does_inside_is_not_shown() {
+    let source = "kernel void k(global float *a) { float s = sin(a[get_global_id(0)]); a[get_global_id(0)] = s; }";
+    let kernel = explain(source, FLAGS);
+    let count = |kind| notes(&kernel, kind, "line").as_array().unwrap().len();
+    assert_eq!(["load", "store", "branch"].map(count), [1, 1, 0]);
+}
+
+#[test]
+fn the_costliest_line_comes_first_with_what_would_help() {
+    for (line, advice) in [
+        ("x = a[b[i]] + a[b[i + 1]];", "address of its own"),
+        ("x = a[i * 100] + a[i * 200];", "Transpose"),
+        ("atomic_add(b + b[i], 1);", "Atomics"),
+        ("x = b[i] / b[i + 1];", "divisor"),
+        ("x = ((x * 0.1 + 0.3) * 0.7 + 0.9) * 1.1;", "0.5f"),
+        ("x = sin(x);", "native_sin"),
+        ("while (x < 9) x = x * x + 1;", "stay in the loop"),
+    ] {
+        let source = format!(
+            "kernel void k(global float *a, global int *b, global float *out) {{
+                int i = get_global_id(0); float x = out[i];
+                {line}
+                out[i] = x;
+            }}"
+        );
+        let costs = &explain(&source, FLAGS)["costs"];
+        assert_eq!(costs[0]["line"], 3, "{line}: {costs}");
+        assert!(
+            costs[0]["advice"].as_str().is_some_and(|it| it.contains(advice)),
+            "{line}: {costs}"
+        );
+        let shares = costs.as_array().unwrap().iter().map(|it| it["share"].as_f64().unwrap());
+        assert!((shares.sum::<f64>() - 1.0).abs() < 1e-9);
+    }
+}

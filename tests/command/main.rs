@@ -1,7 +1,9 @@
 //! The `heddle` command, as a user runs it.
 
 mod build;
+mod capture;
 mod check;
+mod debug;
 mod explain;
 mod install;
 mod run;
@@ -22,6 +24,14 @@ struct Sandbox(TempDir);
 impl Sandbox {
     fn new() -> Self {
         Self(TempDir::new_in(env!("CARGO_TARGET_TMPDIR")).unwrap())
+    }
+
+    /// With one of the C programs of this folder built in it.
+    fn with_program(name: &str) -> Self {
+        let (sandbox, source) =
+            (Self::new(), format!("{}/tests/command/{name}.c", env!("CARGO_MANIFEST_DIR")));
+        stdout(sandbox.command("cc").args([&source, "-o", name, "-lOpenCL"]));
+        sandbox
     }
 
     fn path(&self, name: &str) -> PathBuf {

@@ -178,3 +178,43 @@ fn scopes_count_in_source_and_in_spirv() {
         }
     }
 }
+
+#[test]
+#[ignore = "needs z3, so `make test` runs it"]
+fn a_verdict_states_what_it_assumes() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.cl", "kernel void k(global int *a, global int *n) { if (get_sub_group_local_id() == 0) a[get_local_id(0) / 8] = atomic_inc(n); }");
+    sandbox.write(
+        "b.cl",
+        "kernel void k(global int *a, global int *n) { a[atomic_inc(n)] = get_local_id(0); }",
+    );
+    let verify = "verify -cl-std=CL3.0 --local_size=64 --num_groups=1";
+    assert_eq!(
+        sandbox.succeeds(&format!("{verify} a.cl")),
+        "k: verified, assuming that a sub-group has 8 work-items\n"
+    );
+    let narrow = sandbox.heddle(&format!("{verify} --sub-group-size 4 a.cl")).output().unwrap();
+    assert_eq!(text(narrow.stdout), "k: possible fault\n");
+    assert!(
+        sandbox
+            .succeeds(&format!("{verify} b.cl"))
+            .contains("the counter 'n' does not go all the way around")
+    );
+}
+
+#[test]
+#[ignore = "needs z3, so `make test` runs it"]
+fn a_counterexample_is_small() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.cl", "kernel void k(global int *a, int n, long m) { int i = get_global_id(0); if (n > 5 && i > 1) a[i / 2 + m] = i; }");
+    let output =
+        sandbox.heddle("verify --json --local_size=256 --num_groups=4096 a.cl").output().unwrap();
+    let verdicts: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
+    let finding = &verdicts["kernels"][0]["findings"][0];
+    for index in 0..2 {
+        assert!(
+            finding["arguments"][index]["value"].as_str().unwrap().parse::<u8>().unwrap() <= 16
+        );
+        assert!(finding["events"][index]["work_item"]["global_id"][0].as_u64().unwrap() < 512);
+    }
+}

@@ -36,7 +36,7 @@ use heddle_test_support::Config;
 use heddle_test_support::file_test::directives;
 
 use crate::theme::{Demands, Theme};
-use crate::worker::{CHECKED, Failure, PATIENCE, PEER, Worker};
+use crate::worker::{CHECKED, Failure, PATIENCE, PEER, STEPPED, Worker};
 
 /// Reducing a hang takes long, so a reduction stops after this.
 const REDUCTION_TIME: Duration = Duration::from_secs(90);
@@ -62,8 +62,8 @@ struct Options {
     #[arg(long, default_value_t = 5)]
     failures: usize,
     /// What to compare with the interpreter: configurations such as avx2-16, `default@` for a plan
-    /// drawn anew for each kernel, `checked` for check mode, and `peer` for another installed platform [default: every back end and width, random
-    /// plans, check mode, and at times the peer]
+    /// drawn anew for each kernel, `checked` for check mode, `stepped` for a debugger's build, and `peer` for another installed platform [default: every back end and width, random
+    /// plans, check mode, stepping, and at times the peer]
     #[arg(long, value_delimiter = ',')]
     on: Vec<String>,
     /// Run each kernel on only this many of them, to try more kernels in the time
@@ -149,7 +149,12 @@ impl Campaign {
         let peer = (self.has_peer && seed.is_multiple_of(PEER_PERIOD)).then(|| PEER.to_owned());
         let drawn = [2 * seed, 2 * seed + 1].map(|seed| Config::drawn(seed % PLAN_SEEDS));
         let configs = [&Config::compiled(), drawn.as_flattened()].concat();
-        configs.iter().map(Config::to_string).chain([CHECKED.to_owned()]).chain(peer).collect()
+        configs
+            .iter()
+            .map(Config::to_string)
+            .chain([CHECKED, STEPPED].map(str::to_owned))
+            .chain(peer)
+            .collect()
     }
 
     fn sampled_drivers(&self, seed: u64) -> Vec<String> {

@@ -23,6 +23,8 @@ use heddle_test_support::file_test::FileTest;
 pub const PEER: &str = "peer";
 /// Names check mode, which must give the same results and find nothing.
 pub const CHECKED: &str = "checked";
+/// Names a build for a debugger to step through, which must give the same results.
+pub const STEPPED: &str = "stepped";
 /// Check mode keeps a history of every byte, for which a far allocation is too large.
 const MAX_CHECKED_BYTES: usize = 1 << 30;
 /// A driver that takes this long hangs.
@@ -30,7 +32,7 @@ pub const PATIENCE: Duration = Duration::from_secs(20);
 
 #[derive(Clone)]
 pub struct Failure {
-    /// A configuration, [`PEER`], [`CHECKED`], or `build`.
+    /// A configuration, [`PEER`], [`CHECKED`], [`STEPPED`], or `build`.
     pub driver: String,
     /// `wrong`, `error`, `crash`, `hang`, or the place of a panic.
     pub kind: String,
@@ -163,6 +165,7 @@ fn compare(
                     check_report: Some(findings.into()),
                     ..Config::DEFAULT.settings()
                 }),
+                STEPPED => Config::DEFAULT.context(),
                 _ => driver.parse::<Config>()?.context(),
             };
             contexts.insert(driver.to_owned(), context?);
@@ -171,7 +174,13 @@ fn compare(
             reference = Some(test.job.run(&contexts[driver])?);
             continue;
         };
-        let compared = test.check(&contexts[driver], reference);
+        let compared = if driver == STEPPED {
+            let mut stepped = FileTest::parse(text)?;
+            stepped.job.options += " -g -cl-opt-disable";
+            stepped.check(&contexts[driver], reference)
+        } else {
+            test.check(&contexts[driver], reference)
+        };
         if let Ok(lines) = std::fs::read_to_string(findings) {
             std::fs::remove_file(findings)?;
             let first: Finding = serde_json::from_str(lines.lines().next().unwrap_or_default())?;

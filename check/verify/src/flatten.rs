@@ -1,7 +1,7 @@
 //! Makes one reducible function of a kernel, with its variables in SSA form.
 //!
 //! No access to shared memory is moved, merged or dropped. The calls that remain are of the
-//! library's floating-point and image functions, whose insides do not matter.
+//! library's floating-point, image and work-group functions, whose insides do not matter.
 //!
 //! A floating-point function is left out only if [`is_pure`] finds nothing in it but arithmetic and
 //! its own variables, so "equal results for equal operands" is true of it. Variables keep their faults
@@ -16,8 +16,6 @@ use rustc_hash::FxHashMap;
 use crate::{Stop, unsupported};
 
 const MAX_VALUES: usize = 2_000_000;
-/// The library does these with barriers that the specification does not promise.
-const COLLECTIVES: [&str; 3] = ["async_work_group_", "wait_group_events", "work_group_"];
 
 /// What a function of the library means to the verifier.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -26,6 +24,9 @@ pub enum Opaque {
     Pure,
     ReadImage,
     WriteImage,
+    /// The library does these three with barriers that the specification does not promise.
+    Copy,
+    Wait,
     Collective,
 }
 
@@ -40,7 +41,11 @@ pub fn opaque(module: &Module, id: FuncId) -> Option<Opaque> {
         Some(Opaque::ReadImage)
     } else if name.starts_with("write_image") {
         Some(Opaque::WriteImage)
-    } else if COLLECTIVES.iter().any(|it| name.starts_with(it)) {
+    } else if name.starts_with("async_work_group_") {
+        Some(Opaque::Copy)
+    } else if name.starts_with("wait_group_events") {
+        Some(Opaque::Wait)
+    } else if name.starts_with("work_group_") {
         (!name.starts_with("work_group_barrier")).then_some(Opaque::Collective)
     } else {
         let floats = params.iter().chain(&func.results).any(|ty| ty.is_float());

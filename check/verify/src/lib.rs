@@ -23,30 +23,64 @@ use crate::exec::{Subject, Unrolling};
 use crate::solver::Solver;
 use crate::trace::{Reason, Trace};
 
-/// The work-items to prove a kernel for. All groups are whole, and the global offset is zero.
+/// The work-items to prove a kernel for.
 #[derive(Clone, Copy, Debug)]
 pub struct Launch {
     dimensions: usize,
     local_size: [u64; 3],
     num_groups: [u64; 3],
+    global_size: [u64; 3],
+    offset: [u64; 3],
 }
 
 impl Launch {
-    /// A dimension that only one list has is 1 in the other.
+    /// Whole groups, without an offset. A dimension that only one list has is 1 in the other.
     pub fn new(local_size: &[u64], num_groups: &[u64]) -> Result<Self, Error> {
-        let dimensions = local_size.len().max(num_groups.len());
-        let [local_size, num_groups] =
-            [local_size, num_groups].map(|list| [0, 1, 2].map(|dim| *list.get(dim).unwrap_or(&1)));
-        let fits = |dim: usize| {
-            local_size[dim]
-                .checked_mul(num_groups[dim])
-                .is_some_and(|it| (1..=1 << 62).contains(&it))
+        let size = |dim: usize| {
+            local_size.get(dim).unwrap_or(&1).saturating_mul(*num_groups.get(dim).unwrap_or(&1))
         };
-        if !(1..=3).contains(&dimensions) || !(0..3).all(fits) {
+        let global_size: Vec<u64> = (0..local_size.len().max(num_groups.len())).map(size).collect();
+        Self::of_range(&global_size, local_size, &[])
+    }
+
+    /// The last group of a dimension is smaller if the local size does not divide the global one.
+    pub fn of_range(
+        global_size: &[u64],
+        local_size: &[u64],
+        offset: &[u64],
+    ) -> Result<Self, Error> {
+        let dimensions = global_size.len();
+        let padded = |list: &[u64], rest: u64| [0, 1, 2].map(|dim| *list.get(dim).unwrap_or(&rest));
+        let (global_size, local_size, offset) =
+            (padded(global_size, 1), padded(local_size, 1), padded(offset, 0));
+        let fits = |size: &u64| (1..=1 << 62).contains(size);
+        if !(1..=3).contains(&dimensions)
+            || !global_size.iter().chain(&local_size).all(fits)
+            || offset.iter().any(|&it| it > 1 << 62)
+        {
             return Err(Error::Sizes);
         }
-        Ok(Self { dimensions, local_size, num_groups })
+        let num_groups = [0, 1, 2].map(|dim| global_size[dim].div_ceil(local_size[dim]));
+        Ok(Self { dimensions, local_size, num_groups, global_size, offset })
     }
+}
+
+/// What is known of an argument.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Known {
+    Nothing,
+    /// Those of an integer, a vector or a struct.
+    Bytes(Vec<u8>),
+    Null,
+    /// It points to so many bytes, which no other argument overlaps.
+    Memory {
+        size: u64,
+    },
+    /// It points so many bytes after another, of which nothing is known.
+    Within {
+        argument: usize,
+        offset: i64,
+    },
 }
 
 #[derive(Clone, Debug)]
@@ -59,6 +93,10 @@ pub struct Options {
     pub bounds: bool,
     /// Pairs of parameters that are given the same buffer.
     pub aliases: Vec<[String; 2]>,
+    /// For each parameter, as far as the list goes.
+    pub arguments: Vec<Known>,
+    /// For a kernel that does not require one. `None` is Heddle's.
+    pub sub_group_size: Option<u8>,
     /// Sees the solver's command before it starts.
     pub prepare_solver: fn(&mut Command),
 }
@@ -81,6 +119,8 @@ pub struct Remark {
 pub enum Verdict {
     Verified {
         warnings: Vec<Remark>,
+        /// What this proof assumes beyond all others, each to follow "assuming that".
+        assumptions: Vec<String>,
     },
     /// It may also be one that no input causes, if an invariant is missing.
     PossibleFault(Box<Finding>),
@@ -135,11 +175,12 @@ pub fn verify(module: &Module, kernel: &Kernel, options: &Options) -> Result<Ver
     }
 }
 
-/// For each parameter, the first one that is given the same buffer.
-fn buffers(module: &Module, kernel: &Kernel, aliases: &[[String; 2]]) -> Result<Vec<usize>, Error> {
+/// One for each parameter, with the aliases among them.
+fn arguments(module: &Module, kernel: &Kernel, options: &Options) -> Result<Vec<Known>, Error> {
     let func = &module.functions[kernel.function];
+    // For each parameter, the first one that is given the same buffer.
     let mut buffers: Vec<usize> = (0..kernel.params.len()).collect();
-    for [a, b] in aliases {
+    for [a, b] in &options.aliases {
         let find = |name: &String| {
             let index = kernel.params.iter().position(|param| param.name == *name);
             let index =
@@ -149,17 +190,21 @@ fn buffers(module: &Module, kernel: &Kernel, aliases: &[[String; 2]]) -> Result<
         let (a, b) = (buffers[find(a)?], buffers[find(b)?]);
         buffers.iter_mut().filter(|it| **it == a.max(b)).for_each(|it| *it = a.min(b));
     }
-    Ok(buffers)
+    let known = |(index, argument): (usize, usize)| match argument == index {
+        true => options.arguments.get(index).cloned().unwrap_or(Known::Nothing),
+        false => Known::Within { argument, offset: 0 },
+    };
+    Ok(buffers.into_iter().enumerate().map(known).collect())
 }
 
 fn attempts(module: &Module, kernel: &Kernel, options: &Options) -> Result<Verdict, Stop> {
     let deadline = Instant::now() + options.timeout.min(Duration::from_secs(1 << 30));
-    let buffers = buffers(module, kernel, &options.aliases).map_err(Stop::Error)?;
+    let arguments = arguments(module, kernel, options).map_err(Stop::Error)?;
     let subject =
-        Subject::new(module, kernel, options.launch, buffers, flatten::kernel(module, kernel)?);
+        Subject::new(module, kernel, options, arguments, flatten::kernel(module, kernel)?);
     let (mut solver, mut verdict) = (Solver::new(options.prepare_solver), Verdict::TimedOut);
     // The size of the last trace with a fault. Another of that size has unrolled nothing more.
-    let (mut refuted, mut is_race_free) = (None, false);
+    let (mut refuted, mut race_freedom) = (None, None);
     let attempts = &ATTEMPTS[subject.has_barrier_invariants().into()..];
     for (index, &unrolling) in attempts.iter().enumerate() {
         let Some((terms, trace)) = exec::run(&subject, unrolling, deadline)? else { break };
@@ -170,12 +215,15 @@ fn attempts(module: &Module, kernel: &Kernel, options: &Options) -> Result<Verdi
         let left = deadline.saturating_duration_since(Instant::now());
         let is_last = loops == 0 || index + 1 == attempts.len();
         let until = if is_last { deadline } else { deadline - left / 2 };
-        match prove::run(&subject, terms, &trace, options, &mut solver, until, &mut is_race_free) {
+        match prove::run(&subject, terms, &trace, options, &mut solver, until, &mut race_freedom) {
             Ok(warnings) => {
                 if !is_last {
                     examine_every_trip(&subject, &trace, options, &mut solver)?;
                 }
-                return Ok(Verdict::Verified { warnings });
+                return Ok(Verdict::Verified {
+                    warnings,
+                    assumptions: race_freedom.unwrap_or_default(),
+                });
             }
             Err(Stop::Verdict(Verdict::TimedOut)) => {}
             Err(Stop::Verdict(fault)) => {

@@ -5,7 +5,8 @@ use std::ops::Range;
 use heddle_ir::{Loc, MemoryScope, Space};
 use heddle_report::Kind;
 
-use crate::term::Term;
+use crate::Launch;
+use crate::term::{Binary, Scope, SymbolData, Term, Terms};
 
 /// A point in the run. Only the facts from before it may be used there.
 pub type Time = u32;
@@ -98,11 +99,18 @@ pub enum Action {
         writes: bool,
         scope: MemoryScope,
     },
+    /// An asynchronous copy's, at the time when this work-item starts it.
+    Copy {
+        writes: bool,
+    },
 }
 
 impl Action {
     pub fn writes(self) -> bool {
-        matches!(self, Self::Write(_) | Self::Atomic { writes: true, .. })
+        matches!(
+            self,
+            Self::Write(_) | Self::Atomic { writes: true, .. } | Self::Copy { writes: true }
+        )
     }
 }
 
@@ -129,6 +137,12 @@ pub enum Claim {
     NotNull,
     /// The term is the same throughout the group.
     Uniform,
+    /// The same, or else work-items differ in an asynchronous copy or in a wait.
+    SameCopy,
+    /// The term holds, or else copies are misused as this says.
+    OfCopies(&'static str),
+    /// The term holds, or else an access meets the copy from that place, which is under way.
+    ClearOfCopy { object: usize, copy: Loc },
     /// The term is the same throughout each sub-group.
     UniformInSubGroup,
     /// The term is the same throughout the group, or else sub-groups go their own ways through a
@@ -188,6 +202,44 @@ pub struct Ids {
     pub local: [Term; 3],
     pub group: [Term; 3],
     pub sub_group: Term,
+    /// That of this work-item's group. The last of a dimension may be smaller than the others.
+    pub group_size: [Term; 3],
+    /// That the launch has a work-item with these ids.
+    pub exists: Term,
+}
+
+impl Ids {
+    pub fn new(terms: &mut Terms, launch: Launch, sub_group_size: u8) -> Self {
+        let mut id = |scope: Scope, size: u64| {
+            let symbol = terms.declare(SymbolData { scope, most: Some(size - 1), is_id: true });
+            if size == 1 { terms.constant(64, 0) } else { terms.apply(symbol, 64, &[]) }
+        };
+        let local = launch.local_size.map(|size| id(Scope::Item, size));
+        let group = launch.num_groups.map(|size| id(Scope::Group, size));
+        let group_size: [Term; 3] = std::array::from_fn(|dim| {
+            let (usual, last) = (launch.local_size[dim], launch.num_groups[dim] - 1);
+            let numbers = [usual, last, launch.global_size[dim] - last * usual];
+            let [usual, last, rest] = numbers.map(|number| terms.constant(64, number));
+            let is_last = terms.equal(group[dim], last);
+            terms.ite(is_last, rest, usual)
+        });
+        let within = [0, 1, 2].map(|dim| terms.less(local[dim], group_size[dim], false));
+        let mut linear = local[2];
+        for dim in [1, 0] {
+            let before = terms.binary(Binary::Mul, linear, group_size[dim]);
+            linear = terms.add(before, local[dim]);
+        }
+        let sub_group = terms.binary_imm(Binary::UDiv, linear, sub_group_size.into());
+        Self { local, group, sub_group, group_size, exists: terms.and(&within) }
+    }
+}
+
+/// An atomic addition, which hands out `amount` numbers from `result` on.
+pub struct Ticket {
+    /// An index into [`Trace::accesses`].
+    pub access: usize,
+    pub amount: Term,
+    pub result: Term,
 }
 
 #[derive(Default)]
@@ -198,10 +250,13 @@ pub struct Trace {
     pub loops: Vec<Loop>,
     pub barriers: Vec<Barrier>,
     pub accesses: Vec<TracedAccess>,
+    pub tickets: Vec<Ticket>,
     pub obligations: Vec<Obligation>,
     pub assumptions: Vec<Assumption>,
     pub histories: Vec<History>,
     /// The value of each scalar parameter, by its position.
     pub arguments: Vec<(usize, Term)>,
     pub ids: Option<Ids>,
+    /// The kernel has asked about sub-groups.
+    pub knows_sub_groups: bool,
 }

@@ -10,8 +10,7 @@ use libtest_mimic::{Arguments, Failed, Trial};
 const KERNELS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../kernels/verified");
 const PAIRS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/check");
 
-const COLLECTIVES: [&str; 4] =
-    ["async_work_group", "work_group_reduce", "sub_group_any", "sub_group_reduce"];
+const COLLECTIVES: [&str; 2] = ["sub_group_any", "sub_group_reduce"];
 
 /// A kernel, a local size, and changes to its source that must each be refused as this kind.
 type Proof = (&'static str, u64, &'static [[&'static str; 3]]);
@@ -68,6 +67,8 @@ fn options(local: &[u64], groups: &[u64]) -> Options {
         same_value_races: false,
         bounds: true,
         aliases: vec![],
+        arguments: vec![],
+        sub_group_size: None,
         prepare_solver: |_| {},
     }
 }
@@ -83,7 +84,7 @@ fn verdict(source: &str, flags: &str, options: &Options) -> Result<&'static str,
         verdict => verdict?,
     };
     Ok(match verdict {
-        Verdict::Verified { warnings } if warnings.is_empty() => "verified",
+        Verdict::Verified { warnings, .. } if warnings.is_empty() => "verified",
         Verdict::Verified { .. } => "warning",
         Verdict::PossibleFault(finding) => finding.kind.name(),
         Verdict::TimedOut => "time-out",
@@ -164,7 +165,7 @@ fn main() {
     for entry in std::fs::read_dir(PAIRS).unwrap().map(Result::unwrap) {
         let name = entry.file_name().into_string().unwrap();
         let source = std::fs::read_to_string(entry.path()).unwrap();
-        let kinds = ["data-race", "same-value-race", "barrier-divergence"];
+        let kinds = ["data-race", "same-value-race", "barrier-divergence", "async-copy"];
         if kinds.iter().any(|kind| source.contains(&format!("// FINDS: {kind}"))) {
             trials.push(Trial::test(name, move || refuses_pair(&source)));
         }

@@ -1,11 +1,11 @@
 //! Machine code as text.
 
-use std::fmt::Write;
-
 use iced_x86::{Decoder, DecoderOptions, Formatter, IntelFormatter};
 
+use crate::{Places, TextLine};
+
 /// One line for each instruction, with addresses counted from `start`.
-pub fn x86(code: &[u8], start: usize) -> String {
+pub fn x86(code: &[u8], start: usize, places: &Places) -> Vec<TextLine> {
     let mut formatter = IntelFormatter::new();
     let options = formatter.options_mut();
     options.set_hex_prefix("0x");
@@ -14,11 +14,11 @@ pub fn x86(code: &[u8], start: usize) -> String {
     options.set_branch_leading_zeros(false);
     options.set_show_branch_size(false);
     options.set_space_after_operand_separator(true);
-    let mut text = String::new();
+    let mut lines = Vec::new();
     for instruction in Decoder::with_ip(64, code, start as u64, DecoderOptions::NONE) {
-        let _ = write!(text, "{:5x}  ", instruction.ip());
+        let mut text = format!("{:5x}  ", instruction.ip());
         formatter.format(&instruction, &mut text);
-        text.push('\n');
+        lines.push(TextLine { loc: places.loc_at(instruction.ip() as usize), text });
     }
-    text
+    lines
 }

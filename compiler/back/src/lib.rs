@@ -8,14 +8,16 @@ mod disassemble;
 mod legalize;
 mod lir;
 mod place;
+mod places;
 mod program;
 mod schedule;
 #[cfg(test)]
 mod tests;
 mod x86;
 
-use heddle_ir::{FuncId, Function, PrimaryMap};
+use heddle_ir::{FuncId, Function, Loc, PrimaryMap};
 use heddle_target::{InstructionSet, Target};
+pub use places::{Places, Stops, Symbol};
 use program::Program;
 
 /// Compiled functions. They run at any address that is a multiple of 64.
@@ -33,7 +35,14 @@ pub struct Code {
     /// Whether it holds the address of a function of this process, and so runs in no other.
     pub is_bound_to_process: bool,
     /// The instructions as text, if the options asked for it.
-    pub disassembly: Option<String>,
+    pub disassembly: Option<Vec<TextLine>>,
+    pub places: Places,
+}
+
+/// An instruction as text.
+pub struct TextLine {
+    pub loc: Loc,
+    pub text: String,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -42,6 +51,8 @@ pub struct Options {
     pub disassemble: bool,
     /// Leaves uniform and affine vectors to the register allocator, like any others.
     pub skip_placement: bool,
+    /// Links each frame to its caller's, which Cranelift's code does in any case.
+    pub frame_pointers: bool,
 }
 
 #[derive(Debug, thiserror::Error)]

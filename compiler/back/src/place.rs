@@ -15,7 +15,7 @@ use std::cmp::Reverse;
 use std::ops::Range;
 
 use cranelift_entity::SecondaryMap;
-use heddle_ir::{BinaryOp, CompareOp, Effect};
+use heddle_ir::{BinaryOp, CompareOp, Effect, Loc};
 use heddle_target::Target;
 use rustc_hash::FxHashMap;
 
@@ -142,6 +142,7 @@ impl Placer<'_> {
             zero_bits: 0,
             block,
             phase: 0,
+            loc: Loc::NONE,
             args: args.into(),
         })
     }

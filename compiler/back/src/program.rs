@@ -9,6 +9,7 @@ use crate::{Error, Options, legalize, place, schedule};
 /// A function that is ready for a back end.
 pub struct Unit {
     pub id: FuncId,
+    pub name: String,
     pub func: lir::Function,
     pub uses: SecondaryMap<lir::Value, u32>,
     pub stashes: Stashes,
@@ -36,6 +37,7 @@ impl Program {
         let (mut units, mut work) = (Vec::new(), vec![entry]);
         while let Some(id) = work.pop() {
             let Some(source) = sources[id].take() else { continue };
+            let name = source.name.clone();
             let mut func = legalize::run(source, id == entry, &results, target);
             if !func.frame_fits() {
                 return Err(Error::Frame);
@@ -47,7 +49,7 @@ impl Program {
                 uses = func.sweep();
             }
             work.extend(func.callees());
-            units.push(Unit { id, stashes: Stashes::new(&func), func, uses });
+            units.push(Unit { id, name, stashes: Stashes::new(&func), func, uses });
         }
         Ok(Self { target, entry, declared: sources.len(), units })
     }

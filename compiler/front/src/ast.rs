@@ -206,6 +206,8 @@ pub enum Stmt {
     Return(Option<ExprId>),
     /// Instructions in assembly, which no kernel may reach.
     Assembly(Pos),
+    /// A debugger may stop here, in this one of the function's [scopes](Scopes).
+    Stop(Pos, usize),
 }
 
 #[derive(Debug)]
@@ -220,6 +222,8 @@ pub struct Loop {
     pub next: Label,
     pub done: Label,
     pub unroll: Option<u32>,
+    /// That of its condition and its step.
+    pub scope: usize,
 }
 
 #[derive(Debug)]
@@ -353,6 +357,18 @@ pub struct Body {
     pub stmt: StmtId,
     /// A `goto` or `switch` may jump past a declaration.
     pub jumps: bool,
+    /// Only for a debugger.
+    pub scopes: Option<Scopes>,
+}
+
+/// The scopes of a function, numbered in the order in which they open. The first is its own.
+pub struct Scopes {
+    /// For each, the one around it.
+    pub parents: Vec<Option<usize>>,
+    /// The variables that each declares, without the parameters.
+    pub variables: Vec<(VarId, usize)>,
+    /// The closing brace.
+    pub end: Pos,
 }
 
 #[derive(Default)]

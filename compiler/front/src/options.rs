@@ -104,6 +104,11 @@ impl Options {
         Self::parse_for(text, Stage::Link)
     }
 
+    /// Whether a debugger is to step through the code, and see its variables.
+    pub fn is_steppable(&self) -> bool {
+        self.debug && self.opt_disable
+    }
+
     fn parse_for(text: &str, stage: Stage) -> Result<Self, OptionError> {
         let mut options = Self::default();
         let mut words = split(text)?.into_iter();

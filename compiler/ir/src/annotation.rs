@@ -1,4 +1,4 @@
-//! What a program states about itself, for check mode and the verifier. Only a module that was
+//! What a program states about itself, for check mode, the verifier and debuggers. Only a module that was
 //! compiled for one of them holds these, and no back end takes them.
 //!
 //! A statement is a `Begin`, the code of its operands, which may branch, and its own operation.
@@ -46,6 +46,11 @@ named_enum! {
         Fence = "fence",
         /// (address, `i64` index and length): that element of a row or of a member is accessed.
         Subscript = "subscript",
+        /// (`i32` number of a [scope](crate::debug)): a debugger may stop before the statement here.
+        Stop = "statement",
+        /// (sum, difference or product): the source computes it in a signed type. This one stands
+        /// within a `Requires` or an `Assume`.
+        Signed = "signed",
     }
 }
 

@@ -3,11 +3,13 @@
 //! Passes unlink instructions and blocks but never free them, so handles stay valid. Only the
 //! blocks that the entry reaches are part of the function, and no edge leads to the entry.
 
+use std::sync::Arc;
+
 use cranelift_entity::{PrimaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::{GlobalId, Loc, Op, Space, Type};
+use crate::{GlobalId, Loc, Op, Space, Type, debug};
 
 /// Declares a typed index.
 macro_rules! handle {
@@ -172,6 +174,8 @@ pub struct Function {
     /// Other units of a program may refer to it by name.
     pub exported: bool,
     pub inlining: Inlining,
+    /// Its values are those that the front end made, so a copy with new numbers has none.
+    pub debug: Option<Arc<debug::FunctionInfo>>,
     floating: FxHashMap<(Op, Type), Value>,
     lane_lists: FxHashMap<Box<[u64]>, Lanes>,
 }
@@ -193,6 +197,7 @@ impl Function {
             defined: true,
             exported: false,
             inlining: Inlining::Auto,
+            debug: None,
             floating: FxHashMap::default(),
             lane_lists: FxHashMap::default(),
         };

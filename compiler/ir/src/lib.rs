@@ -9,6 +9,7 @@ pub mod abi;
 mod annotation;
 mod builder;
 pub mod cfg;
+pub mod debug;
 pub mod edit;
 pub mod eval;
 mod function;

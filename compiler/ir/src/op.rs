@@ -329,6 +329,9 @@ pub enum Op {
     Prefetch,
     /// (`i64` address, up to six integers or pointers): calls a C function, for an `i64`.
     CallHost,
+    /// (address of a work-item's variables): an `i64` of no meaning. A debugger may stop here, and
+    /// read or write any memory.
+    Stop,
 
     // Only between passes.
     /// The variable's current value, or `Undef` before any `Set`.
@@ -376,6 +379,7 @@ impl Op {
             | Op::Scatter { .. }
             | Op::Prefetch
             | Op::CallHost
+            | Op::Stop
             | Op::Set(_) => Effect::Writes,
             Op::Load(_)
             | Op::MaskedLoad

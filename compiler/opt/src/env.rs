@@ -127,7 +127,7 @@ impl<'m> Env<'m> {
 
     /// Whether an instruction of a scalar function may change the kernel's memory.
     pub fn writes_memory(&self, op: Op) -> bool {
-        matches!(op, Op::Store(_) | Op::Atomic(_) | Op::Call(_)) && self.writes(op)
+        matches!(op, Op::Store(_) | Op::Atomic(_) | Op::Call(_) | Op::Stop) && self.writes(op)
     }
 
     /// Whether an instruction may change memory or anything else outside its function.

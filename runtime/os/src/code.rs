@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Write};
+use std::ops::Range;
 use std::os::fd::{AsRawFd, FromRawFd};
 
 const EXECUTABLE: libc::c_int = libc::PROT_READ | libc::PROT_EXEC;
@@ -90,11 +91,15 @@ impl CodePages {
         unsafe { std::slice::from_raw_parts(self.as_ptr(), self.length) }
     }
 
-    /// Tells `perf` what to call the bytes from `offset` on.
-    pub fn name_for_perf(&self, offset: usize, name: &str) -> io::Result<()> {
+    /// Tells `perf` what to call the bytes at these offsets.
+    pub fn name_for_perf(&self, names: &[(Range<usize>, String)]) -> io::Result<()> {
+        let line = |(offsets, name): &(Range<usize>, String)| {
+            let name = name.replace(char::is_control, " ");
+            format!("{:x} {:x} {name}\n", self.start + offsets.start, offsets.len())
+        };
         let path = format!("/tmp/perf-{}.map", std::process::id());
-        let line = format!("{:x} {:x} {name}\n", self.start + offset, self.length - offset);
-        File::options().create(true).append(true).open(path)?.write_all(line.as_bytes())
+        let lines: String = names.iter().map(line).collect();
+        File::options().create(true).append(true).open(path)?.write_all(lines.as_bytes())
     }
 }
 

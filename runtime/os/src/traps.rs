@@ -14,6 +14,8 @@ const SIGNALS: [c_int; 2] = [libc::SIGSEGV, libc::SIGBUS];
 pub struct Fault {
     /// The processor names none if the address is outside what it can map.
     address: Option<usize>,
+    /// The address of the instruction.
+    pub instruction: usize,
 }
 
 impl std::fmt::Display for Fault {
@@ -143,7 +145,7 @@ unsafe extern "C" fn handle(signal: c_int, info: *mut libc::siginfo_t, context: 
             && (frame.is_kernels)(machine::program_counter(registers))
         {
             let address = ((*info).si_code != libc::SI_KERNEL).then(|| (*info).si_addr() as usize);
-            frame.fault = Some(Fault { address });
+            frame.fault = Some(Fault { address, instruction: machine::program_counter(registers) });
             return machine::leave(registers, &frame.exit);
         }
         pass_on(&chain.previous[usize::from(signal != SIGNALS[0])], signal, info, context);

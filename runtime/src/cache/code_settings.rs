@@ -6,7 +6,7 @@ use heddle_compiler::opt::plan::{Candidate, Request};
 use heddle_compiler::opt::regions::LoopKey;
 use heddle_compiler::target::{InstructionSet, Target};
 
-use crate::{FirstCode, Kernel, Settings, device};
+use crate::{FirstCode, Kernel, PerfNames, Settings, device};
 
 /// How many launches the first code for a kernel is planned for.
 const EXPECTED_LAUNCHES: f64 = 16.0;
@@ -28,12 +28,14 @@ pub struct CodeSettings {
     pub threads: usize,
     seed: Option<u64>,
     check: bool,
-    pub perf: bool,
+    pub perf: Option<PerfNames>,
+    /// Code has frame pointers, and debuggers are told of it.
+    pub is_for_debugger: bool,
     pub tune: bool,
     pub always_hot: bool,
     pub always_general: bool,
     always_quick: bool,
-    uses_disk: bool,
+    pub uses_disk: bool,
 }
 
 /// How much time the compiler may take.
@@ -54,7 +56,29 @@ pub struct Overrides {
 }
 
 impl CodeSettings {
-    pub fn new(settings: &Settings) -> Self {
+    pub fn new(settings: &Settings, kernel: &Kernel) -> Self {
+        let usual = Self::for_speed(settings);
+        if !kernel.is_steppable() {
+            return Self {
+                is_for_debugger: kernel.is_for_debugger() || settings.check_stops,
+                ..usual
+            };
+        }
+        Self {
+            // Only Cranelift takes stops.
+            target: Target::host_baseline(),
+            wider: None,
+            forces_wider: false,
+            lanes: Some(1),
+            is_for_debugger: true,
+            tune: false,
+            uses_disk: false,
+            ..usual
+        }
+    }
+
+    /// Whatever a kernel was built with.
+    pub fn for_speed(settings: &Settings) -> Self {
         let target = settings.target();
         let lanes = settings.lanes.map(|lanes| nearest_width(lanes, target));
         // A forced width or a drawn plan leaves no room for trials, so it settles the registers too.
@@ -74,6 +98,7 @@ impl CodeSettings {
             seed: settings.plan_seed,
             check: settings.check,
             perf: settings.perf,
+            is_for_debugger: false,
             tune: settings.tune,
             always_hot: settings.always_hot,
             always_general: settings.first_code == FirstCode::General,
@@ -98,6 +123,8 @@ impl CodeSettings {
         if self.check {
             // No plan is worth a search, and the first runs the work-items in order.
             Effort::For(0.0)
+        } else if kernel.is_steppable() {
+            Effort::Quick
         } else if !self.tune {
             // This code is the last that such launches get.
             Effort::Full
@@ -125,6 +152,7 @@ impl CodeSettings {
             quick: matches!(effort, Effort::Quick),
             choices: overrides.plans,
             seed: self.seed,
+            frame_pointers: self.is_for_debugger,
         }
     }
 }

@@ -15,6 +15,7 @@ use super::facts;
 use super::tuner::Round;
 use super::variant::Variant;
 use crate::Kernel;
+use crate::profile::Purpose;
 
 /// After so many launches have found no code, the next leaves all numbers open, and then everything.
 pub const GENERAL_AFTER: u32 = 4;
@@ -36,12 +37,11 @@ const HEAT: u32 = 8;
 pub struct Task {
     pub facts: Facts,
     pub overrides: Overrides,
-    purpose: Purpose,
-    /// Whether it is paid from the budget.
-    is_a_gamble: bool,
+    pub purpose: Purpose,
+    outcome: Outcome,
 }
 
-enum Purpose {
+enum Outcome {
     NewEntry { to_beat: Option<Duration> },
     Challenger { entry: usize, round: Round },
 }
@@ -170,7 +170,7 @@ impl Family {
     /// Code for an entry that was made with less than full effort.
     fn upgrade(&self, index: usize, own: &Facts) -> Option<Task> {
         let entry = &self.entries[index];
-        let (facts, purpose) = match entry.origin {
+        let (facts, outcome) = match entry.origin {
             Origin::Quick => {
                 let facts = self.refine(index, own)?.0;
                 // However many kinds of launch there are, none is left with quick code.
@@ -178,14 +178,14 @@ impl Family {
                 if self.tried.contains(&key_of(&facts)) {
                     return None;
                 }
-                (facts, Purpose::NewEntry { to_beat: None })
+                (facts, Outcome::NewEntry { to_beat: None })
             }
             _ => (
                 entry.facts.clone(),
-                Purpose::Challenger { entry: index, round: Round::ModelsBest },
+                Outcome::Challenger { entry: index, round: Round::ModelsBest },
             ),
         };
-        Some(Task { facts, overrides: Overrides::default(), purpose, is_a_gamble: false })
+        Some(Task { facts, overrides: Overrides::default(), purpose: Purpose::Better, outcome })
     }
 
     fn lacks_effort(&self, index: usize) -> bool {
@@ -233,8 +233,8 @@ impl Family {
         }
         let entry = &mut self.entries[index];
         let (round, overrides) = entry.tuner.next_challenger(items)?;
-        let purpose = Purpose::Challenger { entry: index, round };
-        Some(Task { facts: entry.facts.clone(), overrides, purpose, is_a_gamble: true })
+        let outcome = Outcome::Challenger { entry: index, round };
+        Some(Task { facts: entry.facts.clone(), overrides, purpose: Purpose::Trial, outcome })
     }
 
     fn specialization(&mut self, index: usize, own: &Facts, work: Duration) -> Option<Task> {
@@ -249,20 +249,26 @@ impl Family {
         if !is_hot || self.is_busy || !self.budget.allows(Duration::ZERO) || !self.may_add(key) {
             return None;
         }
-        let purpose = Purpose::NewEntry { to_beat: is_exact.then_some(best) };
-        Some(Task { facts, overrides: Overrides::default(), purpose, is_a_gamble: true })
+        let outcome = Outcome::NewEntry { to_beat: is_exact.then_some(best) };
+        Some(Task {
+            facts,
+            overrides: Overrides::default(),
+            purpose: Purpose::Specialized,
+            outcome,
+        })
     }
 
     /// Takes the code for a task, or `None` if it could not be compiled.
     pub fn complete(&mut self, task: Task, variant: Option<Variant>) {
-        if let Some(variant) = variant.as_ref().filter(|_| task.is_a_gamble) {
+        // Only what may not pay is taken from the budget.
+        if let Some(variant) = variant.as_ref().filter(|_| task.purpose != Purpose::Better) {
             self.budget.spend(variant.compile_time);
         }
-        match task.purpose {
-            Purpose::Challenger { entry, round } => {
+        match task.outcome {
+            Outcome::Challenger { entry, round } => {
                 self.entries[entry].tuner.start_trial(round, variant, self.settings);
             }
-            Purpose::NewEntry { to_beat } => {
+            Outcome::NewEntry { to_beat } => {
                 let key = key_of(&task.facts);
                 let is_first = !self.tried.contains(&key);
                 self.tried.push(key);

@@ -25,7 +25,7 @@ impl Kernel {
         for &index in unknown {
             facts.arguments[index] = ArgumentFact::Unknown;
         }
-        let request = CodeSettings::new(settings).request(Effort::Full, Overrides::default());
+        let request = CodeSettings::for_speed(settings).request(Effort::Full, Overrides::default());
         let input = self.input(&self.globals().offsets, &facts);
         Ok(on_large_stack(|| heddle_compiler::inspect(input, &request, stage))?)
     }

@@ -16,6 +16,7 @@ pub mod facts;
 mod family;
 mod inspect;
 mod runners_up;
+mod symbols;
 #[cfg(test)]
 mod tests;
 mod tuner;
@@ -35,6 +36,7 @@ use tuner::Sample;
 use variant::Variant;
 
 use crate::command::{Cost, Timing};
+use crate::profile::Purpose;
 use crate::scheduler::unpoisoned;
 use crate::{Error, ErrorKind, Kernel, Settings};
 
@@ -181,13 +183,12 @@ impl Reservation {
 
 /// A new one starts with what the disk has.
 fn find_family(all: &mut Vec<Family>, kernel: &Kernel, own: &Facts, settings: &Settings) -> usize {
-    let for_code = CodeSettings::new(settings);
+    let for_code = CodeSettings::new(settings, kernel);
     all.iter().position(|family| family.settings == for_code).unwrap_or_else(|| {
-        let file = settings.cache.as_ref().and_then(|root| CacheFile::of(root, kernel, for_code));
+        let file = settings.cache.as_ref().filter(|_| for_code.uses_disk);
+        let file = file.and_then(|root| CacheFile::of(root, kernel, for_code));
         let family = all.push_mut(Family::new(for_code, own, file));
-        if for_code.perf {
-            family.entries.iter().for_each(|entry| entry.variant().name_for_perf(kernel));
-        }
+        family.entries.iter().for_each(|entry| entry.variant().announce(kernel, for_code));
         all.len() - 1
     })
 }
@@ -198,11 +199,10 @@ fn compile(
     settings: CodeSettings,
     effort: Effort,
     overrides: Overrides,
+    purpose: Purpose,
 ) -> Result<Variant, Error> {
-    let variant = Variant::compile(kernel, facts, &settings.request(effort, overrides))?;
-    if settings.perf {
-        variant.name_for_perf(kernel);
-    }
+    let variant = Variant::compile(kernel, facts, &settings.request(effort, overrides), purpose)?;
+    variant.announce(kernel, settings);
     Ok(variant)
 }
 
@@ -213,13 +213,16 @@ fn compile_needed(kernel: &Kernel, family: usize, own: &Facts, items: u64) -> Re
     let effort = settings.effort(kernel, items as f64);
     let mut facts = all[family].after_miss(kernel, own, effort);
     drop(all);
-    let mut compiled = compile(kernel, &facts, settings, effort, Overrides::default());
+    let (origin, purpose) = match effort {
+        Effort::Quick => (Origin::Quick, Purpose::Quick),
+        _ => (Origin::Needed, Purpose::Needed),
+    };
+    let mut compiled = compile(kernel, &facts, settings, effort, Overrides::default(), purpose);
     // Memory for the largest group may pass a limit that this launch stays within.
     if compiled.is_err() && facts.local != own.local {
         facts::copy_groups(&mut facts, own);
-        compiled = compile(kernel, &facts, settings, effort, Overrides::default());
+        compiled = compile(kernel, &facts, settings, effort, Overrides::default(), purpose);
     }
-    let origin = if matches!(effort, Effort::Quick) { Origin::Quick } else { Origin::Needed };
     families(kernel)[family].add(facts, origin, compiled?);
     store(kernel, family);
     Ok(())
@@ -229,7 +232,7 @@ fn compile_needed(kernel: &Kernel, family: usize, own: &Facts, items: u64) -> Re
 fn compile_task(kernel: &Kernel, family: usize, task: &mut Task) -> Option<Variant> {
     let (settings, overrides) =
         (families(kernel)[family].settings, std::mem::take(&mut task.overrides));
-    let attempt = || compile(kernel, &task.facts, settings, Effort::Full, overrides);
+    let attempt = || compile(kernel, &task.facts, settings, Effort::Full, overrides, task.purpose);
     let compiled = catch_unwind(AssertUnwindSafe(attempt));
     // A test must see a bug, though.
     compiled

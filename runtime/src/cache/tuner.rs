@@ -100,7 +100,7 @@ impl Tuner {
             gain: 0.0,
         };
         let first = tuner.incumbent.clone();
-        if forgone(&first.summary) < NEGLIGIBLE {
+        if !is_hurried(&first.summary) {
             tuner.end_round(&first.summary, settings);
         }
         tuner
@@ -261,6 +261,11 @@ fn forgone(summary: &Summary) -> f64 {
         decision.cycles() - decision.candidates[0].cycles * decision.runs * (1.0 - unseen)
     };
     summary.decisions.iter().map(lost).sum::<f64>() / summary.cycles().max(f64::MIN_POSITIVE)
+}
+
+/// Whether the model knows, or may know, plans that are clearly faster.
+pub fn is_hurried(summary: &Summary) -> bool {
+    forgone(summary) >= NEGLIGIBLE
 }
 
 fn has_same_plans(a: &Summary, b: &Summary) -> bool {

@@ -11,7 +11,7 @@ use heddle_ir::abi::NdRange;
 use super::block::Block;
 use crate::cache::{Reservation, Selection, facts};
 use crate::command::{Cost, Size, Timing};
-use crate::{Argument, Error, Kernel, Settings};
+use crate::{Argument, Error, Kernel, Settings, profile};
 
 /// The most that a variable can ask for.
 const ARENA_ALIGN: usize = 32 << 10;
@@ -151,15 +151,20 @@ impl Compiled {
         self.pieces().map(|piece| piece.selection.variant.stack_bytes).fold(0, usize::max)
     }
 
-    /// The width of the widest region.
-    pub fn lanes(&self) -> u8 {
-        let decisions = self.pieces().flat_map(|piece| &piece.selection.variant.summary.decisions);
-        decisions.map(|decision| decision.chosen.plan.tile.lanes).fold(1, u8::max)
+    /// For the profile: the code of its largest part.
+    pub fn describe(&self, is_forced: bool) -> Option<profile::Code> {
+        self.pieces().next().map(|piece| piece.selection.variant.describe(is_forced))
     }
 
     /// Whether the instruction at this address is in the code of one of its parts.
     pub fn has_instruction(&self, address: usize) -> bool {
         self.pieces().any(|piece| piece.selection.variant.instructions().contains(&address))
+    }
+
+    /// The file and line of the instruction at this address.
+    pub fn line_at(&self, kernel: &Kernel, address: usize) -> Option<String> {
+        let mut variants = self.pieces().map(|piece| &piece.selection.variant);
+        variants.find(|it| it.instructions().contains(&address))?.line_at(kernel, address)
     }
 
     /// # Safety

@@ -10,7 +10,6 @@ mod interpreted;
 mod local_size;
 mod prepared;
 mod printf;
-pub mod profile;
 
 use std::cell::Cell;
 use std::ops::Range;
@@ -105,7 +104,7 @@ pub(crate) fn run(
         stack::with_room(launch.stack_bytes(), || match context.settings().traps {
             // SAFETY: a fault abandons only `body`, which owns nothing, and the kernel's frames.
             true => unsafe { traps::catch(&is_kernels, &mut body) }
-                .unwrap_or_else(|fault| Err(fault.to_string())),
+                .unwrap_or_else(|fault| Err(launch.describe(&fault))),
             false => body(),
         })
     });

@@ -6,13 +6,14 @@ use std::ops::Range;
 use heddle_check::CheckedLaunch;
 use heddle_ir::abi::NdRange;
 use heddle_ir::interp;
+use heddle_os::traps::Fault;
 use heddle_os::{KernelFloatState, c_library, fork_gate};
 
 use super::compiled::Compiled;
 use super::interpreted::Interpreted;
-use super::profile::{self, Record};
 use crate::check::{self, Footprint, Substitute};
 use crate::command::{Cost, Size, Timing};
+use crate::profile::{self, Event, KernelName, Shape};
 use crate::{Argument, Backend, Buffer, Context, Error, Kernel, Settings};
 
 /// The stack for the interpreter, `printf` and the hooks of check mode.
@@ -26,10 +27,19 @@ enum Code {
 pub struct Launch {
     kernel: Kernel,
     code: Code,
-    /// In check mode, where all the code's tasks make one.
+    /// In check mode.
     checks: Option<Box<CheckedLaunch>>,
     /// Kept unless the code can [repeat](Compiled::repeat) itself.
     original: Option<Box<Original>>,
+    note: Option<Box<Note>>,
+}
+
+/// What the profile will want to know.
+#[derive(Clone)]
+struct Note {
+    kernel: KernelName,
+    shape: Shape,
+    has_forced_width: bool,
 }
 
 /// What a launch was made from.
@@ -52,6 +62,13 @@ impl Launch {
         let _state = KernelFloatState::enter();
         let original =
             || Box::new(Original { kernel: kernel.clone(), range, arguments: arguments.to_vec() });
+        let note = profile::is_on().then(|| {
+            Box::new(Note {
+                kernel: KernelName::of(kernel),
+                shape: Shape::new(kernel, &range, arguments),
+                has_forced_width: settings.lanes.is_some() || settings.check,
+            })
+        });
         let is_checked = settings.check
             && (settings.check_kernels.admits(&kernel.info().name) || kernel.has_statements());
         if !is_checked {
@@ -62,12 +79,12 @@ impl Launch {
             }
             let code = Code::new(kernel, range, arguments, settings)?;
             let original = matches!(code, Code::Interpreted(_)).then(original);
-            return Ok(Self { kernel: kernel.clone(), code, checks: None, original });
+            return Ok(Self { kernel: kernel.clone(), code, checks: None, original, note });
         }
         let Substitute { kernel, arguments, settings, checks } =
             Substitute::new(kernel, range, arguments, settings)?;
         let code = Code::new(&kernel, range, &arguments, &settings)?;
-        Ok(Self { kernel, code, checks: Some(checks), original: Some(original()) })
+        Ok(Self { kernel, code, checks: Some(checks), original: Some(original()), note })
     }
 
     /// A launch like this one that has not started.
@@ -78,7 +95,13 @@ impl Launch {
             }
             (None, Code::Compiled(code)) => {
                 let code = Code::Compiled(code.repeat(&self.kernel));
-                Ok(Self { kernel: self.kernel.clone(), code, checks: None, original: None })
+                Ok(Self {
+                    kernel: self.kernel.clone(),
+                    code,
+                    checks: None,
+                    original: None,
+                    note: self.note.clone(),
+                })
             }
             (None, Code::Interpreted(_)) => unreachable!("it has kept its original"),
         }
@@ -86,6 +109,12 @@ impl Launch {
 
     pub(crate) fn kernel(&self) -> &Kernel {
         &self.kernel
+    }
+
+    /// Whether all the code's tasks make one, so that one thread runs them in order. A debugger then
+    /// does not jump from thread to thread.
+    fn is_serial(&self) -> bool {
+        self.checks.is_some() || self.kernel.is_steppable()
     }
 
     /// Settles its code and its tasks, before the first of them runs. It may compile.
@@ -97,7 +126,7 @@ impl Launch {
                 code.start(&self.kernel)
             }
         };
-        if self.checks.is_some() { Size { tasks: 1, cost: Cost::Unknown } } else { size }
+        if self.is_serial() { Size { tasks: 1, cost: Cost::Unknown } } else { size }
     }
 
     /// The scratch memory that each running thread needs.
@@ -121,7 +150,7 @@ impl Launch {
 
     pub(crate) fn cost(&self) -> Cost {
         match &self.code {
-            Code::Compiled(code) if self.checks.is_none() => code.cost(),
+            Code::Compiled(code) if !self.is_serial() => code.cost(),
             _ => Cost::Unknown,
         }
     }
@@ -132,6 +161,17 @@ impl Launch {
         // The interpreter and `printf` make the kernel's accesses for it.
         interp::access::code_range().contains(&address)
             || matches!(&self.code, Code::Compiled(code) if code.has_instruction(address))
+    }
+
+    /// What the user is told of a wild access.
+    pub(crate) fn describe(&self, fault: &Fault) -> String {
+        let line = match &self.code {
+            Code::Compiled(code) => code.line_at(&self.kernel, fault.instruction),
+            Code::Interpreted(_) => None,
+        };
+        let place = line.map(|line| format!(", in {line}")).unwrap_or_default();
+        let advice = if self.checks.is_none() { "; `heddle check` tells more" } else { "" };
+        format!("{fault}{place}{advice}")
     }
 
     /// In check mode, takes the shadow memory. To be called by the one thread that then runs it.
@@ -152,7 +192,7 @@ impl Launch {
     /// `arena` points to [`Self::scratch_bytes`] that only this thread uses, aligned to 128 or more.
     /// The memory of the arguments is alive, and the kernel's accesses are valid.
     pub(crate) unsafe fn run(&self, arena: *mut u8, mut tasks: Range<u64>) -> Result<(), Error> {
-        if self.checks.is_some() {
+        if self.is_serial() {
             tasks = 0..self.code.tasks();
         }
         // SAFETY: the caller's promise.
@@ -165,19 +205,31 @@ impl Launch {
         Ok(())
     }
 
+    fn event(&self, note: &Note) -> Event {
+        let code = match &self.code {
+            Code::Compiled(code) => code.describe(note.has_forced_width),
+            Code::Interpreted(_) => None,
+        };
+        let interpreted = || profile::Code {
+            lanes: 1,
+            plan: "interpreted".into(),
+            reason: "it was asked for".into(),
+        };
+        Event::Launch {
+            kernel: note.kernel.clone(),
+            shape: note.shape.clone(),
+            code: code.unwrap_or_else(interpreted),
+        }
+    }
+
     /// To be called once no task runs any more. Only check mode gives any footprints.
     pub(crate) fn finished(&self, timing: Timing) -> Vec<Footprint> {
         if let Code::Compiled(code) = &self.code {
             code.finished(&self.kernel, timing);
         }
-        profile::add(|| {
-            let lanes = if let Code::Compiled(code) = &self.code { code.lanes() } else { 1 };
-            Record::Launch {
-                kernel: &self.kernel.info().name,
-                nanos: timing.elapsed.as_nanos() as u64,
-                lanes,
-            }
-        });
+        if let Some(note) = &self.note {
+            profile::add(timing.elapsed, || self.event(note));
+        }
         if self.kernel.prints() {
             c_library::flush_stdout();
         }

@@ -8,6 +8,7 @@ use heddle_check::Definedness;
 use super::Buffer;
 use super::region::{Place, Region};
 use crate::check::Footprint;
+use crate::profile::{Event, TransferKind};
 
 /// A multiple of every pattern's size.
 const PIECE: usize = 32 << 10;
@@ -63,6 +64,22 @@ impl Transfer {
             Origin::Pattern(_) => [None, footprint(self.to, true, "a fill")],
         };
         footprints.into_iter().flatten().collect()
+    }
+
+    /// For the profile. `buffers` are those that the command holds.
+    pub fn event(&self, buffers: &[Buffer]) -> Event {
+        let is_hosts = |place: Place| {
+            buffers.iter().all(|it| !it.addresses().contains(&(place.address as u64)))
+        };
+        let kind = match self.from {
+            Origin::Pattern(_) => TransferKind::Fill,
+            Origin::Memory(from) => match (is_hosts(from), is_hosts(self.to)) {
+                (true, false) => TransferKind::Write,
+                (false, true) => TransferKind::Read,
+                _ => TransferKind::Copy,
+            },
+        };
+        Event::Transfer { kind, bytes: self.extent.iter().product::<usize>() as u64 }
     }
 
     pub fn tasks(&self) -> u64 {

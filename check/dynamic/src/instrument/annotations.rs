@@ -118,6 +118,7 @@ impl Pass<'_> {
                 }
                 return;
             }
+            Annotation::Stop | Annotation::Signed => return,
             Annotation::Subscript => return self.check_subscript(args[0], args[1], args[2]),
             Annotation::Fence => return self.stated_fence(&args),
             Annotation::Other if ty == Type::VOID => return self.meet_partners(&args),

@@ -7,7 +7,7 @@
 //! and `__assume` have none, and they are noted as assumptions. A statement's loads are logged as
 //! reads, since this work-item's view of memory is true only where nobody races with it.
 
-use heddle_ir::{Annotation, Loc, Type};
+use heddle_ir::{Annotation, BinaryOp, Loc, Op, Type, Value};
 use heddle_report::Kind;
 
 use super::memory::NULL;
@@ -29,6 +29,8 @@ pub struct Statement {
     /// The address, size and path of each load.
     pub reads: Vec<(Val, u32, Term)>,
     picks: Vec<Pick>,
+    /// That its signed arithmetic does not overflow, if it is assumed.
+    is_defined: Term,
     /// The statement in whose operands it stands, as the assumption of `__add_noovfl_int` may.
     outer: Option<Box<Statement>>,
 }
@@ -50,8 +52,17 @@ impl Exec<'_> {
             (Annotation::Begin, statement) => {
                 let (ids, reads, picks) = Default::default();
                 let (condition, outer) = (TRUE, statement.take().map(Box::new));
-                *statement =
-                    Some(Statement { kind, path, loc, condition, ids, reads, picks, outer });
+                *statement = Some(Statement {
+                    kind,
+                    path,
+                    loc,
+                    condition,
+                    ids,
+                    reads,
+                    picks,
+                    is_defined: TRUE,
+                    outer,
+                });
                 return Ok(None);
             }
             (_, None) => return Err(self.unsupported("this function outside an annotation")),
@@ -70,6 +81,32 @@ impl Exec<'_> {
             }
         };
         Ok(Some(term.into()))
+    }
+
+    /// In C, a condition whose signed arithmetic overflows has no value. So an input that makes it
+    /// overflow does not meet it: `__requires(i + 1 <= n)` rules out the greatest `i`.
+    pub(super) fn note_signed(&mut self, result: Value) {
+        let (Op::Binary(op), &[a, b]) =
+            (self.subject.func.op(result), self.subject.func.args(result))
+        else {
+            return;
+        };
+        let [result, a, b] = [result, a, b].map(|it| self.value(it).term);
+        let (terms, Some(statement)) = (&mut self.terms, &mut self.statement) else { return };
+        let zero = terms.constant(terms.width(a), 0);
+        let has_fallen = terms.less(result, a, true);
+        let should_fall = match op {
+            BinaryOp::Add => Some(terms.less(b, zero, true)),
+            BinaryOp::Sub => Some(terms.less(zero, b, true)),
+            _ => None,
+        };
+        let fits = match should_fall {
+            Some(should_fall) => terms.equal(should_fall, has_fallen),
+            None => terms.product_fits(a, b),
+        };
+        let is_evaluated = terms.given(statement.path, self.path);
+        let fits = terms.implies(is_evaluated, fits);
+        statement.is_defined = terms.and(&[statement.is_defined, fits]);
     }
 
     /// Whether the statement's pick among these accesses has happened, or as an `i64` its offset.
@@ -112,7 +149,10 @@ impl Exec<'_> {
             Requires | Candidate => {}
             _ => self.log_reads(&statement),
         }
-        let condition = self.resolve(statement.condition, statement.kind);
+        let is_assumed = matches!(statement.kind, Requires | Assume);
+        let is_defined = if is_assumed { statement.is_defined } else { TRUE };
+        let condition = self.terms.and(&[statement.condition, is_defined]);
+        let condition = self.resolve(condition, statement.kind);
         let condition = self.for_any_other(condition);
         let goal = self.goal(self.path, condition);
         match statement.kind {

@@ -6,8 +6,8 @@
 
 use heddle_ir::edit::variables;
 use heddle_ir::{
-    Annotation, AtomicOp, BinaryOp, CastOp, CompareOp, EntityRef, FuncId, Inst, Op, Query,
-    SubGroupOp, Type, UnaryOp, Value, eval,
+    Annotation, BinaryOp, CastOp, CompareOp, EntityRef, FuncId, Inst, Op, Query, SubGroupOp, Type,
+    UnaryOp, Value, eval,
 };
 
 use super::memory::{NULL, UNKNOWN, scope_of};
@@ -51,6 +51,9 @@ impl Exec<'_> {
             self.reset(self.first_slot() + slot.index(), self.path, Scope::Item);
             return Ok(None);
         }
+        if let (Op::Annotation(Annotation::Signed), &[result]) = (op, &args[..]) {
+            self.note_signed(result);
+        }
         let args: Vec<Val> = args.iter().map(|&arg| self.value(arg)).collect();
         let changes = matches!(op, Op::Store(_) | Op::Atomic(_) | Op::Barrier | Op::SubGroup(_));
         if changes && self.statement.is_some() {
@@ -59,9 +62,9 @@ impl Exec<'_> {
         match op {
             Op::Load(_) => return Ok(Some(self.load(args[0], ty))),
             Op::Store(_) => self.store(args[0], args[1]),
-            Op::Atomic(op) => return Ok(Some(self.atomic(args[0], ty, op != AtomicOp::Load))),
+            Op::Atomic(op) => return Ok(Some(self.atomic(op, ty, &args))),
             Op::Barrier | Op::SubGroup(SubGroupOp::Barrier) => self.barrier(value, args[0].term)?,
-            Op::Call(callee) => self.call(callee, &args)?,
+            Op::Call(callee) => return self.call(callee, &args),
             Op::Annotation(Annotation::Scope) => _ = self.stated_scope.get_or_insert(args[0].term),
             Op::Annotation(kind) if kind.is_hint() => {}
             Op::Annotation(kind) => return self.annotation(kind, ty, &args),
@@ -88,10 +91,16 @@ impl Exec<'_> {
         Ok(None)
     }
 
-    fn call(&mut self, callee: FuncId, args: &[Val]) -> Result<(), Stop> {
-        match opaque(self.subject.module, callee) {
-            Some(Opaque::Pure | Opaque::ReadImage) => Ok(()),
-            Some(Opaque::WriteImage) => {
+    /// Gives the one result of a function of the whole group.
+    fn call(&mut self, callee: FuncId, args: &[Val]) -> Result<Option<Val>, Stop> {
+        let (module, is_in_statement) = (self.subject.module, self.statement.is_some());
+        match opaque(module, callee).expect("all others are inlined") {
+            Opaque::Pure | Opaque::ReadImage => Ok(None),
+            _ if is_in_statement => Err(self.unsupported("an annotation that writes to memory")),
+            Opaque::Copy => Ok(Some(self.start_copy(&module.functions[callee], args))),
+            Opaque::Wait => self.wait_for_copies(args[0].term, args[1]).map(|()| None),
+            Opaque::Collective => Ok(Some(self.collective(&module.functions[callee], args))),
+            Opaque::WriteImage => {
                 // Distinct pixels may share a number, which can only add reports.
                 let count = args.len().saturating_sub(5).max(1);
                 let coordinates = args[1..=count].iter().zip([1, 1 << 21, 1 << 42]);
@@ -100,13 +109,15 @@ impl Exec<'_> {
                     .collect();
                 let pixel = Val { term: self.terms.sum(64, 0, &parts), ..args[0] };
                 self.access(pixel, 1, Action::Write(None), self.path);
-                Ok(())
+                Ok(None)
             }
-            _ => Err(self.unsupported("an asynchronous copy or a work-group function")),
         }
     }
 
     fn result(&mut self, call: Value, index: u16, ty: Type) -> Result<Val, Stop> {
+        if let Some(result) = self.values[call] {
+            return Ok(result);
+        }
         let func = &self.subject.func;
         let args: Vec<Val> = func.args(call).iter().map(|&arg| self.value(arg)).collect();
         let images = args.iter().filter_map(|arg| arg.base);
@@ -122,19 +133,21 @@ impl Exec<'_> {
 
     fn query(&mut self, query: Query, dim: usize) -> Term {
         let launch = self.subject.launch;
-        let (size, groups) = (launch.local_size[dim], launch.num_groups[dim]);
+        let (size, offset) = (launch.local_size[dim], launch.offset[dim]);
+        self.trace.knows_sub_groups |= matches!(query, Query::SubGroupId | Query::SubGroupSize);
         let (local, group) = (self.ids.local[dim], self.ids.group[dim]);
         let known = match query {
             Query::LocalId => return local,
             Query::GroupId => return group,
-            Query::GlobalId => return self.terms.sum(64, 0, &[(group, size), (local, 1)]),
+            Query::GlobalId => return self.terms.sum(64, offset, &[(group, size), (local, 1)]),
             Query::SubGroupId => return self.ids.sub_group,
-            Query::SubGroupSize => self.subject.kernel.sub_group_size().into(),
+            Query::SubGroupSize => self.subject.sub_group_size.into(),
             Query::WorkDim => launch.dimensions as u64,
-            Query::GlobalSize => size * groups,
-            Query::LocalSize | Query::EnqueuedLocalSize => size,
-            Query::NumGroups => groups,
-            Query::GlobalOffset => 0,
+            Query::GlobalSize => launch.global_size[dim],
+            Query::LocalSize => return self.ids.group_size[dim],
+            Query::EnqueuedLocalSize => size,
+            Query::NumGroups => launch.num_groups[dim],
+            Query::GlobalOffset => offset,
         };
         self.terms.constant(64, known)
     }

@@ -15,6 +15,7 @@ use heddle_ir::{Loc, Op, Value, edit};
 use super::shape::Header;
 use super::{Arrival, Exec, Val};
 use crate::Stop;
+use crate::flatten::{Opaque, opaque};
 use crate::term::{FALSE, Term};
 use crate::trace::{Claim, FENCES, Fact, Fence, Loop, Reason, Trip};
 
@@ -137,7 +138,14 @@ impl Exec<'_> {
 
     /// Requires that a condition of a loop with barriers is the same throughout the group.
     fn require_in_step(&mut self, id: usize, condition: Term) {
-        let (claim, loc) = match self.find_in_loop(id, |op| op == Op::Barrier) {
+        let is_for_group = |op: Op| match op {
+            Op::Call(callee) => matches!(
+                opaque(self.subject.module, callee),
+                Some(Opaque::Copy | Opaque::Collective)
+            ),
+            _ => op == Op::Barrier,
+        };
+        let (claim, loc) = match self.find_in_loop(id, is_for_group) {
             Some(loc) => (Claim::Uniform, Some(loc)),
             None => (Claim::InStep, self.find_in_loop(id, |op| matches!(op, Op::SubGroup(_)))),
         };
@@ -154,7 +162,9 @@ impl Exec<'_> {
         let start = self.tick();
         self.nest.push(trip);
         self.invariants.clear();
+        let copies = self.copies.clone();
         let outcome = self.trip(entry.id, entry.path, &header.args)?;
+        self.end_trip_with_copies(copies, outcome.0);
         self.nest.pop();
         // The probe knows other things of memory than this run, and so may have seen other objects.
         for (now, next) in header.args.iter().zip(&outcome.1) {

@@ -4,15 +4,17 @@
 //! throughout the group, with its own writes on top. That is exact up to the first race.
 //!
 //! It suffices, since the first race of any execution is then a race of the trace. Assumes that each
-//! access stays within the object that its pointer came from. An atomic gives an arbitrary value.
+//! access stays within the object that its pointer came from. An atomic gives an arbitrary value,
+//! of which the prover may [know more](crate::trace::Ticket).
 
 use std::collections::BTreeSet;
 
-use heddle_ir::{EntityRef, MemoryScope, ParamKind, Space, Type};
+use heddle_ir::{AtomicOp, EntityRef, MemoryScope, ParamKind, Space, Type};
 
 use super::{Exec, Val};
+use crate::Known;
 use crate::term::{FALSE, Scope, Symbol, TRUE, Term, Terms};
-use crate::trace::{Action, Claim, FLAGS, Object, TracedAccess};
+use crate::trace::{Action, Claim, FLAGS, Object, Ticket, TracedAccess};
 
 pub const NULL: usize = 0;
 /// The object of a pointer that came from an integer or from memory of unknown contents.
@@ -67,7 +69,11 @@ impl Terms {
     }
 }
 
-impl Exec<'_> {
+fn little_endian(bytes: &[u8]) -> u64 {
+    bytes.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte))
+}
+
+impl<'a> Exec<'a> {
     pub(super) fn first_global(&self) -> usize {
         FIRST_PARAM + self.subject.kernel.params.len()
     }
@@ -98,11 +104,15 @@ impl Exec<'_> {
             let space = if is_image { Some(Space::Global) } else { ty.space() };
             self.declare_object(&param.name, space.unwrap_or(Space::Constant), is_image);
             if ty.is_ptr() {
-                args.push(self.pointer(FIRST_PARAM + self.subject.buffers[index]));
+                args.push(self.pointer_argument(index));
                 continue;
             }
-            let term = match self.discovered.fixed.get(&index) {
-                Some(&bits) => self.terms.constant(ty.bits(), bits),
+            let given = match &self.subject.arguments[index] {
+                Known::Bytes(bytes) => Some(little_endian(bytes)),
+                _ => self.discovered.fixed.get(&index).copied(),
+            };
+            let term = match given {
+                Some(bits) => self.terms.constant(ty.bits(), bits),
                 None => self.terms.fresh(Scope::Launch, ty.bits()),
             };
             self.trace.arguments.push((index, term));
@@ -113,9 +123,27 @@ impl Exec<'_> {
         args
     }
 
-    /// Only variables have a known size.
+    fn pointer_argument(&mut self, index: usize) -> Val {
+        match self.subject.arguments[index] {
+            Known::Null => self.pointer(NULL),
+            Known::Within { argument, offset } => Val {
+                term: self.terms.constant(64, offset as u64),
+                ..self.pointer(FIRST_PARAM + argument)
+            },
+            _ => self.pointer(FIRST_PARAM + index),
+        }
+    }
+
+    fn argument(&self, object: usize) -> Option<&'a Known> {
+        self.subject.arguments.get(object.checked_sub(FIRST_PARAM)?)
+    }
+
+    /// That of a variable, or of an argument where it is given.
     fn size_of(&self, object: usize) -> Option<u64> {
         let super::Subject { module, func, .. } = self.subject;
+        if let Some(&Known::Memory { size }) = self.argument(object) {
+            return Some(size);
+        }
         Some(match object.checked_sub(self.first_slot()) {
             Some(slot) => func.slots[EntityRef::new(slot)].size,
             None => module.globals[EntityRef::new(object.checked_sub(self.first_global())?)].size,
@@ -181,6 +209,7 @@ impl Exec<'_> {
             let Some(fence) = self.trace.objects[object].fence.filter(|_| guard != FALSE) else {
                 continue;
             };
+            self.mind_copies(object, (pointer.term, size), action.writes(), guard);
             if action.writes() {
                 self.discovered.written.insert(object);
             }
@@ -277,22 +306,30 @@ impl Exec<'_> {
         self.anything(ty)
     }
 
-    /// What a constant variable holds.
-    fn table(&mut self, object: usize, offset: Term, ty: Type) -> Option<Term> {
-        let id = heddle_ir::GlobalId::new(object.checked_sub(self.first_global())?);
-        let (global, size) = (self.subject.module.globals.get(id)?, u64::from(ty.bytes()));
-        if global.space != Space::Constant || !global.relocations.is_empty() || ty.is_ptr() {
-            return None;
+    /// The size and the first bytes of a constant variable, or of a vector or struct that is given.
+    fn constant_bytes(&self, object: usize) -> Option<(u64, &'a [u8])> {
+        if let Some(Known::Bytes(bytes)) = self.argument(object) {
+            return Some((bytes.len() as u64, bytes));
         }
+        let id = heddle_ir::GlobalId::new(object.checked_sub(self.first_global())?);
+        let global = self.subject.module.globals.get(id)?;
+        (global.space == Space::Constant && global.relocations.is_empty())
+            .then_some((global.size, &global.init))
+    }
+
+    /// What such an object holds.
+    fn table(&mut self, object: usize, offset: Term, ty: Type) -> Option<Term> {
+        let ((length, init), size) =
+            (self.constant_bytes(object).filter(|_| !ty.is_ptr())?, u64::from(ty.bytes()));
         let starts: Vec<u64> = match self.terms.as_const(offset) {
-            Some(start) if start <= global.size.checked_sub(size)? => vec![start],
-            None if global.size / size <= MAX_TABLE && !ty.is_float() => {
-                (0..global.size / size).map(|index| index * size).collect()
+            Some(start) if start <= length.checked_sub(size)? => vec![start],
+            None if length / size <= MAX_TABLE && !ty.is_float() => {
+                (0..length / size).map(|index| index * size).collect()
             }
             _ => return None,
         };
         let Event::Reset { contents, .. } = self.memory[object][0] else { return None };
-        let byte = |at: u64| u64::from(global.init.get(at as usize).copied().unwrap_or(0));
+        let byte = |at: u64| u64::from(init.get(at as usize).copied().unwrap_or(0));
         let elsewhere = self.terms.apply(contents, ty.bits(), &[offset]);
         Some(starts.into_iter().fold(elsewhere, |rest, start| {
             let bits = (start..start + size).rfold(0, |bits, at| bits << 8 | byte(at));
@@ -312,7 +349,9 @@ impl Exec<'_> {
         }
     }
 
-    pub(super) fn atomic(&mut self, pointer: Val, ty: Type, writes: bool) -> Val {
+    pub(super) fn atomic(&mut self, op: AtomicOp, ty: Type, args: &[Val]) -> Val {
+        let (pointer, writes, first_access) =
+            (args[0], op != AtomicOp::Load, self.trace.accesses.len());
         for (scope, is_stated) in self.take_scopes(MemoryScope::Unstated) {
             let path = self.terms.and(&[self.path, is_stated]);
             let targets = self.access(pointer, ty.bytes(), Action::Atomic { writes, scope }, path);
@@ -321,7 +360,12 @@ impl Exec<'_> {
                 self.memory[object].push(Event::Store { guard, offset: pointer.term, value });
             }
         }
-        self.anything(ty)
+        let result = self.anything(ty);
+        if op == AtomicOp::Add {
+            let ticket = |access| Ticket { access, amount: args[1].term, result: result.term };
+            self.trace.tickets.extend((first_access..self.trace.accesses.len()).map(ticket));
+        }
+        result
     }
 
     pub(super) fn reset(&mut self, object: usize, guard: Term, scope: Scope) -> Symbol {

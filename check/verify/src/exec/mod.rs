@@ -10,6 +10,7 @@
 
 mod annotation;
 mod barrier;
+mod group;
 mod guess;
 mod inst;
 mod loops;
@@ -26,13 +27,14 @@ use heddle_ir::{
 use rustc_hash::FxHashMap;
 
 use self::annotation::Statement;
+use self::group::AsyncCopy;
 use self::memory::Event;
 use self::shape::Shape;
-use crate::term::{Binary, FALSE, Scope, Symbol, SymbolData, TRUE, Term, Terms};
+use crate::term::{FALSE, Scope, Symbol, TRUE, Term, Terms};
 use crate::trace::{
     Assumption, Claim, FENCES, Fact, Fence, Goal, Ids, Nest, Obligation, Phase, Reason, Time, Trace,
 };
-use crate::{Launch, Stop, TIMED_OUT, Verdict};
+use crate::{Known, Launch, Options, Stop, TIMED_OUT, Verdict};
 
 /// How deep loops may nest.
 const MAX_DEPTH: u32 = 32;
@@ -42,8 +44,9 @@ pub struct Subject<'a> {
     pub module: &'a Module,
     pub kernel: &'a Kernel,
     pub launch: Launch,
-    /// For each parameter, the first one that is given the same buffer.
-    buffers: Vec<usize>,
+    pub sub_group_size: u8,
+    /// One for each parameter.
+    arguments: Vec<Known>,
     func: Function,
     flow: Flow,
     /// For each loop, the values that it defines and that are used after it, with their blocks.
@@ -54,8 +57,8 @@ impl<'a> Subject<'a> {
     pub fn new(
         module: &'a Module,
         kernel: &'a Kernel,
-        launch: Launch,
-        buffers: Vec<usize>,
+        options: &Options,
+        arguments: Vec<Known>,
         func: Function,
     ) -> Self {
         let flow = Flow::new(&func);
@@ -68,7 +71,9 @@ impl<'a> Subject<'a> {
                 }
             }
         }
-        Self { module, kernel, launch, buffers, func, flow, results }
+        let asked = kernel.required_sub_group_size.or(options.sub_group_size);
+        let (launch, sub_group_size) = (options.launch, asked.unwrap_or(kernel.sub_group_size()));
+        Self { module, kernel, launch, sub_group_size, arguments, func, flow, results }
     }
 
     pub fn has_barrier_invariants(&self) -> bool {
@@ -138,6 +143,9 @@ struct Exec<'a> {
     /// By object.
     memory: Vec<Vec<Event>>,
     phases: [Phase; FENCES],
+    copies: Vec<AsyncCopy>,
+    /// How many copies and functions of the whole group have been run.
+    meetings: u32,
     /// The `memory_scope` that was stated for the next atomic or barrier.
     stated_scope: Option<Term>,
     /// The uninterpreted functions so far.
@@ -193,17 +201,7 @@ impl<'a> Exec<'a> {
         deadline: Instant,
     ) -> Self {
         let mut terms = Terms::new();
-        let mut id = |scope: Scope, size: u64| {
-            let symbol = terms.declare(SymbolData { scope, most: Some(size - 1), is_id: true });
-            if size == 1 { terms.constant(64, 0) } else { terms.apply(symbol, 64, &[]) }
-        };
-        let local = subject.launch.local_size.map(|size| id(Scope::Item, size));
-        let group = subject.launch.num_groups.map(|size| id(Scope::Group, size));
-        let ([x, y, z], [width, height, _]) = (local, subject.launch.local_size);
-        let linear = terms.sum(64, 0, &[(x, 1), (y, width), (z, width.wrapping_mul(height))]);
-        let sub_group =
-            terms.binary_imm(Binary::UDiv, linear, subject.kernel.sub_group_size().into());
-        let ids = Ids { local, group, sub_group };
+        let ids = Ids::new(&mut terms, subject.launch, subject.sub_group_size);
         let addresses = [Scope::Launch, Scope::Group, Scope::Item].map(|it| terms.symbol(it));
         Self {
             subject,
@@ -219,6 +217,8 @@ impl<'a> Exec<'a> {
             nest: vec![],
             memory: vec![],
             phases: [(); FENCES].map(|()| vec![(Fence::Start, TRUE)]),
+            copies: vec![],
+            meetings: 0,
             stated_scope: None,
             functions: FxHashMap::default(),
             peeks: BTreeMap::new(),
@@ -235,7 +235,11 @@ impl<'a> Exec<'a> {
 
     fn kernel(&mut self) -> Result<(), Stop> {
         let (args, entry) = (self.declare_objects(), self.subject.func.entry);
+        if self.ids.exists != TRUE {
+            self.learn(self.ids.exists);
+        }
         self.region(None, entry, TRUE, &args)?;
+        self.require_copies_ended();
         self.expect_no_waiting()
     }
 

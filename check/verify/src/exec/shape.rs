@@ -6,6 +6,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::group::AsyncCopy;
 use super::memory::Event;
 use super::{Arrival, Exec, Val};
 use crate::Stop;
@@ -23,6 +24,7 @@ pub struct Shape {
     changed: BTreeMap<usize, bool>,
     /// Work-items may leave on different trips.
     diverges: bool,
+    /// Or anything else that the whole group must reach.
     pub has_barrier: bool,
     pub fences: [bool; FENCES],
     /// Unrolling it has failed.
@@ -42,7 +44,8 @@ pub struct Header {
 
 /// What to undo after a trial.
 pub struct Checkpoint {
-    lengths: [usize; 8],
+    lengths: [usize; 9],
+    copies: Vec<AsyncCopy>,
     logs: Vec<usize>,
     phases: [Phase; FENCES],
     invariants: usize,
@@ -61,7 +64,9 @@ impl Exec<'_> {
                 t.obligations.len(),
                 t.histories.len(),
                 t.assumptions.len(),
+                t.tickets.len(),
             ],
+            copies: self.copies.clone(),
             logs: self.memory.iter().map(Vec::len).collect(),
             phases: self.phases.clone(),
             invariants: self.invariants.len(),
@@ -73,12 +78,22 @@ impl Exec<'_> {
             .iter_mut()
             .zip(&checkpoint.logs)
             .for_each(|(log, &length)| log.truncate(length));
+        self.copies = checkpoint.copies.clone();
     }
 
     pub(super) fn undo(&mut self, checkpoint: Checkpoint) {
         self.undo_memory(&checkpoint);
-        let [facts, guesses, loops, barriers, accesses, obligations, histories, assumptions] =
-            checkpoint.lengths;
+        let [
+            facts,
+            guesses,
+            loops,
+            barriers,
+            accesses,
+            obligations,
+            histories,
+            assumptions,
+            tickets,
+        ] = checkpoint.lengths;
         self.trace.facts.truncate(facts);
         self.trace.guesses.truncate(guesses);
         self.trace.loops.truncate(loops);
@@ -87,6 +102,7 @@ impl Exec<'_> {
         self.trace.obligations.truncate(obligations);
         self.trace.histories.truncate(histories);
         self.trace.assumptions.truncate(assumptions);
+        self.trace.tickets.truncate(tickets);
         self.invariants.truncate(checkpoint.invariants);
         self.phases = checkpoint.phases;
     }
@@ -181,7 +197,7 @@ impl Exec<'_> {
         self.widen(&mut shape, initial);
         loop {
             self.shapes[id] = shape.clone();
-            let before = self.checkpoint();
+            let (before, meetings) = (self.checkpoint(), self.meetings);
             let count = self.trip_count(id);
             let header = self.header(id, path, initial, &[], count);
             let (back, next, exits) = self.trip(id, path, &header.args)?;
@@ -198,7 +214,8 @@ impl Exec<'_> {
                     *shape.changed.entry(object).or_default() |= !settled;
                 }
             }
-            shape.has_barrier |= self.trace.barriers.len() > before.lengths[3];
+            shape.has_barrier |=
+                self.trace.barriers.len() > before.lengths[3] || self.meetings > meetings;
             (0..FENCES).for_each(|it| shape.fences[it] |= self.phases[it] != before.phases[it]);
             if shape == self.shapes[id] {
                 let steps = header

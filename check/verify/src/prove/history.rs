@@ -35,7 +35,7 @@ impl Prover<'_> {
         // The cases of the first pick are put in its place, which lets arithmetic settle most.
         let firsts: Vec<Option<&Case>> = cases[0].iter().map(Some).chain([None]).collect();
         for batch in firsts.chunks(BATCH) {
-            let model = self.refute(|this| {
+            let model = self.counterexample(|this| {
                 let failures: Vec<Term> =
                     batch.iter().map(|&first| this.breach(history, first, &cases)).collect();
                 (this.terms.join(&failures), this.witnesses(OTHER, Scope::Launch))
@@ -109,8 +109,8 @@ impl Prover<'_> {
         };
         let is_picked = |access: &&TracedAccess| {
             let writes = matches!(access.action, Action::Write(_));
-            let is_atomic = matches!(access.action, Action::Atomic { .. });
-            access.object == pick.object && !is_atomic && writes == pick.writes
+            let is_plain = writes || access.action == Action::Read;
+            access.object == pick.object && is_plain && writes == pick.writes
         };
         for access in trace.accesses.iter().filter(is_picked) {
             self.mind_deadline()?;

@@ -7,19 +7,26 @@ mod history;
 mod houdini;
 mod race;
 mod report;
+mod shrink;
+mod tickets;
 mod vacuity;
 
 use std::collections::BTreeSet;
-use std::time::Instant;
+use std::rc::Rc;
+use std::time::{Duration, Instant};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::houdini::Status;
+use self::tickets::Counted;
 use crate::exec::Subject;
 use crate::solver::{Answer, Solver};
 use crate::term::{FALSE, OTHER, PARTNER, Scope, Symbol, SymbolData, TRUE, Term, Terms};
 use crate::trace::{Claim, Goal, Ids, Obligation, Time, Trace};
 use crate::{Options, Remark, Stop, TIMED_OUT};
+
+/// The most time for a question in which lemmas stand for the products.
+const LEMMAS_PATIENCE: Duration = Duration::from_secs(20);
 
 struct Prover<'a> {
     subject: &'a Subject<'a>,
@@ -38,13 +45,18 @@ struct Prover<'a> {
     impossible: FxHashSet<Term>,
     /// By loop and fence.
     always_fenced: FxHashMap<(usize, usize), bool>,
+    counted: Rc<[Counted<'a>]>,
+    /// The objects that are taken to be counters which do not go around.
+    counters: BTreeSet<usize>,
+    /// The size of a sub-group bears on the proof.
+    knows_sub_groups: bool,
 }
 
 /// A formula that should have no model, and the terms whose values tell about one.
 type Question = (Term, Vec<Term>);
 
-/// `is_race_free` carries that part of the proof from one trace of a kernel to the next. A proof
-/// comes with its warnings.
+/// `race_freedom` carries that part of the proof, as what it assumes, from one trace of a kernel to
+/// the next. A proof comes with its warnings.
 pub fn run(
     subject: &Subject,
     terms: Terms,
@@ -52,10 +64,10 @@ pub fn run(
     options: &Options,
     solver: &mut Solver,
     deadline: Instant,
-    is_race_free: &mut bool,
+    race_freedom: &mut Option<Vec<String>>,
 ) -> Result<Vec<Remark>, Stop> {
     let mut prover = Prover::new(subject, terms, trace, options, solver, deadline);
-    match prover.prove(is_race_free) {
+    match prover.prove(race_freedom) {
         Ok(()) => prover.examine_proof(),
         Err(Stop::Verdict(verdict)) => {
             prover.examine_annotations()?;
@@ -106,17 +118,34 @@ impl<'a> Prover<'a> {
             untried: BTreeSet::new(),
             impossible: FxHashSet::from_iter([FALSE]),
             always_fenced: FxHashMap::default(),
+            counted: Rc::default(),
+            counters: BTreeSet::new(),
+            knows_sub_groups: trace.knows_sub_groups,
         }
     }
 
-    fn prove(&mut self, is_race_free: &mut bool) -> Result<(), Stop> {
+    fn prove(&mut self, race_freedom: &mut Option<Vec<String>>) -> Result<(), Stop> {
         let trace = self.trace;
         trace.obligations.iter().try_for_each(|obligation| self.discharge(obligation))?;
-        if !*is_race_free {
+        if race_freedom.is_none() {
             self.races()?;
-            *is_race_free = true;
+            *race_freedom = Some(self.assumptions());
         }
         trace.histories.iter().try_for_each(|history| self.history(history))
+    }
+
+    /// Those that not every proof makes, each to follow "assuming that".
+    fn assumptions(&self) -> Vec<String> {
+        let size = self.subject.sub_group_size;
+        let sub_groups =
+            self.knows_sub_groups.then(|| format!("a sub-group has {size} work-items"));
+        let counter = |&object: &usize| {
+            format!(
+                "the counter '{}' does not go all the way around",
+                self.trace.objects[object].name
+            )
+        };
+        sub_groups.into_iter().chain(self.counters.iter().map(counter)).collect()
     }
 
     fn mind_deadline(&self) -> Result<(), Stop> {
@@ -131,11 +160,21 @@ impl<'a> Prover<'a> {
             return Ok(Answer::Possible(vec![]));
         }
         self.mind_deadline()?;
-        let answer = self.solver.check(&self.terms, formula, wanted, until)?;
+        let answer = match self.is_impossible_by_lemmas(formula, until)? {
+            true => Answer::Impossible,
+            false => self.solver.check(&self.terms, formula, wanted, until)?,
+        };
         if let Answer::Impossible = answer {
             self.impossible.insert(formula);
         }
         Ok(answer)
+    }
+
+    fn is_impossible_by_lemmas(&mut self, formula: Term, until: Instant) -> Result<bool, Stop> {
+        let Some(weaker) = self.terms.without_products(formula) else { return Ok(false) };
+        let share = until.saturating_duration_since(Instant::now()) / 2;
+        let until = Instant::now() + share.min(LEMMAS_PATIENCE);
+        Ok(matches!(self.solver.check(&self.terms, weaker, &[], until)?, Answer::Impossible))
     }
 
     fn ask(&mut self, formula: Term, wanted: &[Term]) -> Result<Option<Vec<u64>>, Stop> {
@@ -227,8 +266,8 @@ impl<'a> Prover<'a> {
         }
         let Goal { time, term } = obligation.goal;
         let has_other = self.terms.symbols_of(&[term]).iter().any(|it| it.side == OTHER);
-        let model = self.refute(|this| match obligation.claim {
-            Claim::Uniform | Claim::UniformInSubGroup | Claim::InStep => {
+        let model = self.counterexample(|this| match obligation.claim {
+            Claim::Uniform | Claim::SameCopy | Claim::UniformInSubGroup | Claim::InStep => {
                 let apart = |_: Symbol, data: SymbolData| data.scope == Scope::Item;
                 let (known, theirs) = (this.own_facts(time, &[term]), this.partner(term, apart));
                 let is_near = match obligation.claim {

@@ -34,9 +34,9 @@ pub enum Interval {
 
 /// How far apart the two work-items are.
 #[derive(Clone, Copy)]
-struct Distance {
+pub struct Distance {
     /// The narrowest scope that is taken to hold both.
-    common: MemoryScope,
+    pub common: MemoryScope,
     /// What that says of their ids.
     holds: Term,
 }
@@ -58,13 +58,13 @@ struct Party<'a> {
 
 /// Which symbols the two work-items do not share.
 #[derive(Clone, PartialEq, Eq, Hash)]
-struct Apart {
+pub struct Apart {
     shared: Scope,
     loose: [Range<u32>; 2],
 }
 
 impl Apart {
-    fn holds(&self, symbol: Symbol, data: SymbolData) -> bool {
+    pub fn holds(&self, symbol: Symbol, data: SymbolData) -> bool {
         let is_loose = self.loose.iter().any(|range| range.contains(&symbol.index));
         data.scope > self.shared || (is_loose && data.scope != Scope::Launch)
     }
@@ -72,6 +72,7 @@ impl Apart {
 
 struct Pair<'a> {
     accesses: [&'a TracedAccess; 2],
+    distance: Distance,
     apart: Apart,
     /// That they race.
     conflict: Term,
@@ -79,11 +80,23 @@ struct Pair<'a> {
     harmless: Term,
 }
 
+/// Within a group, what follows the start of a copy is [an obligation](crate::trace::Claim::ClearOfCopy).
+/// In a loop whose trips do not keep step, a later access may come from an earlier trip, though.
+fn is_ordered_by_a_wait([first, second]: [&Party; 2], distance: Distance) -> bool {
+    let [is_first_a_copy, is_second_a_copy] =
+        [first, second].map(|it| matches!(it.access.action, Action::Copy { .. }));
+    let may_come_before = !first.loose.is_empty() && first.loose == second.loose;
+    distance.common < MemoryScope::Device
+        && is_first_a_copy
+        && (is_second_a_copy || !may_come_before)
+}
+
 impl<'a> Prover<'a> {
     pub(super) fn races(&mut self) -> Result<(), Stop> {
         let mut by_object: BTreeMap<usize, Vec<&TracedAccess>> = BTreeMap::new();
         self.trace.accesses.iter().for_each(|it| by_object.entry(it.object).or_default().push(it));
         by_object.retain(|_, accesses| accesses.iter().any(|it| it.action.writes()));
+        self.counted = self.counted()?.into();
         for distance in self.distances() {
             for (&object, accesses) in &by_object {
                 let is_local = self.trace.objects[object].space == Space::Local;
@@ -115,7 +128,7 @@ impl<'a> Prover<'a> {
     /// The cases into which all pairs of work-items fall. Sub-groups get one only if they matter.
     fn distances(&mut self) -> Vec<Distance> {
         use MemoryScope::{Device, SubGroup, WorkGroup};
-        let Ids { local, group, sub_group } = self.ids;
+        let Ids { local, group, sub_group, .. } = self.ids;
         let [same_item, same_sub_group, same_group] =
             [&local[..], &[sub_group], &group].map(|ids| self.terms.same_ids(ids, PARTNER));
         let is_narrow =
@@ -123,6 +136,7 @@ impl<'a> Prover<'a> {
         let mut fences = self.trace.barriers.iter().flat_map(|barrier| &barrier.scopes);
         let has_sub_groups =
             self.trace.accesses.iter().any(is_narrow) || fences.any(|it| it.1 == SubGroup);
+        self.knows_sub_groups |= has_sub_groups;
         let near = if has_sub_groups { same_sub_group } else { same_item };
         let mut distances = vec![
             Distance { common: SubGroup, holds: self.terms.unless(near, same_item) },
@@ -255,7 +269,8 @@ impl<'a> Prover<'a> {
         for (index, first) in parties.iter().enumerate() {
             for second in &parties[index..] {
                 let (a, b) = (first.access, second.access);
-                if !self.conflict(a, b, distance) {
+                if !self.conflict(a, b, distance) || is_ordered_by_a_wait([first, second], distance)
+                {
                     continue;
                 }
                 self.mind_deadline()?;
@@ -294,7 +309,7 @@ impl<'a> Prover<'a> {
                 // A later pair with the same terms knows all that this one does.
                 let key = (conflict, harmless, apart.clone());
                 if self.terms.unless(conflict, harmless) != FALSE && seen.insert(key) {
-                    pairs.push(Pair { accesses: [a, b], apart, conflict, harmless });
+                    pairs.push(Pair { accesses: [a, b], distance, apart, conflict, harmless });
                 }
             }
         }
@@ -307,7 +322,10 @@ impl<'a> Prover<'a> {
         let race = self.terms.unless(pair.conflict, harmless);
         let known = pair.accesses.map(|access| self.own_facts(access.time, &[race]));
         let known = self.known_to_both(known, |it, data| pair.apart.holds(it, data));
-        self.terms.and(&[known, race])
+        let question = self.terms.and(&[known, race]);
+        let (tickets, counters) = self.ticket_facts(question, &pair.apart, pair.distance);
+        self.counters.extend(counters);
+        self.terms.and(&[question, tickets])
     }
 
     fn any_race(&mut self, pairs: &[Pair], values: bool) -> Question {
@@ -323,7 +341,7 @@ impl<'a> Prover<'a> {
             if pairs.len() > 1 && self.refute(|this| (this.race(pair, false), vec![]))?.is_none() {
                 continue;
             }
-            let model = self.refute(|this| {
+            let model = self.counterexample(|this| {
                 let mut wanted = this.witnesses(PARTNER, distance.shared());
                 wanted.push(pair.accesses[0].offset);
                 (this.race(pair, true), wanted)

@@ -16,6 +16,7 @@ fn verb(action: Action) -> &'static str {
         Action::Read => "read",
         Action::Write(_) => "write",
         Action::Atomic { .. } => "atomic",
+        Action::Copy { .. } => "copy",
     }
 }
 
@@ -38,7 +39,7 @@ impl Prover<'_> {
         let launch = self.subject.launch;
         let (local, group) = (&ids[..launch.dimensions], &ids[3..3 + launch.dimensions]);
         let global_id = (0..launch.dimensions)
-            .map(|it| group[it] * launch.local_size[it] + local[it])
+            .map(|it| launch.offset[it] + group[it] * launch.local_size[it] + local[it])
             .collect();
         let work_item =
             Some(WorkItem { global_id, local_id: local.into(), group_id: group.into() });
@@ -105,6 +106,25 @@ impl Prover<'_> {
                 "possible barrier divergence".into(),
                 &["reached", "not reached"][..],
             ),
+            Claim::SameCopy => {
+                let message = "work-items may differ in an asynchronous copy or in a wait".into();
+                (Kind::AsyncCopy, message, &["called"; 2][..])
+            }
+            Claim::ClearOfCopy { object, copy } => {
+                let name = &self.trace.objects[object].name;
+                let message =
+                    format!("possible race on '{name}' with a copy that has not been waited for");
+                let events = vec![
+                    self.event("access", obligation.loc, model),
+                    self.event("copy", copy, model),
+                ];
+                let finding = Finding {
+                    variable: Some(name.clone()),
+                    ..self.finding(Kind::DataRace, message, events, model)
+                };
+                return Stop::Verdict(Verdict::PossibleFault(Box::new(finding)));
+            }
+            Claim::OfCopies(message) => (Kind::AsyncCopy, message.into(), &["called"][..]),
             Claim::Within(object) => {
                 let name = &self.trace.objects[object].name;
                 (Kind::OutOfBounds, format!("possible access outside '{name}'"), &["access"][..])

@@ -175,7 +175,8 @@ impl Prover<'_> {
         if let Some(last) = assumptions.last().filter(|_| use_facts) {
             parts.push(self.own_facts(last.time, &parts));
         }
-        self.terms.and(&parts)
+        let all = self.terms.and(&parts);
+        self.terms.implies(self.ids.exists, all)
     }
 
     /// The solver may pick the arbitrary trip of a loop to suit it, but the first is always made.

@@ -129,6 +129,15 @@ fn expression(terms: &Terms, node: &Node) -> String {
             Binary::LShr => "bvlshr",
             Binary::AShr => "bvashr",
         },
+        Kind::ProductFits => {
+            let (extend, [a, b]) = (
+                format!("(_ sign_extend {})", terms.width(node.args[0])),
+                [0, 1].map(|it| node.args[it].0),
+            );
+            return format!(
+                "(= ({extend} (bvmul l{a} l{b})) (bvmul ({extend} l{a}) ({extend} l{b})))"
+            );
+        }
         Kind::And => "and",
         Kind::Not => "not",
         Kind::Ite => "ite",

@@ -5,6 +5,7 @@
 
 mod arithmetic;
 mod logic;
+mod products;
 #[cfg(test)]
 mod tests;
 
@@ -82,6 +83,8 @@ pub enum Kind {
     Less {
         signed: bool,
     },
+    /// The signed product of its two operands does not overflow.
+    ProductFits,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -274,6 +277,7 @@ impl Terms {
             }
             Kind::Binary(op) => self.binary(op, args[0], args[1]),
             Kind::Resize { signed } => self.resize(args[0], node.width, signed),
+            Kind::ProductFits => self.product_fits(args[0], args[1]),
             Kind::And => self.and(args),
             Kind::Not => self.not(args[0]),
             Kind::Ite => self.ite(args[0], args[1], args[2]),

@@ -9,16 +9,18 @@ mod translate;
 
 use std::sync::OnceLock;
 
-use cranelift_codegen::Context;
 use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::isa::{self, OwnedTargetIsa, TargetIsa};
 use cranelift_codegen::settings::{self, Configurable};
+use cranelift_codegen::{CompiledCode, Context};
 use cranelift_entity::SecondaryMap;
+use heddle_ir::Loc;
 use heddle_target::{InstructionSet, Target};
 use link::Linker;
+use translate::STOP_BIT;
 
 use crate::program::Program;
-use crate::{Code, Error, Options, disassemble};
+use crate::{Code, Error, Options, Places, Symbol, TextLine, disassemble};
 
 /// The return address and the frame pointer.
 const LINKAGE_BYTES: usize = 16;
@@ -61,20 +63,35 @@ fn configure(builder: isa::Builder) -> Result<OwnedTargetIsa, Error> {
 }
 
 pub fn compile(program: &Program, isa: &dyn TargetIsa, options: &Options) -> Result<Code, Error> {
-    let mut linker = Linker::default();
-    let (mut frames, mut spilled_bytes, mut text) = (SecondaryMap::new(), 0, String::new());
+    let (mut linker, mut places) = (Linker::default(), Places::default());
+    let (mut frames, mut spilled_bytes, mut text) = (SecondaryMap::new(), 0, Vec::new());
     for unit in &program.units {
-        let mut context = Context::for_function(translate::run(unit, isa));
+        let (function, stop_cell) = translate::run(unit, isa);
+        let mut context = Context::for_function(function);
         context.set_disasm(options.disassemble && isa.name() != "x64");
         context.compile(isa, &mut ControlPlane::default()).map_err(|error| failed(error.inner))?;
         let code = context.take_compiled_code().expect("it has just been compiled");
         linker.add(unit.id, &context.func, &code)?;
-        let frame = code.buffer.frame_layout().map_or(0, |layout| layout.frame_to_fp_offset);
+        let start = linker.start(unit.id);
+        add_places(&mut places, &unit.name, start, &code);
+
+        let layout = code.buffer.frame_layout();
+        let frame = layout.map_or(0, |layout| layout.frame_to_fp_offset);
+        if let (Some(layout), Some(cell)) = (layout, stop_cell) {
+            places.stops.cell = layout.stackslots[cell].offset as i32 - frame as i32;
+        }
         frames[unit.id] = frame as usize + LINKAGE_BYTES;
         spilled_bytes +=
             (frame.saturating_sub(unit.stashes.frame_bytes) + unit.stashes.scalar_bytes) as usize;
-        if options.disassemble {
-            text += &code.vcode.clone().unwrap_or_else(|| disassemble::x86(code.code_buffer(), 0));
+        match &code.vcode {
+            // Cranelift's own text has no offsets to find the places by.
+            Some(own) => {
+                text.extend(own.lines().map(|it| TextLine { loc: Loc::NONE, text: it.into() }))
+            }
+            None if options.disassemble => {
+                text.extend(disassemble::x86(code.code_buffer(), start, &places))
+            }
+            None => {}
         }
     }
     Ok(Code {
@@ -85,5 +102,20 @@ pub fn compile(program: &Program, isa: &dyn TargetIsa, options: &Options) -> Res
         stack_bytes: program.deepest_stack(frames),
         spilled_bytes,
         disassembly: options.disassemble.then_some(text),
+        places,
     })
+}
+
+/// For a function that starts at this offset.
+fn add_places(places: &mut Places, name: &str, start: usize, code: &CompiledCode) {
+    let offsets = start..start + code.code_buffer().len();
+    places.functions.push(Symbol { name: name.into(), offsets });
+    places.add_line(start, Loc::NONE);
+    for span in code.buffer.get_srclocs_sorted().iter().filter(|span| !span.loc.is_default()) {
+        let (offset, loc) = (start + span.start as usize, Loc(span.loc.bits() & !STOP_BIT));
+        places.add_line(offset, loc);
+        if span.loc.bits() & STOP_BIT != 0 {
+            places.stops.offsets.push((offset, loc));
+        }
+    }
 }

@@ -12,7 +12,7 @@ use cranelift_codegen::ir::{
 };
 use cranelift_codegen::isa::TargetIsa;
 use cranelift_entity::{EntityRef, SecondaryMap};
-use heddle_ir::BinaryOp;
+use heddle_ir::{BinaryOp, Loc};
 
 use super::arithmetic::int_condition;
 use crate::lir::{Block, Function, Lane, Op, Stashes, Terminator, Ty, Value};
@@ -32,7 +32,12 @@ pub struct Translator<'a> {
     slot: clif::StackSlot,
     /// The start of the frame, if it has to be aligned at run time.
     frame: Option<clif::Value>,
+    /// Where stops leave their operand.
+    stop_cell: Option<clif::StackSlot>,
 }
+
+/// Cranelift's number for a place is that of the [`Loc`]. A stop's has this bit too.
+pub const STOP_BIT: u32 = 1 << 31;
 
 pub fn type_of(ty: Ty) -> clif::Type {
     let [scalar, vector] = match ty.lane {
@@ -56,7 +61,8 @@ fn helper_signature(isa: &dyn TargetIsa) -> Signature {
     signature(isa, std::iter::once(types::I64))
 }
 
-pub fn run(unit: &Unit, isa: &dyn TargetIsa) -> clif::Function {
+/// Also gives the slot in which stops leave their operand.
+pub fn run(unit: &Unit, isa: &dyn TargetIsa) -> (clif::Function, Option<clif::StackSlot>) {
     let func = &unit.func;
     let params = func.blocks[func.order[0]].params.iter().map(|&param| type_of(func.ty(param)));
     let mut output =
@@ -83,15 +89,25 @@ pub fn run(unit: &Unit, isa: &dyn TargetIsa) -> clif::Function {
     }
     let x86 = isa.has_x86_pshufb_lowering() && isa.has_blendv_lowering(types::I32X4);
     let cursor = FuncCursor::new(&mut output).at_bottom(clif::Block::new(0));
-    let mut translator =
-        Translator { func, stashes: &unit.stashes, cursor, x86, isa, values, slot, frame: None };
+    let mut translator = Translator {
+        func,
+        stashes: &unit.stashes,
+        cursor,
+        x86,
+        isa,
+        values,
+        slot,
+        frame: None,
+        stop_cell: None,
+    };
     if padding > 0 {
         let end = translator.frame_address(padding);
         let mask = translator.cursor.ins().iconst(types::I64, -i64::from(func.frame_align));
         translator.frame = Some(translator.cursor.ins().band(end, mask));
     }
     func.order.iter().for_each(|&block| translator.translate_block(block));
-    output
+    let stop_cell = translator.stop_cell;
+    (output, stop_cell)
 }
 
 impl Translator<'_> {
@@ -103,6 +119,10 @@ impl Translator<'_> {
         let (func, data) = (self.func, &self.func.blocks[block]);
         self.cursor.goto_bottom(self.block(block));
         for &value in &data.insts {
+            let loc = func.values[value].loc;
+            if loc != Loc::NONE {
+                self.cursor.set_srcloc(clif::SourceLoc::new(loc.0));
+            }
             self.values[value] = self.instruction(value);
         }
         match data.term {
@@ -146,6 +166,7 @@ impl Translator<'_> {
             Op::Memory { access, .. } => return self.access(value, access),
             Op::Stash(_) | Op::Rebuild => return self.stash(value),
             Op::Fence => _ = self.cursor.ins().fence(),
+            Op::Stop => self.stop(inst.args[0], inst.loc),
             Op::Call(callee) => {
                 let output = &mut *self.cursor.func;
                 let name = output.declare_imported_user_function(clif::UserExternalName::new(
@@ -177,6 +198,20 @@ impl Translator<'_> {
             _ => return Some(self.arithmetic(value)),
         }
         None
+    }
+
+    /// Stores the address twice. The second store is the place for a breakpoint: the cell is up to
+    /// date there, and no jump leads to it.
+    fn stop(&mut self, variables: Value, loc: Loc) {
+        let data = clif::StackSlotData::new(clif::StackSlotKind::ExplicitSlot, 8, 3);
+        let cell =
+            *self.stop_cell.get_or_insert_with(|| self.cursor.func.create_sized_stack_slot(data));
+        let (variables, address) =
+            (self.scalar(variables), self.cursor.ins().stack_addr(types::I64, cell, 0));
+        self.cursor.ins().store(MemFlagsData::trusted(), variables, address, 0);
+        self.cursor.set_srcloc(clif::SourceLoc::new(loc.0 | STOP_BIT));
+        self.cursor.ins().store(MemFlagsData::trusted(), variables, address, 0);
+        self.cursor.set_srcloc(clif::SourceLoc::new(loc.0));
     }
 
     pub fn frame_address(&mut self, offset: u32) -> clif::Value {

@@ -125,6 +125,7 @@ impl Legalizer<'_> {
                     }
                     for &value in &self.source.blocks[block].insts {
                         self.b.order_writes();
+                        self.b.loc = self.source.values[value].loc;
                         let parts = self.instruction(value);
                         self.define(value, &parts);
                     }
@@ -312,6 +313,11 @@ impl Legalizer<'_> {
             ir::Op::Fence => [self.b.pinned(Op::Fence, Ty::VOID, &[], Effect::Writes)][..].into(),
             ir::Op::Call(callee) => self.call(callee, args),
             ir::Op::CallHost => self.call_host(args),
+            ir::Op::Stop => {
+                let variables = self.scalar(args[0]);
+                self.b.pinned(Op::Stop, Ty::VOID, &[variables], Effect::Writes);
+                [self.b.int(Ty::I64, 0)][..].into()
+            }
             ir::Op::Result(index) => self.result(args[0], index.into(), ty),
             _ => panic!("{op:?} has no place in a group function"),
         }

@@ -8,7 +8,7 @@
 
 use std::collections::hash_map::Entry;
 
-use heddle_ir::{BinaryOp, Effect};
+use heddle_ir::{BinaryOp, Effect, Loc};
 use heddle_target::Target;
 use rustc_hash::FxHashMap;
 
@@ -36,6 +36,7 @@ pub struct Builder {
     pub block: Block,
     /// Given to each new instruction.
     pub part: u8,
+    pub loc: Loc,
     /// The current block is one arm of an expansion, and dominates nothing after it.
     pub aside: bool,
     /// What has been numbered in such a block.
@@ -74,6 +75,7 @@ impl Builder {
             func,
             block: Block::default(),
             part: 0,
+            loc: Loc::NONE,
             aside: false,
             local: Vec::new(),
             spans: Vec::new(),
@@ -144,6 +146,7 @@ impl Builder {
             zero_bits: 0,
             block,
             phase,
+            loc: self.loc,
             args: args.into(),
         })
     }

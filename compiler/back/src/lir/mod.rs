@@ -12,7 +12,7 @@ mod op;
 pub use build::{Address, Builder};
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 pub use frame::{MAX_FRAME_BYTES, Stashes};
-use heddle_ir::Effect;
+use heddle_ir::{Effect, Loc};
 pub use op::{Conversion, Lane, MemoryOp, Op, PackedOp, Shuffle, Ty, WORDS, Words};
 use smallvec::SmallVec;
 
@@ -48,6 +48,7 @@ pub struct Inst {
     pub block: Block,
     /// Accesses run in the order of their phases, and in any order within one.
     pub phase: u32,
+    pub loc: Loc,
     pub args: Values,
 }
 

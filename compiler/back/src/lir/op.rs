@@ -320,6 +320,8 @@ pub enum Op {
     /// (address of the arguments and results).
     Call(FuncId),
     CallHost,
+    /// (address): see [`Stops`](crate::Stops). Only Cranelift takes it.
+    Stop,
 }
 
 impl Op {

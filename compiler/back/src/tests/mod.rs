@@ -113,6 +113,10 @@ impl Subject {
 
 impl std::fmt::Display for Subject {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{}\n{}", self.module, self.code.disassembly.as_ref().unwrap())
+        write!(f, "{}\n{}", self.module, listing(&self.code))
     }
+}
+
+fn listing(code: &Code) -> String {
+    code.disassembly.iter().flatten().map(|line| format!("{}\n", line.text)).collect()
 }

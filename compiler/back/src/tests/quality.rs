@@ -6,7 +6,7 @@ use heddle_ir::{
 };
 use heddle_target::{Core, InstructionSet, Target};
 
-use super::{Random, Subject, function, programs, targets};
+use super::{Random, Subject, function, listing, programs, targets};
 use crate::program::Program;
 use crate::{Options, cranelift};
 
@@ -24,13 +24,9 @@ fn code_for(target: Target, module: Module) -> crate::Code {
 /// The instructions of the first loop if there is one, else all before the return.
 fn mnemonics(target: Target, source: &str) -> String {
     let code = code_for(target, text::parse(source).unwrap());
-    let lines: Vec<Vec<&str>> = code
-        .disassembly
-        .as_ref()
-        .unwrap()
-        .lines()
-        .map(|line| line.split_whitespace().collect())
-        .collect();
+    let text = listing(&code);
+    let lines: Vec<Vec<&str>> =
+        text.lines().map(|line| line.split_whitespace().collect()).collect();
     let start_of = |end: usize| {
         lines[..end]
             .iter()
@@ -119,7 +115,7 @@ fn avx512_rotates_and_does_logic_on_three_values_in_one_step() {
 fn random_functions_compile_for_avx512() {
     for seed in 0..20 {
         let code = code_for(AVX512, programs::module(seed, &[1, 16, 32]));
-        let text = code.disassembly.as_ref().unwrap();
+        let text = listing(&code);
         assert!(text.contains("zmm") && !text.contains("(bad)"));
     }
 }
@@ -213,7 +209,7 @@ fn wide_code_is_reordered_to_fit_the_registers() {
         b.store(addresses[0], sum);
     });
     let code = code_for(AVX2, module(func));
-    assert_eq!(code.spilled_bytes, 0, "{}", code.disassembly.as_ref().unwrap());
+    assert_eq!(code.spilled_bytes, 0, "{}", listing(&code));
 }
 
 #[test]
@@ -242,7 +238,7 @@ fn random_functions_compile_for_aarch64() {
     let neon = Target::new(InstructionSet::Neon, Core::Zen);
     for seed in 0..20 {
         let code = code_for(neon, programs::module(seed, &[1, neon.register_lanes(), 8]));
-        assert!(code.disassembly.unwrap().contains(".4s"));
+        assert!(listing(&code).contains(".4s"));
     }
 }
 

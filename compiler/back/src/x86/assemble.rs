@@ -5,9 +5,11 @@
 //! Assumes an image of under 2 GiB, loaded at a multiple of 64. Right because jumps only grow, and
 //! the places that are used come from a round in which none grew.
 
+use heddle_ir::Loc;
 use iced_x86::{Encoder, Instruction};
 
 use super::inst::{Cc, Registers};
+use crate::Places;
 use crate::lir::Words;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,6 +26,8 @@ enum Item {
     },
     Call(Label),
     Align,
+    /// The instructions from here on come from this place in the source.
+    Line(Loc),
     /// The instruction that ends here has a displacement this many bytes back.
     Constant {
         index: u32,
@@ -42,6 +46,7 @@ pub struct Assembler {
     /// Each with the number of encoded bytes before it.
     items: Vec<(usize, Item)>,
     labels: usize,
+    loc: Loc,
 }
 
 pub struct Image {
@@ -59,7 +64,7 @@ impl Image {
 impl Item {
     fn size(self, at: usize) -> usize {
         match self {
-            Item::Label(_) | Item::Constant { .. } => 0,
+            Item::Label(_) | Item::Line(_) | Item::Constant { .. } => 0,
             Item::Jump { long: false, .. } => 2,
             Item::Jump { cc: None, .. } | Item::Call(_) => 5,
             Item::Jump { .. } => 6,
@@ -90,7 +95,14 @@ fn pad(bytes: &mut Vec<u8>, mut count: usize) {
 
 impl Assembler {
     pub fn new(registers: Registers) -> Self {
-        Self { registers, encoder: Encoder::new(64), length: 0, items: Vec::new(), labels: 0 }
+        Self {
+            registers,
+            encoder: Encoder::new(64),
+            length: 0,
+            items: Vec::new(),
+            labels: 0,
+            loc: Loc::NONE,
+        }
     }
 
     pub fn label(&mut self) -> Label {
@@ -108,6 +120,13 @@ impl Assembler {
 
     pub fn call(&mut self, to: Label) {
         self.items.push((self.length, Item::Call(to)));
+    }
+
+    /// Says where the next instructions come from.
+    pub fn line(&mut self, loc: Loc) {
+        if std::mem::replace(&mut self.loc, loc) != loc {
+            self.items.push((self.length, Item::Line(loc)));
+        }
     }
 
     pub fn align(&mut self) {
@@ -155,7 +174,7 @@ impl Assembler {
         places
     }
 
-    pub fn finish(mut self, constants: &[Words]) -> Image {
+    pub fn finish(mut self, constants: &[Words], lines: &mut Places) -> Image {
         let entry_bytes = self.registers.vector_bytes();
         let words = constants.iter().flat_map(|words| &words[..entry_bytes / 4]);
         let mut bytes: Vec<u8> = words.flat_map(|word| word.to_le_bytes()).collect();
@@ -171,6 +190,10 @@ impl Assembler {
             let distance = |to: usize| (to as i32 - end as i32).to_le_bytes();
             let (opcode, to): (&[u8], _) = match item {
                 Item::Label(_) => continue,
+                Item::Line(loc) => {
+                    lines.add_line(end, loc);
+                    continue;
+                }
                 Item::Align => {
                     pad(&mut bytes, size);
                     continue;

@@ -9,14 +9,16 @@
 
 use std::collections::BTreeMap;
 
-use heddle_ir::{FuncId, PrimaryMap};
+use heddle_ir::{FuncId, Loc, PrimaryMap};
 use iced_x86::Code::{self, *};
 use iced_x86::OpKind;
 use regalloc2::{Allocation, Block, Edit, InstOrEdit, Output, RegClass};
 use smallvec::SmallVec;
 
 use super::assemble::{Assembler, Label};
-use super::inst::{Arg, Base, CALLEE_SAVED, Cc, Form, Inst, MASK, Machine, Registers, Size};
+use super::inst::{
+    Arg, Base, CALLEE_SAVED, Cc, FRAME_POINTER, Form, Inst, MASK, Machine, Registers, Size,
+};
 use super::integer::{ADD, with_constant};
 use super::operand::{Operand, RSP, Reg};
 use super::stub::{saving_stub, stub_bytes};
@@ -31,6 +33,7 @@ type Operands = SmallVec<[Operand; 4]>;
 struct PartialStore {
     start: Label,
     done: Label,
+    loc: Loc,
     code: Code,
     operands: Operands,
 }
@@ -62,9 +65,10 @@ pub fn run(
     for reg in output.allocs.iter().chain(moved).filter_map(|allocation| allocation.as_reg()) {
         used[reg.hw_enc()] |= reg.class() == RegClass::Int;
     }
-    let saved = CALLEE_SAVED.iter().filter(|&&number| used[number]);
+    let saved = CALLEE_SAVED.iter().copied().filter(|&number| used[number]);
+    let saved = machine.has_frame_pointer.then_some(FRAME_POINTER).into_iter().chain(saved);
     let saved: Vec<Operand> =
-        saved.map(|&number| Operand::Reg(Reg(number as u8, Size::B64))).collect();
+        saved.map(|number| Operand::Reg(Reg(number as u8, Size::B64))).collect();
     let link = 8 * output.num_spillslots as u32;
     let own = (link + 8).next_multiple_of(machine.frame_align);
     let calls =
@@ -88,6 +92,7 @@ pub fn run(
     emitter.prologue();
     emitter.blocks();
     let stubs = std::mem::take(&mut emitter.stubs);
+    asm.line(Loc::NONE);
     stubs.iter().for_each(|(&callee, &label)| saving_stub(asm, label, functions[callee]));
     stack + if stubs.is_empty() { 0 } else { stub_bytes(machine.registers) }
 }
@@ -100,7 +105,12 @@ impl Emitter<'_> {
 
     fn prologue(&mut self) {
         let rsp = Operand::Reg(RSP);
-        self.saved.iter().for_each(|&reg| self.asm.put(Push_r64, &[reg]));
+        for (index, &reg) in self.saved.iter().enumerate() {
+            self.asm.put(Push_r64, &[reg]);
+            if index == 0 && self.machine.has_frame_pointer {
+                self.asm.put(Mov_rm64_r64, &[reg, rsp]);
+            }
+        }
         if self.frame == 0 {
             return;
         }
@@ -215,9 +225,11 @@ impl Emitter<'_> {
                 self.asm.jump(None, labels[last]);
             }
         }
-        for PartialStore { start, done, code, operands } in std::mem::take(&mut self.partial_stores)
+        for PartialStore { start, done, loc, code, operands } in
+            std::mem::take(&mut self.partial_stores)
         {
             self.asm.bind(start);
+            self.asm.line(loc);
             self.asm.put(Test_rm32_r32, &[operands[0]; 2]);
             self.asm.jump(Some(Cc::EQUAL), done);
             self.asm.put(code, &operands[1..]);
@@ -288,6 +300,10 @@ impl Emitter<'_> {
     }
 
     fn instruction(&mut self, inst: &Inst, allocations: &[Allocation]) {
+        // A spill or a constant counts with what came before it.
+        if inst.loc != Loc::NONE {
+            self.asm.line(inst.loc);
+        }
         let operands = self.operands(inst, allocations);
         let is_64_bit =
             operands.first().and_then(|first| first.reg()).is_some_and(|reg| reg.1 == Size::B64);
@@ -308,7 +324,7 @@ impl Emitter<'_> {
                 );
             }
             Form::Gather(code) => self.gather(code, &operands),
-            Form::MaskedStore(bytes) => self.masked_store(bytes, operands),
+            Form::MaskedStore(bytes) => self.masked_store(bytes, operands, inst.loc),
             Form::AtomicLoop { code, compares } => {
                 self.atomic_loop(code, compares, is_64_bit, &operands)
             }
@@ -361,7 +377,7 @@ impl Emitter<'_> {
     }
 
     /// The masked instruction is slow on AMD's CPUs, so a full or empty mask avoids it.
-    fn masked_store(&mut self, bytes: u8, operands: Operands) {
+    fn masked_store(&mut self, bytes: u8, operands: Operands, loc: Loc) {
         let [bits, address, mask, value] = operands[..] else { unreachable!() };
         let (start, done) = (self.asm.label(), self.asm.label());
         self.asm.put(VEX_Vmovmskps_r32_ymm, &[bits, mask]);
@@ -372,7 +388,7 @@ impl Emitter<'_> {
         self.asm.bind(done);
         let code =
             if bytes == 4 { VEX_Vmaskmovps_m256_ymm_ymm } else { VEX_Vmaskmovpd_m256_ymm_ymm };
-        self.partial_stores.push(PartialStore { start, done, code, operands });
+        self.partial_stores.push(PartialStore { start, done, loc, code, operands });
     }
 
     fn atomic_loop(&mut self, code: Code, compares: bool, is_64_bit: bool, operands: &[Operand]) {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use heddle_ir::{FuncId, PrimaryMap};
+use heddle_ir::{FuncId, Loc, PrimaryMap};
 use iced_x86::{Code, OpKind};
 use regalloc2::{Block, Inst as InstIndex, InstRange, Operand, PReg, PRegSet, RegClass, VReg};
 
@@ -56,6 +56,7 @@ pub const fn gpr(number: usize) -> PReg {
 pub const RAX: PReg = gpr(0);
 pub const RCX: PReg = gpr(1);
 pub const RDX: PReg = gpr(2);
+pub const FRAME_POINTER: usize = 5;
 /// The registers of a C function's integer arguments.
 pub const ARGUMENTS: [PReg; 6] = [gpr(7), gpr(6), RDX, RCX, gpr(8), gpr(9)];
 pub const CALLER_SAVED: [usize; 9] = [0, 1, 2, 6, 7, 8, 9, 10, 11];
@@ -171,6 +172,7 @@ pub struct Inst {
     pub form: Form,
     pub args: Range<u32>,
     pub operands: Range<u32>,
+    pub loc: Loc,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -197,6 +199,8 @@ pub struct Machine {
     pub frame_align: u32,
     /// Some value is a vector, so that vector registers are moved whole.
     pub has_vectors: bool,
+    /// `rbp` links the frames, and holds no value.
+    pub has_frame_pointer: bool,
 }
 
 impl Machine {
@@ -230,7 +234,7 @@ impl Machine {
         }
         let (args, operands) =
             (first_arg..self.args.len() as u32, first as u32..operands.len() as u32);
-        self.insts.push(Inst { form, args, operands });
+        self.insts.push(Inst { form, args, operands, loc: Loc::NONE });
     }
 }
 

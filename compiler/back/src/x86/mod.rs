@@ -22,13 +22,13 @@ mod vector;
 
 use assemble::{Assembler, Label};
 use heddle_ir::{FuncId, PrimaryMap, SecondaryMap};
-use inst::{CALLEE_SAVED, CALLER_SAVED, MASK, Registers, gpr};
+use inst::{CALLEE_SAVED, CALLER_SAVED, FRAME_POINTER, MASK, Registers, gpr};
 use regalloc2::{MachineEnv, PRegSet, RegClass, RegallocOptions};
 use rustc_hash::FxHashMap;
 
 use crate::lir::Words;
 use crate::program::Program;
-use crate::{Code, Error, Options, disassemble};
+use crate::{Code, Error, Options, Places, Symbol, disassemble};
 
 /// The constants that instructions read from memory.
 #[derive(Default)]
@@ -46,8 +46,8 @@ impl Pool {
     }
 }
 
-fn environment(registers: Registers) -> MachineEnv {
-    let [preferred, others] = [&CALLER_SAVED[..], &CALLEE_SAVED]
+fn environment(registers: Registers, callee_saved: &[usize]) -> MachineEnv {
+    let [preferred, others] = [&CALLER_SAVED[..], callee_saved]
         .map(|set| set.iter().map(|&number| gpr(number)).collect());
     // Scalar instructions on the first vector registers are shorter.
     let [low, high] = [true, false]
@@ -63,17 +63,20 @@ fn environment(registers: Registers) -> MachineEnv {
 pub fn compile(program: &Program, options: &Options) -> Result<Code, Error> {
     let registers = if program.target.has_avx512() { Registers::Avx512 } else { Registers::Avx2 };
     let (mut asm, mut pool) = (Assembler::new(registers), Pool::default());
-    let environment = environment(registers);
+    let mut callee_saved = CALLEE_SAVED.to_vec();
+    callee_saved.retain(|&number| number != FRAME_POINTER || !options.frame_pointers);
+    let environment = environment(registers, &callee_saved);
     let labels: PrimaryMap<FuncId, Label> = (0..program.declared).map(|_| asm.label()).collect();
     let allocator = RegallocOptions { validate_ssa: cfg!(test), ..RegallocOptions::default() };
     let (mut frames, mut spilled_bytes) = (SecondaryMap::new(), 0);
     for unit in &program.units {
         let mut machine = select::run(&unit.func, &unit.uses, &unit.stashes, &mut pool, registers);
+        machine.has_frame_pointer = options.frame_pointers;
         spill::run(&mut machine, RegClass::Float, registers.vectors().len());
         if registers == Registers::Avx512 {
             spill::run(&mut machine, MASK, registers.masks().len());
         }
-        spill::run(&mut machine, RegClass::Int, CALLER_SAVED.len() + CALLEE_SAVED.len());
+        spill::run(&mut machine, RegClass::Int, CALLER_SAVED.len() + callee_saved.len());
         let output = regalloc2::run(&machine, &environment, &allocator)
             .map_err(|error| Error::Failed(error.to_string()))?;
         asm.align();
@@ -81,7 +84,13 @@ pub fn compile(program: &Program, options: &Options) -> Result<Code, Error> {
         frames[unit.id] = emit::run(&machine, &output, &labels, &mut asm);
         spilled_bytes += 8 * output.num_spillslots + unit.stashes.scalar_bytes as usize;
     }
-    let image = asm.finish(&pool.entries);
+    let mut places = Places::default();
+    let image = asm.finish(&pool.entries, &mut places);
+    let starts = program.units.iter().map(|unit| image.offset(labels[unit.id]));
+    let ends = starts.clone().skip(1).chain([image.bytes.len()]);
+    for (unit, (start, end)) in program.units.iter().zip(starts.zip(ends)) {
+        places.functions.push(Symbol { name: unit.name.clone(), offsets: start..end });
+    }
     let text = image.code_start;
     Ok(Code {
         text,
@@ -89,7 +98,10 @@ pub fn compile(program: &Program, options: &Options) -> Result<Code, Error> {
         stack_bytes: program.deepest_stack(frames),
         spilled_bytes,
         is_bound_to_process: false,
-        disassembly: options.disassemble.then(|| disassemble::x86(&image.bytes[text..], text)),
+        disassembly: options
+            .disassemble
+            .then(|| disassemble::x86(&image.bytes[text..], text, &places)),
+        places,
         image: image.bytes,
     })
 }

@@ -9,7 +9,7 @@
 //! `resolve` knows that its instruction cleared it.
 
 use cranelift_entity::{EntityRef, SecondaryMap};
-use heddle_ir::{CastOp, Effect};
+use heddle_ir::{CastOp, Effect, Loc};
 use iced_x86::Code::{self, *};
 use iced_x86::OpKind;
 use regalloc2::{RegClass, VReg};
@@ -31,6 +31,8 @@ pub struct Selector<'a> {
     writes: Vec<u32>,
     /// The same for the current one.
     writes_here: u32,
+    /// The place of a load that the current one has absorbed, which is to blame if it faults.
+    absorbed_loc: Option<Loc>,
 }
 
 pub fn size_of(ty: Ty) -> Size {
@@ -86,6 +88,7 @@ pub fn run(
         needed,
         writes,
         writes_here: 0,
+        absorbed_loc: None,
     };
     func.order.iter().rev().for_each(|&block| selector.select_block(block));
 
@@ -115,6 +118,10 @@ impl Selector<'_> {
         }
         let jump_args = self.terminator(&data.term);
         self.machine.insts[start..].reverse();
+        if let Terminator::Branch(condition, _) = data.term {
+            let loc = self.absorbed_loc.take().unwrap_or(func.values[condition].loc);
+            self.machine.insts[start..].iter_mut().for_each(|inst| inst.loc = loc);
+        }
         for &value in data.insts.iter().rev() {
             let has_effect =
                 func.values[value].effect == Effect::Writes || func.ty(value) == Ty::VOID;
@@ -123,6 +130,8 @@ impl Selector<'_> {
                 self.writes_here = self.writes[value.index()];
                 self.instruction(value);
                 self.machine.insts[first..].reverse();
+                let loc = self.absorbed_loc.take().unwrap_or(func.values[value].loc);
+                self.machine.insts[first..].iter_mut().for_each(|inst| inst.loc = loc);
             }
         }
         let mut params: Vec<VReg> = data.params.iter().map(|&param| self.def(param)).collect();
@@ -293,7 +302,10 @@ impl Selector<'_> {
         match self.func.words(value) {
             _ if !self.is_in_memory(value) => Arg::Any(self.reg(value), size),
             Some(words) => self.pooled(words),
-            None => Arg::Mem(self.address(value)),
+            None => {
+                self.absorbed_loc = Some(self.func.values[value].loc);
+                Arg::Mem(self.address(value))
+            }
         }
     }
 

@@ -212,7 +212,8 @@ impl Checker<'_> {
             }
             _ => Stmt::Return(Some(self.vector(result, &calls, false, Pos::NONE)?)),
         };
-        self.unit.functions[id].body = Some(Body { params, stmt: self.stmt(stmt), jumps: false });
+        self.unit.functions[id].body =
+            Some(Body { params, stmt: self.stmt(stmt), jumps: false, scopes: None });
         Ok(())
     }
 

@@ -65,7 +65,11 @@ impl Lowerer<'_> {
                 );
             }
         }
+        self.has_stops = body.scopes.is_some();
         self.statement(body.stmt);
+        if let Some(scopes) = &body.scopes {
+            self.stop(scopes.end, 0);
+        }
         let missing =
             self.func.results.clone().into_iter().map(|ty| self.func.constant(ty, 0)).collect();
         self.terminate(Terminator::Return(missing));
@@ -97,10 +101,15 @@ impl Lowerer<'_> {
     pub(super) fn intrinsic(&mut self, op: Op, args: &[ExprId], ty: Type) -> Args {
         let tests = matches!(op, Op::Select | Op::SubGroup(ir::SubGroupOp::Ballot))
             || matches!(op, Op::Annotation(it) if it.ends_statement());
+        let assumes =
+            matches!(op, Op::Annotation(ir::Annotation::Requires | ir::Annotation::Assume));
+        let outer = self.marks_signed;
+        self.marks_signed |= assumes;
         let operand = |(index, &arg)| {
             if tests && index == 0 { self.truth(arg) } else { self.scalar(arg) }
         };
         let mut operands: Args = args.iter().enumerate().map(operand).collect();
+        self.marks_signed = outer;
         if let Op::Atomic(_) = op {
             operands[0] = self.untagged(operands[0]);
         }

@@ -92,7 +92,7 @@ impl Lowerer<'_> {
         self.func.floating(Op::Global(self.references.global(id)), ir::Type::ptr(space))
     }
 
-    fn var_address(&mut self, id: VarId) -> Value {
+    pub(super) fn var_address(&mut self, id: VarId) -> Value {
         let var = &self.unit.vars[id];
         if var.space() != Space::Private || self.lives_in_data(var) {
             return self.global_address(id);
@@ -213,6 +213,10 @@ impl Lowerer<'_> {
                 return values[place.offset as usize / ty.bytes() as usize];
             }
             if let Some(value) = self.known_value(var, place.offset, ty) {
+                if self.has_stops {
+                    // A debugger is told of the variables whose address the function has.
+                    self.var_address(var);
+                }
                 return value;
             }
         }

@@ -10,6 +10,7 @@ mod call_graph;
 mod condition;
 mod constant;
 mod convert;
+mod debug;
 mod emit;
 mod expression;
 mod generic;
@@ -103,10 +104,15 @@ struct Lowerer<'a> {
     relaxed: bool,
     /// Whether subscripts of rows and members are marked for check mode.
     marks_subscripts: bool,
+    /// Whether signed arithmetic is marked for the verifier, as it is within an assumption.
+    marks_signed: bool,
     /// Whether stores are marked for check mode as moving bytes that may never have been written.
     copying_padding: bool,
     /// Generic pointers carry the [`generic`] tags.
     tags: bool,
+    /// Whether statements are marked for a debugger, and the scope of the last that was.
+    has_stops: bool,
+    scope: usize,
     func: ir::Function,
     /// `None` where nothing leads.
     block: Option<Block>,
@@ -133,8 +139,11 @@ impl<'a> Lowerer<'a> {
             mode,
             relaxed: false,
             marks_subscripts: false,
+            marks_signed: false,
             copying_padding: false,
             tags: false,
+            has_stops: false,
+            scope: 0,
             block: Some(func.entry),
             func,
             reached: SecondaryMap::new(),

@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::call::{declaration, is_launched_in_memory};
 use super::call_graph::{self, Callers};
+use super::debug::Descriptions;
 use super::{Binding, Convention, Lowerer, Mode, References, positions};
 use crate::ast::{Function, FunctionId, Var, VarId};
 use crate::check::Checker;
@@ -28,6 +29,7 @@ struct Assembler<'c, 'a> {
     assembly: Vec<(FuncId, Pos)>,
     /// The kernels that ask for a size that the device lacks: their index, that size, and where.
     odd_sub_group_sizes: Vec<(usize, i128, Pos)>,
+    descriptions: Descriptions,
 }
 
 /// The space of a variable's global. That of a private variable holds its initial value.
@@ -47,6 +49,7 @@ pub fn module(check: &mut Checker, linkage: Linkage, wanted: &[FunctionId]) -> R
         values: 0,
         assembly: Vec::new(),
         odd_sub_group_sizes: Vec::new(),
+        descriptions: Descriptions::default(),
     };
     for &id in wanted {
         assembler.references.function(id, Convention::Call);
@@ -62,7 +65,8 @@ pub fn module(check: &mut Checker, linkage: Linkage, wanted: &[FunctionId]) -> R
     }
     assembler.refuse_assembly();
     assembler.refuse_odd_sub_group_sizes();
-    let Assembler { check, mut module, callers, references, .. } = assembler;
+    let Assembler { check, mut module, callers, references, descriptions, .. } = assembler;
+    descriptions.attach_to(&mut module);
     positions::add(&mut module, &check.context.sources, &references.positions.keys);
     call_graph::check(check.context, &module, &callers)?;
     check.context.no_errors().map(|()| module)
@@ -191,6 +195,7 @@ impl Assembler<'_, '_> {
         lowerer.tags = self.check.asks_space
             || (self.linkage == Linkage::Separate && self.check.options.version >= Version::V2_0);
         lowerer.body(function, body, convention);
+        let addresses = body.scopes.as_ref().map(|scopes| lowerer.addresses(body, scopes));
         let Lowerer { mut func, calls, vars, too_deep, assembly, .. } = lowerer;
         self.assembly.extend(assembly.map(|pos| (FuncId::new(self.callers.len()), pos)));
         for (var, binding) in vars {
@@ -199,6 +204,10 @@ impl Assembler<'_, '_> {
             {
                 func.slots[slot].name = self.check.name(name).into();
             }
+        }
+        if let (Some(scopes), Some(addresses)) = (&body.scopes, addresses) {
+            let this = FuncId::new(self.callers.len());
+            self.descriptions.add(self.check, this, function, scopes, addresses);
         }
         match too_deep {
             Some(pos) => Err(self.check.context.over_limit(

@@ -25,6 +25,7 @@ impl Lowerer<'_> {
             Stmt::If(ref branches, otherwise) => self.if_statement(branches, otherwise),
             Stmt::Loop(ref stmt) => self.loop_statement(stmt),
             Stmt::Switch(ref stmt) => self.switch(stmt),
+            Stmt::Stop(pos, scope) => self.stop(pos, scope),
             Stmt::Label(label) => self.enter_label(label),
             Stmt::NamedLabel(label) => {
                 let block = self.label(label);
@@ -59,11 +60,14 @@ impl Lowerer<'_> {
     }
 
     fn if_statement(&mut self, branches: &[(ExprId, StmtId)], otherwise: Option<StmtId>) {
-        let done = self.func.add_block();
+        let (done, scope) = (self.func.add_block(), self.scope);
         for (index, &(condition, body)) in branches.iter().enumerate() {
             let is_last = index + 1 == branches.len() && otherwise.is_none();
             let (yes, no) =
                 (self.func.add_block(), if is_last { done } else { self.func.add_block() });
+            if index > 0 {
+                self.stop_at(condition, scope);
+            }
             self.branch_on(condition, yes, no);
             self.enter(yes);
             self.statement(body);
@@ -83,16 +87,21 @@ impl Lowerer<'_> {
         self.enter(header);
         if let Some(condition) = stmt.condition.filter(|_| !stmt.tests_last) {
             let body = self.func.add_block();
+            self.stop_at(condition, stmt.scope);
             self.branch_on(condition, body, done);
             self.enter(body);
         }
         self.statement(stmt.body);
         self.enter_label(stmt.next);
         if let Some(step) = stmt.step {
+            self.stop_at(step, stmt.scope);
             self.value(step);
         }
         match stmt.condition.filter(|_| stmt.tests_last) {
-            Some(condition) => self.branch_on(condition, header, done),
+            Some(condition) => {
+                self.stop_at(condition, stmt.scope);
+                self.branch_on(condition, header, done)
+            }
             None => self.jump(header),
         }
         self.enter(done);

@@ -152,6 +152,11 @@ impl Parser<'_, '_> {
             false => self.check.unit.vars.push(Var::new(Some(name), ty, pos)),
         };
         self.declare(name, Entity::Var(var), pos)?;
+        if let Some(body) = &mut self.body
+            && let Some(scopes) = &mut body.scopes
+        {
+            scopes.variables.push((var, body.scope));
+        }
         if self.eat(Kind::Eq) {
             let start = self.at;
             if self.initialize(var, value).is_err() {
@@ -159,6 +164,7 @@ impl Parser<'_, '_> {
                     .skip_until(start, |kind| matches!(kind, Kind::Comma | Kind::Semicolon));
             }
             if self.check.unit.vars[var].init.is_some() {
+                block.extend(self.stop(pos));
                 block.push(self.check.stmt(Stmt::Init(var)));
             }
         } else if !is_extern {

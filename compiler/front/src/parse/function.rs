@@ -8,7 +8,7 @@ use super::Parser;
 use super::attribute::Attributes;
 use super::declarator::{Declarator, Naming, Param};
 use super::specifier::{Specifiers, Spelling};
-use crate::ast::{Body, Function, FunctionId, Var};
+use crate::ast::{Function, FunctionId, Var};
 use crate::check::Entity;
 use crate::context::Result;
 use crate::token::{Keyword, Kind, Symbol};
@@ -161,8 +161,7 @@ impl Parser<'_, '_> {
                 }
                 params.push(var);
             }
-            let (stmt, jumps) = this.function_body(id)?;
-            Ok(Body { params, stmt, jumps })
+            this.function_body(id, params)
         })?;
         self.check.unit.functions[id].body = Some(body);
         Ok(())

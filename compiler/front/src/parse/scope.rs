@@ -91,10 +91,22 @@ impl Parser<'_, '_> {
 
     pub(super) fn scoped<T>(&mut self, inside: impl FnOnce(&mut Self) -> T) -> T {
         let marks = (self.names.open(), self.tags.open());
+        let outer = self.open_for_debugger();
         let result = inside(self);
+        if let (Some(body), Some(outer)) = (&mut self.body, outer) {
+            body.scope = outer;
+        }
         self.names.close(marks.0);
         self.tags.close(marks.1);
         result
+    }
+
+    /// Numbers a new scope, if the build is for a debugger. Gives the number of the one around it.
+    fn open_for_debugger(&mut self) -> Option<usize> {
+        let body = self.body.as_mut()?;
+        let parents = &mut body.scopes.as_mut()?.parents;
+        parents.push(Some(body.scope));
+        Some(std::mem::replace(&mut body.scope, parents.len() - 1))
     }
 
     /// Binds a name, which the innermost scope may hold only with the same meaning.

@@ -6,7 +6,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Parser;
 use super::attribute::Attributes;
 use super::switch::OpenSwitch;
-use crate::ast::{ExprId, ExprKind, Function, FunctionId, Label, Loop, Stmt, StmtId};
+use crate::ast::{
+    self, ExprId, ExprKind, Function, FunctionId, Label, Loop, Scopes, Stmt, StmtId, VarId,
+};
 use crate::context::Result;
 use crate::source::Pos;
 use crate::token::{Keyword, Kind, Symbol, Token};
@@ -32,6 +34,9 @@ pub(super) struct Body {
     reached: FxHashSet<Label>,
     /// The `else` that was read last, with the index of its `if`.
     last_else: Option<(usize, Pos)>,
+    /// Only for a debugger, as is the number of the innermost one that is open.
+    pub scopes: Option<Scopes>,
+    pub scope: usize,
 }
 
 struct NamedLabel {
@@ -57,8 +62,13 @@ impl Parser<'_, '_> {
         self.body.as_mut().expect("statements stand in functions")
     }
 
-    /// Also tells whether the function has labels.
-    pub(super) fn function_body(&mut self, function: FunctionId) -> Result<(StmtId, bool)> {
+    pub(super) fn function_body(
+        &mut self,
+        function: FunctionId,
+        params: Vec<VarId>,
+    ) -> Result<ast::Body> {
+        let is_steppable = self.check.options.is_steppable() && !self.check.in_library;
+        let scopes = || Scopes { parents: vec![None], variables: Vec::new(), end: Pos::NONE };
         self.body = Some(Body {
             function,
             labels: 0,
@@ -72,6 +82,8 @@ impl Parser<'_, '_> {
             switch: None,
             reached: FxHashSet::default(),
             last_else: None,
+            scopes: is_steppable.then(scopes),
+            scope: 0,
         });
         let block = self.block();
         let falls_off = std::mem::replace(&mut self.check.is_reached, true);
@@ -93,7 +105,8 @@ impl Parser<'_, '_> {
             };
             self.check.name_error(name.pos, problem, name.text);
         }
-        Ok((self.join(block), body.entries > 0))
+        let scopes = body.scopes.map(|it| Scopes { end: self.tokens[self.at - 1].pos, ..it });
+        Ok(ast::Body { params, stmt: self.join(block), jumps: body.entries > 0, scopes })
     }
 
     fn join(&mut self, block: Vec<StmtId>) -> StmtId {
@@ -172,6 +185,17 @@ impl Parser<'_, '_> {
             return Ok(());
         }
         let token = self.take();
+        if let Kind::Keyword(
+            Keyword::If
+            | Keyword::Switch
+            | Keyword::Goto
+            | Keyword::Break
+            | Keyword::Continue
+            | Keyword::Return,
+        ) = token.kind
+        {
+            block.extend(self.stop(token.pos));
+        }
         let stmt = match token.kind {
             Kind::Semicolon => return Ok(()),
             Kind::Keyword(Keyword::If) => self.if_statement()?,
@@ -205,6 +229,12 @@ impl Parser<'_, '_> {
         Ok(())
     }
 
+    /// A place for a debugger to stop at, if the build is for one.
+    pub(super) fn stop(&mut self, pos: Pos) -> Option<StmtId> {
+        let scope = self.body.as_ref().filter(|body| body.scopes.is_some())?.scope;
+        Some(self.check.stmt(Stmt::Stop(pos, scope)))
+    }
+
     /// A declaration or an expression, with its semicolon.
     fn simple_statement(&mut self, attributes: Attributes, block: &mut Vec<StmtId>) -> Result<()> {
         let token = self.peek();
@@ -217,6 +247,7 @@ impl Parser<'_, '_> {
         {
             return self.declaration_into(attributes, block);
         }
+        block.extend(self.stop(token.pos));
         let value = self.value()?;
         // The last statement of `({ ... })` gives its value.
         let is_last = [1, 2].map(|it| self.ahead(it).kind) == [Kind::CloseBrace, Kind::CloseParen];
@@ -389,7 +420,9 @@ impl Parser<'_, '_> {
         }
         self.check.is_reached = is_tested && truth != Some(true);
         self.reach(done);
-        let stmt = Loop { condition, step, body, tests_last, holds_labels, next, done, unroll };
+        let scope = self.body().scope;
+        let stmt =
+            Loop { condition, step, body, tests_last, holds_labels, next, done, unroll, scope };
         block.push(self.check.stmt(Stmt::Loop(Box::new(stmt))));
         Ok(())
     }

@@ -33,7 +33,7 @@ const SCALARS: [(&str, Scalar); 8] = [
 ];
 
 /// The operations that are written as one word.
-const PLAIN_OPS: [(&str, Op); 20] = [
+const PLAIN_OPS: [(&str, Op); 21] = [
     ("fma", Op::Fma),
     ("mad", Op::Mad),
     ("select", Op::Select),
@@ -50,6 +50,7 @@ const PLAIN_OPS: [(&str, Op); 20] = [
     ("masked_store", Op::MaskedStore),
     ("prefetch", Op::Prefetch),
     ("callhost", Op::CallHost),
+    ("stop", Op::Stop),
     ("permute", Op::Permute(8)),
     ("permute16", Op::Permute(16)),
     ("permute32", Op::Permute(32)),

@@ -139,6 +139,7 @@ fn scalar(func: &Function) -> Result<(), Error> {
                 | Op::MaskedStore
                 | Op::Prefetch
                 | Op::CallHost
+                | Op::Stop
                 | Op::Yield
                 | Op::Gather { .. }
                 | Op::Scatter { .. }

@@ -113,7 +113,9 @@ pub(super) fn fits(func: &Function, op: Op, ty: Type, args: &[Type]) -> bool {
         (Op::Barrier | Op::SubGroup(SubGroupOp::Barrier), [Type::I32]) => void,
         (Op::SubGroup(SubGroupOp::Ballot), [Type::I1])
         | (Op::SubGroup(SubGroupOp::Shuffle), [Type::I32, Type::I32]) => ty == Type::I32,
-        (Op::Annotation(Annotation::Scope | Annotation::Order), _) => void && args == [Type::I32],
+        (Op::Annotation(Annotation::Scope | Annotation::Order | Annotation::Stop), _) => {
+            void && args == [Type::I32]
+        }
         (Op::Annotation(Annotation::Fence), _) => void && args == [Type::I32; 3],
         (Op::Annotation(Annotation::Subscript), _) => {
             void && args.len() == 3 && args[0].is_ptr() && args[1..] == [Type::I64; 2]
@@ -164,6 +166,7 @@ fn fits_group(func: &Function, op: Op, ty: Type, args: &[Type]) -> bool {
             let fields = first.lanes == mask.lanes && others.iter().all(|&other| other == first);
             void && indexed(base, indices, mask) && is_storable(first) && fields
         }
+        (Op::Stop, &[address]) => ty == Type::I64 && is_address(address),
         (Op::Prefetch, &[address]) => void && is_address(address),
         (Op::CallHost, &[Type::I64, ref values @ ..]) => {
             let is_register = |&ty: &Type| !ty.is_vector() && !ty.is_float();

@@ -107,7 +107,7 @@ impl Divergence {
         }
         for &value in &data.insts {
             let shape = match func.op(value) {
-                op @ (Op::Atomic(_) | Op::Printf | Op::CallHost | Op::Call(_))
+                op @ (Op::Atomic(_) | Op::Printf | Op::CallHost | Op::Stop | Op::Call(_))
                     if env.writes(op) =>
                 {
                     self.divergent

@@ -29,6 +29,8 @@ pub struct Request {
     pub choices: BTreeMap<LoopKey, Candidate>,
     /// Picks among the candidates by this number instead of by cost, so that tests reach them all.
     pub seed: Option<u64>,
+    /// Each function links its frame to its caller's, so that a debugger finds its way up.
+    pub frame_pointers: bool,
 }
 
 impl Request {
@@ -43,6 +45,7 @@ impl Request {
             items: f64::INFINITY,
             quick: false,
             choices: BTreeMap::new(),
+            frame_pointers: false,
             seed: None,
         }
     }

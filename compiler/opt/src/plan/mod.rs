@@ -9,7 +9,7 @@
 //! work-items of a sub-group gets whole sub-groups as its tile.
 
 mod choice;
-mod cost;
+pub(crate) mod cost;
 pub mod distribute;
 mod forms;
 mod order;

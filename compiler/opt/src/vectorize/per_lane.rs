@@ -1,4 +1,4 @@
-//! Runs what has no vector form, atomics and host calls, in a loop over the active lanes.
+//! Runs what has no vector form, atomics, host calls and stops, in a loop over the active lanes.
 //!
 //! Updates of one address are combined first, so that a vector takes the lock once. The combined
 //! update is the same as those of the active lanes in a row with nothing between them, which is one of

@@ -319,7 +319,7 @@ impl Emitter<'_> {
         match op {
             Op::Load(_) => self.load(value),
             Op::Store(_) => self.store(value),
-            Op::Atomic(_) | Op::CallHost => self.per_lane(value),
+            Op::Atomic(_) | Op::CallHost | Op::Stop => self.per_lane(value),
             Op::Call(callee) => self.call(value, callee, cold),
             Op::SubGroup(op) => self.sub_group(value, op),
             Op::Result(index) => {

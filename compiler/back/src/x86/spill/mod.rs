@@ -100,7 +100,7 @@ impl Spiller<'_> {
         let (form, count) =
             if self.is_undefined(value) { (Form::Nothing, 1) } else { (Form::Copy, 2) };
         self.machine.operands.extend([to, from]);
-        Inst { form, args: 0..0, operands: first..first + count }
+        Inst { form, args: 0..0, operands: first..first + count, loc: heddle_ir::Loc::NONE }
     }
 
     fn note_eviction(&mut self, value: VReg, at: u32) {

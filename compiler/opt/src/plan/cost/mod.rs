@@ -73,6 +73,29 @@ pub fn estimate(
     model.estimate(masked, lowered.guard.as_ref(), vectorized_loops)
 }
 
+/// Each instruction with its block and the cycles that it would take alone, over all its runs for
+/// one tile. That leaves out how instructions overlap or wait, so it only serves to compare them.
+pub fn weights(form: &Prepared, tile: Tile, target: Target) -> Vec<(Block, Value, f64)> {
+    let Prepared { lowered, flow, divergence, .. } = form;
+    let (func, env, analyses, costs) =
+        (&lowered.func, &lowered.env, form.analyses(), target.costs());
+    let model = Model { func, flow, divergence, env, analyses, tile, target, costs };
+    let (frequencies, mut weights) = (model.frequencies(), Vec::new());
+    for &block in &flow.dom.order {
+        let entries = |id: usize| flow.entries(id).map(|entry| frequencies[entry]).sum::<f64>();
+        let runs: f64 = flow.loops_around(block).map(|id| entries(id) * model.trips(id)).product();
+        for &value in &func.blocks[block].insts {
+            let work = model.work(block, value, divergence.is_controlled(block));
+            weights.push((
+                block,
+                value,
+                runs * frequencies[block] * work.cycles(&costs.throughput),
+            ));
+        }
+    }
+    weights
+}
+
 impl Model<'_> {
     fn estimate(
         &self,
@@ -168,17 +191,21 @@ impl Model<'_> {
         busy.max(waiting).max(fetching) + scope.extra
     }
 
+    fn work(&self, block: Block, value: Value, masked: bool) -> Work {
+        match self.func.op(value) {
+            _ if let Some(own) = self.on_components(value) => own,
+            Op::Load(_) | Op::Store(_) => self.access(block, value, masked),
+            Op::Atomic(_) | Op::CallHost | Op::Stop => self.lane_by_lane(value),
+            _ => self.arithmetic(value),
+        }
+    }
+
     /// The work of a block's instructions, its branch, and the blends on its edges.
     fn block_work(&self, block: Block, masked: bool) -> Work {
         let (data, control) = (&self.func.blocks[block], &self.costs.control);
         let mut work = Work::default();
         for &value in &data.insts {
-            match self.func.op(value) {
-                _ if let Some(own) = self.on_components(value) => work.add(own, 1.0),
-                Op::Load(_) | Op::Store(_) => work.add(self.access(block, value, masked), 1.0),
-                Op::Atomic(_) | Op::CallHost => work.add(self.lane_by_lane(value), 1.0),
-                _ => work.add(self.arithmetic(value), 1.0),
-            }
+            work.add(self.work(block, value, masked), 1.0);
         }
         if let Terminator::Branch(..) = data.term {
             work.integer += 1.0;

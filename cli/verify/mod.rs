@@ -1,6 +1,8 @@
 //! `heddle verify`: proves the kernels of a file free of races and barrier divergence.
 
-use std::io::{self, Write};
+mod captured;
+mod report;
+
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -8,8 +10,8 @@ use heddle_compiler::Annotations;
 use heddle_compiler::front::{self, Linkage, Source};
 use heddle_compiler::ir::Module;
 use heddle_runtime::os::child::end_with_this_process;
-use heddle_verify::{Error, Launch, Remark, Verdict};
-use serde_json::{Value, json};
+use heddle_verify::{Known, Launch};
+use report::{BAD_INPUT, Report};
 
 use crate::Result;
 use crate::output::cannot;
@@ -19,22 +21,20 @@ pub const EXAMPLES: &str = "\
 Examples:
   heddle verify --local_size=256 --num_groups=64 reduce.cl
   heddle verify --local_size=[16,16] --global_size=[1024,1024] -DTILE=16 --kernel gemm gemm.cl
+  heddle run --capture seen -- ./program && heddle verify seen
 
 Exit status: 0 verified, 1 possible fault, 2 bad input, 3 time-out or unsupported construct.";
 
-const POSSIBLE_FAULT: u8 = 1;
-const BAD_INPUT: u8 = 2;
-const UNDECIDED: u8 = 3;
-
 #[derive(clap::Args)]
-#[command(group = clap::ArgGroup::new("extent").required(true))]
-#[command(mut_arg("file", |arg| arg.help("OpenCL C source or SPIR-V")))]
+#[command(group = clap::ArgGroup::new("extent").requires("local_size"))]
+#[command(mut_arg("file", |arg| arg.help("OpenCL C source, SPIR-V, or a folder from `run --capture`")))]
 pub struct Options {
     #[command(flatten)]
     input: Input,
     /// Work-items in a group, as N, [X,Y] or [X,Y,Z]
     #[arg(long = "local_size", alias = "local-size", value_name = "SIZE", value_parser = sizes)]
-    local_size: Sizes,
+    #[arg(requires = "extent")]
+    local_size: Option<Sizes>,
     /// Groups in the launch
     #[arg(long = "num_groups", alias = "num-groups", value_name = "SIZE", value_parser = sizes)]
     #[arg(group = "extent")]
@@ -46,6 +46,12 @@ pub struct Options {
     /// Verify only this kernel
     #[arg(long, value_name = "NAME")]
     kernel: Option<String>,
+    /// Of a captured kernel's different launches, verify this many, which took longest
+    #[arg(long, value_name = "N", default_value = "4", value_parser = clap::value_parser!(u16).range(1..))]
+    launches: u16,
+    /// The device's, for kernels that do not require one [default: Heddle's, 8]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(1..=128))]
+    sub_group_size: Option<u8>,
     /// Give up on a kernel after this long
     #[arg(long, value_name = "SECONDS", default_value = "300", value_parser = seconds)]
     timeout: Duration,
@@ -84,7 +90,8 @@ fn seconds(text: &str) -> std::result::Result<Duration, &'static str> {
 
 impl Options {
     fn launch(&self) -> Result<Launch> {
-        let local = &self.local_size.0;
+        let no_sizes = "pass --local_size, and --num_groups or --global_size";
+        let local = &self.local_size.as_ref().ok_or(no_sizes)?.0;
         let mut groups = self.num_groups.clone().map_or_else(Vec::new, |sizes| sizes.0);
         if let Some(Sizes(global)) = &self.global_size {
             for dim in 0..global.len().max(local.len()) {
@@ -98,6 +105,19 @@ impl Options {
             }
         }
         Ok(Launch::new(local, &groups)?)
+    }
+
+    fn for_proof(&self, launch: Launch, arguments: Vec<Known>) -> heddle_verify::Options {
+        heddle_verify::Options {
+            launch,
+            timeout: self.timeout,
+            same_value_races: self.same_value,
+            bounds: self.check_array_bounds,
+            aliases: self.alias.clone(),
+            arguments,
+            sub_group_size: self.sub_group_size,
+            prepare_solver: end_with_this_process,
+        }
     }
 }
 
@@ -129,6 +149,15 @@ fn read(input: &Input) -> Result<Module> {
 
 /// Gives the exit status.
 fn verify(options: &Options) -> Result<u8> {
+    let mut report = Report::new(options.json);
+    match options.input.capture()? {
+        Some(folder) => captured::verify(folder, options, &mut report)?,
+        None => verify_file(options, &mut report)?,
+    }
+    report.finish()
+}
+
+fn verify_file(options: &Options, report: &mut Report) -> Result<()> {
     let (launch, file) = (options.launch()?, &options.input.file);
     let (name, module) = (file.to_string_lossy(), read(&options.input)?);
     let mut kernels: Vec<_> = module.kernels.iter().collect();
@@ -139,97 +168,10 @@ fn verify(options: &Options) -> Result<u8> {
         let rest = wanted.map(|it| format!(" '{it}'; it has {}", names.join(", ")));
         return Err(format!("{name} has no kernel{}", rest.unwrap_or_default()).into());
     }
-    let settings = heddle_verify::Options {
-        launch,
-        timeout: options.timeout,
-        same_value_races: options.same_value,
-        bounds: options.check_array_bounds,
-        aliases: options.alias.clone(),
-        prepare_solver: end_with_this_process,
-    };
-    let (mut results, mut statuses) = (Vec::new(), Vec::new());
     for kernel in kernels {
-        let verdict = match heddle_verify::verify(&module, kernel, &settings) {
-            Ok(verdict) => verdict,
-            Err(error @ Error::NoSolver) => return Err(error.into()),
-            Err(error) => {
-                let message = error.to_string();
-                let mut result =
-                    json!({ "name": kernel.name, "result": "error", "message": message });
-                if let Error::Vacuous(remark) = &error {
-                    show_remark("error", remark);
-                    result["place"] = json!(remark.place);
-                } else {
-                    eprintln!("heddle: {error}");
-                }
-                results.push(result);
-                statuses.push(BAD_INPUT);
-                continue;
-            }
-        };
-        statuses.push(match verdict {
-            Verdict::Verified { .. } => 0,
-            Verdict::PossibleFault(_) => POSSIBLE_FAULT,
-            Verdict::TimedOut | Verdict::Unsupported { .. } => UNDECIDED,
-        });
-        match options.json {
-            true => results.push(to_json(&kernel.name, &verdict)),
-            false => print(&kernel.name, &verdict)?,
-        }
+        let outcome =
+            heddle_verify::verify(&module, kernel, &options.for_proof(launch, Vec::new()));
+        report.add(&kernel.name, outcome, None)?;
     }
-    if options.json {
-        writeln!(io::stdout(), "{:#}", json!({ "kernels": results }))?;
-    }
-    Ok([BAD_INPUT, POSSIBLE_FAULT, UNDECIDED]
-        .into_iter()
-        .find(|it| statuses.contains(it))
-        .unwrap_or(0))
-}
-
-fn to_json(name: &str, verdict: &Verdict) -> Value {
-    match verdict {
-        Verdict::Verified { warnings } => {
-            let mut result = json!({ "name": name, "result": "verified" });
-            if !warnings.is_empty() {
-                let to_json = |it: &Remark| json!({ "message": it.message, "place": it.place });
-                result["warnings"] = warnings.iter().map(to_json).collect();
-            }
-            result
-        }
-        Verdict::PossibleFault(finding) => {
-            json!({ "name": name, "result": "possible-fault", "findings": [finding] })
-        }
-        Verdict::TimedOut => json!({ "name": name, "result": "time-out" }),
-        Verdict::Unsupported { what, place } => {
-            json!({ "name": name, "result": "unsupported", "construct": what, "place": place })
-        }
-    }
-}
-
-fn show_remark(label: &str, Remark { message, place }: &Remark) {
-    match place {
-        Some(place) => {
-            eprintln!("{}:{}:{}: {label}: {message}", place.file, place.line, place.column)
-        }
-        None => eprintln!("heddle: {label}: {message}"),
-    }
-}
-
-fn print(name: &str, verdict: &Verdict) -> io::Result<()> {
-    let result = match verdict {
-        Verdict::Verified { warnings } => {
-            warnings.iter().for_each(|warning| show_remark("warning", warning));
-            "verified".into()
-        }
-        Verdict::PossibleFault(finding) => {
-            eprint!("{finding}");
-            "possible fault".into()
-        }
-        Verdict::TimedOut => "timed out".into(),
-        Verdict::Unsupported { what, place: None } => format!("unsupported: {what}"),
-        Verdict::Unsupported { what, place: Some(place) } => {
-            format!("unsupported: {what}, at {}:{}", place.file, place.line)
-        }
-    };
-    writeln!(io::stdout(), "{name}: {result}")
+    Ok(())
 }
