@@ -59,7 +59,7 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     };
     let bytes = match emit {
         None => return program().map(|_| ExitCode::SUCCESS),
-        Some(Emit::Ir) => program()?.module().expect("an executable").to_string().into_bytes(),
+        Some(Emit::Ir) => program()?.ir_text().expect("an executable").into_bytes(),
         Some(Emit::VectorIr) => kernels(options, Stage::VectorIr)?.into_bytes(),
         Some(Emit::Asm) => kernels(options, Stage::Assembly)?.into_bytes(),
         Some(Emit::Binary) => program()?.binary(),

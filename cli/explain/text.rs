@@ -91,12 +91,16 @@ impl<'a> Text<'a> {
         let name = &notes[0].file;
         let lines = self.lines(name);
         let mut shown: BTreeSet<u32> = notes.iter().map(|note| note.line).collect();
-        // The context stays out of the neighbouring functions.
-        let ends_function =
-            |line: u32| lines.get(line as usize - 1).is_some_and(|it| it.starts_with('}'));
+        // The context stays out of the neighbouring functions, and of the comments between them.
+        let starts_with = |line: u32, start: &str| {
+            lines.get(line as usize - 1).is_some_and(|it| it.starts_with(start))
+        };
+        let ends_function = |line: u32| starts_with(line, "}");
+        let is_outside =
+            |line: u32| ["}", "//", "/*", " *"].iter().any(|start| starts_with(line, start));
         for line in shown.clone() {
             let above = (line.saturating_sub(CONTEXT).max(1)..line).rev();
-            shown.extend(above.take_while(|&line| !ends_function(line)));
+            shown.extend(above.take_while(|&line| !is_outside(line)));
             let last = line.saturating_add(CONTEXT).min(lines.len() as u32);
             let below = (line.max(1)..last).take_while(|&line| !ends_function(line));
             shown.extend(below.map(|line| line + 1));

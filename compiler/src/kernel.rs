@@ -15,7 +15,7 @@ use crate::program::Unit;
 pub(crate) struct Executable {
     pub annotated: Arc<Module>,
     /// The same without its hints, which only check mode and [`Steppable`](crate::debug::Steppable) take.
-    module: Arc<Module>,
+    pub module: Arc<Module>,
     /// One for each of the module's kernels.
     needs: Vec<Needs>,
     /// What it was built from, unless a pass has made it.

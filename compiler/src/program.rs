@@ -286,6 +286,11 @@ impl Program {
         self.executable.as_ref().map(|executable| &*executable.annotated)
     }
 
+    /// That of an executable, without the hints that no input may hold.
+    pub fn ir_text(&self) -> Option<String> {
+        self.executable.as_ref().map(|executable| executable.module.to_string())
+    }
+
     /// Only an executable has any.
     pub fn kernels(&self) -> impl Iterator<Item = Kernel> {
         self.executable.iter().flat_map(Executable::kernels)

@@ -181,3 +181,11 @@ fn assembly_has_lines() {
     let assembly = sandbox.succeeds("build a.cl --emit asm");
     assert_in_order(&assembly, &["; a.cl:2\n", "; a.cl:3\n"]);
 }
+
+#[test]
+fn the_ir_of_a_build_for_stepping_reads_back() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.cl", KERNEL);
+    sandbox.succeeds(&format!("build a.cl {STEPPING} --emit ir -o a.ir"));
+    sandbox.succeeds("build a.ir --emit asm");
+}

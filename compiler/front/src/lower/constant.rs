@@ -5,7 +5,7 @@ use heddle_ir::{self as ir, CastOp, Op, Space, Value};
 
 use super::memory::Base;
 use super::{Lowerer, Mode, References};
-use crate::ast::{Data, ExprId, ExprKind, Init, Unit, VarId};
+use crate::ast::{Category, Data, ExprId, ExprKind, Init, Unit, VarId};
 
 fn evaluating<T>(unit: &Unit, work: impl FnOnce(&mut Lowerer) -> T) -> T {
     work(&mut Lowerer::new(
@@ -16,14 +16,19 @@ fn evaluating<T>(unit: &Unit, work: impl FnOnce(&mut Lowerer) -> T) -> T {
     ))
 }
 
-/// The bits of a scalar value, if it is a constant number.
+/// The bits of a scalar value, or of what a place holds, if that is a constant number.
 pub fn evaluate(unit: &Unit, id: ExprId) -> Option<u64> {
     let expr = &unit.exprs[id];
     match expr.kind {
         _ if !expr.foldable || !expr.ty.ty.is_scalar() => None,
         ExprKind::Const(bits) => Some(bits),
         _ => evaluating(unit, |lowerer| {
-            let value = lowerer.scalar(id);
+            let value = if expr.category == Category::Value {
+                lowerer.scalar(id)
+            } else {
+                let place = lowerer.place(id);
+                lowerer.load(place, expr.ty.ty)[0]
+            };
             lowerer.func.as_const(value)
         }),
     }

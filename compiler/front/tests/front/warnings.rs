@@ -115,3 +115,16 @@ fn a_note_shows_the_token_in_its_macro() {
     let expected = "k.cl:2:3: note: expanded from macro 'ADD'\n  y)\n  ^\n";
     assert!(log.to_string().ends_with(expected), "{log}");
 }
+
+#[test]
+fn a_constant_variable_decides_which_operand_runs() {
+    for (condition, expected) in [("no", ""), ("yes", "W"), ("table[0]", ""), ("pair.y", "W")] {
+        for operation in ["? a[9] : 0", "&& a[9]"] {
+            let source = format!(
+                "constant int table[2] = {{0, 1}}; constant int2 pair = (int2)(0, 1);
+                int f(void) {{ const int no = 0, yes = 1; int a[2] = {{}}; return {condition} {operation}; }}"
+            );
+            assert_eq!(outcome(&source, ""), expected, "{source}");
+        }
+    }
+}
