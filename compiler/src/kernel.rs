@@ -185,11 +185,13 @@ impl Kernel {
     }
 
     /// Whether some unit of its program was built with `-g`.
+    #[inline]
     pub fn is_for_debugger(&self) -> bool {
         self.executable.is_for_debugger
     }
 
     /// Whether it was built with `-g -cl-opt-disable`, from OpenCL C.
+    #[inline]
     pub fn is_steppable(&self) -> bool {
         self.is_for_debugger() && self.module().functions[self.info().function].debug.is_some()
     }

@@ -42,7 +42,8 @@ pub struct Command {
 
 pub(crate) enum Work {
     Launch(Launch),
-    Transfer(Transfer),
+    /// Boxed, since a larger command would make each launch dearer to move.
+    Transfer(Box<Transfer>),
     /// In check mode, a map or an unmap.
     Mapping(Mapping),
     Host(Mutex<Option<HostFunction>>),
@@ -121,13 +122,16 @@ impl Command {
     /// If the regions differ in extent.
     pub fn copy(from: Region, to: Region) -> Self {
         let transfer = Transfer::copy(&from, &to);
-        Self::new(transfer.map(Work::Transfer), from.owner.into_iter().chain(to.owner).collect())
+        Self::new(
+            transfer.map(|it| Work::Transfer(Box::new(it))),
+            from.owner.into_iter().chain(to.owner).collect(),
+        )
     }
 
     /// # Panics
     /// Unless the pattern's size is a power of two up to 128 that divides a row.
     pub fn fill(to: Region, pattern: &[u8]) -> Self {
-        let work = Work::Transfer(Transfer::fill(&to, pattern));
+        let work = Work::Transfer(Box::new(Transfer::fill(&to, pattern)));
         Self::new(Some(work), to.owner.into_iter().collect())
     }
 

@@ -49,12 +49,13 @@ impl Events {
     pub fn wait_list(&self, queue: &Queue) -> ClResult<SmallVec<[runtime::Event; 4]>> {
         let bad_list = |error: ClError| error.with_code(cl::CL_INVALID_EVENT_WAIT_LIST);
         let handles = self.list.list(self.count, "event_wait_list").map_err(bad_list)?;
-        let look_up = |&handle| {
+        let mut events = SmallVec::new();
+        for &handle in handles {
             let event = Event::get(handle).map_err(bad_list)?;
             queue.context.check_owns(&event.context, Event::NOUN)?;
-            Ok(event.runtime.clone())
-        };
-        handles.iter().map(look_up).collect()
+            events.push(event.runtime.clone());
+        }
+        Ok(events)
     }
 
     pub fn submit_blocking(

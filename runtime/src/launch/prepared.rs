@@ -20,7 +20,8 @@ use crate::{Argument, Backend, Buffer, Context, Error, Kernel, Settings};
 const HOST_CODE_STACK: usize = 64 << 10;
 
 enum Code {
-    Interpreted(Interpreted),
+    /// Boxed, since a launch is moved several times on its way to a worker.
+    Interpreted(Box<Interpreted>),
     Compiled(Compiled),
 }
 
@@ -250,7 +251,7 @@ impl Code {
     ) -> Result<Self, Error> {
         Ok(match settings.backend {
             Some(Backend::Interpreter) => {
-                Self::Interpreted(Interpreted::new(kernel, range, arguments)?)
+                Self::Interpreted(Box::new(Interpreted::new(kernel, range, arguments)?))
             }
             _ => Self::Compiled(Compiled::new(kernel, range, arguments, settings)?),
         })
