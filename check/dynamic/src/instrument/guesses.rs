@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 
 use heddle_ir::edit::{self, Rewrite};
 use heddle_ir::loops::Flow;
-use heddle_ir::{AtomicOp, CastOp, Function, Op, SecondaryMap, Type, Value};
+use heddle_ir::{AtomicOp, BinaryOp, CastOp, Function, Op, SecondaryMap, Type, Value};
 
 pub fn make_atomic(func: &mut Function) {
     const SWAP: Op = Op::Atomic(AtomicOp::CompareExchange);
@@ -27,8 +27,9 @@ pub fn make_atomic(func: &mut Function) {
             let loads = loads_behind(func, &incoming, expected).into_iter();
             guesses.extend(loads.chain(edit::insts(func, around).filter(is_volatile)).filter(
                 |&load| {
-                    let is_alike =
-                        func.ty(load).bits() == func.ty(swap).bits() && !func.ty(load).is_ptr();
+                    // A cell of 64 bits may be read in halves, as a `float2` is.
+                    let is_alike = (32..=func.ty(swap).bits()).contains(&func.ty(load).bits())
+                        && !func.ty(load).is_ptr();
                     is_alike && root(func, func.args(load)[0]) == root(func, cell)
                 },
             ));
@@ -44,7 +45,7 @@ pub fn make_atomic(func: &mut Function) {
     });
 }
 
-/// The loads whose bits a value may be.
+/// The loads whose bits a value may be made of.
 fn loads_behind(
     func: &Function,
     incoming: &SecondaryMap<Value, Vec<Value>>,
@@ -56,7 +57,11 @@ fn loads_behind(
             _ if !seen.insert(value) => {}
             Op::Load(_) => loads.push(value),
             Op::Param => work.extend(&incoming[value]),
-            Op::Cast(CastOp::Bitcast) => work.extend(func.args(value)),
+            // A union is put together from its parts by these.
+            Op::Cast(CastOp::Bitcast | CastOp::ZExt | CastOp::Trunc)
+            | Op::Binary(BinaryOp::Or | BinaryOp::Shl | BinaryOp::LShr) => {
+                work.extend(func.args(value))
+            }
             Op::Select => work.extend(&func.args(value)[1..]),
             _ => {}
         }
