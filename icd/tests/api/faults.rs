@@ -25,7 +25,8 @@ fn a_wild_access_fails_its_event_and_those_after_it() {
             let reports = client.reports.lock().unwrap();
             // Each failure, and each read that it cancelled.
             assert_eq!(reports.len(), 4);
-            let line = if backend == "interpreter" { "" } else { ", in program.cl:1" };
+            let is_interpreted = std::env::var("HEDDLE_BACKEND").unwrap() == "interpreter";
+            let line = if is_interpreted { "" } else { ", in program.cl:1" };
             let what = "kernel 'k' failed: invalid memory access at address 0x40";
             assert_eq!(reports[0], format!("{what}{line}; `heddle check` tells more"));
         });
