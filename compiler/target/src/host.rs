@@ -4,22 +4,36 @@ use std::sync::LazyLock;
 
 use crate::{Core, InstructionSet, Target};
 
+/// Every launch asks for these, and in a virtual machine asking the CPU is slow.
+struct Host {
+    core: Core,
+    has_avx2: bool,
+    has_avx512: bool,
+}
+
+static HOST: LazyLock<Host> = LazyLock::new(|| Host {
+    core: cpu::core(),
+    has_avx2: cpu::has(InstructionSet::Avx2),
+    has_avx512: cpu::has(InstructionSet::Avx512),
+});
+
 impl Target {
     /// The one with 128-bit vectors, which every CPU of this architecture runs.
+    #[inline]
     pub fn host_baseline() -> Self {
-        Self::new(cpu::BASELINE, host_core())
+        Self::new(cpu::BASELINE, HOST.core)
     }
 
     /// `None` if this CPU lacks the instructions.
+    #[inline]
     pub fn host_with(instruction_set: InstructionSet) -> Option<Self> {
-        cpu::has(instruction_set).then(|| Self::new(instruction_set, host_core()))
+        let has_them = match instruction_set {
+            InstructionSet::Avx2 => HOST.has_avx2,
+            InstructionSet::Avx512 => HOST.has_avx512,
+            _ => instruction_set == cpu::BASELINE,
+        };
+        has_them.then(|| Self::new(instruction_set, HOST.core))
     }
-}
-
-fn host_core() -> Core {
-    // In a virtual machine, asking is slow.
-    static CORE: LazyLock<Core> = LazyLock::new(cpu::core);
-    *CORE
 }
 
 #[cfg(target_arch = "x86_64")]

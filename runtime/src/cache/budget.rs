@@ -6,30 +6,29 @@
 use std::time::Duration;
 
 /// A kernel earns this fraction of its work.
-const PATIENCE: u32 = 20;
+const PATIENCE: f64 = 0.05;
 /// And this fraction of what it saves.
-const REINVESTED: u32 = 4;
+const REINVESTED: f64 = 0.25;
 
-/// All times are summed over the threads.
+/// All times are in seconds, and summed over the threads.
 #[derive(Default)]
 pub struct Budget {
-    earned: Duration,
-    spent: Duration,
+    earned: f64,
+    spent: f64,
 }
 
 impl Budget {
     /// For a launch on code that is `speedup` times as fast as it was before trials.
     pub fn earn(&mut self, work: Duration, speedup: f64) {
-        let saved =
-            if speedup > 1.0 { work.mul_f64((speedup - 1.0).min(1.0)) } else { Duration::ZERO };
-        self.earned = self.earned.saturating_add(work / PATIENCE + saved / REINVESTED);
+        let saved = (speedup - 1.0).clamp(0.0, 1.0);
+        self.earned += work.as_secs_f64() * (PATIENCE + saved * REINVESTED);
     }
 
     pub fn spend(&mut self, time: Duration) {
-        self.spent = self.spent.saturating_add(time);
+        self.spent += time.as_secs_f64();
     }
 
     pub fn allows(&self, time: Duration) -> bool {
-        self.spent.saturating_add(time) <= self.earned
+        self.spent + time.as_secs_f64() <= self.earned
     }
 }

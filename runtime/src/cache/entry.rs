@@ -136,7 +136,7 @@ impl Entry {
 
     pub fn record(&mut self, items: u64, work: Duration) {
         self.heat.add(work);
-        self.nanos_per_item = Some(work.as_nanos() as f64 / items as f64);
+        self.nanos_per_item = Some(work.as_secs_f64() * 1e9 / items as f64);
         if self.heat.launches >= PROBATION
             && self.to_beat.take().is_some_and(|time| self.heat.best > time.mul_f64(SLOWER))
         {

@@ -24,7 +24,7 @@ pub const UNIVERSAL_AFTER: u32 = 12;
 pub const MAX_ENTRIES: usize = 48;
 const MAX_STORED: usize = 16;
 /// A launch waits for better code if it would take this many times as long as compiling does.
-const WORTH_WAITING: u32 = 2;
+const WORTH_WAITING: f64 = 2.0;
 /// Quick or hurried code is replaced once its launches have taken as long as that should, or this
 /// many more like the last would.
 const FORESIGHT: u32 = 32;
@@ -195,8 +195,9 @@ impl Family {
 
     /// Whether compiling is short beside a launch of this much work.
     fn is_worth_waiting(&self, index: usize, work: Duration) -> bool {
-        work / self.settings.threads as u32
-            >= self.entries[index].full_compile_time() * WORTH_WAITING
+        // Each launch may come here, and dividing a `Duration` is slow.
+        let wait = self.entries[index].full_compile_time().as_secs_f64() * WORTH_WAITING;
+        work.as_secs_f64() >= wait * self.settings.threads as f64
     }
 
     /// What a launch that is starting had better wait for.
