@@ -5,9 +5,10 @@
 //! values that the source says, and what a debugger changes there takes effect. Calls of the user's
 //! functions are inlined here, so that each has scopes and a part of the frame of its own.
 //!
-//! Assumes: no recursion, and functions as the front end left them, whose values are numbered in
-//! the order of the source. Calls that follow each other share memory, since a callee's variables
-//! are dead once it returns.
+//! Assumes no recursion, which the front end and the linker reject. Assumes that values are numbered
+//! in the order of the source: only the front end describes a function, and a copy with new numbers
+//! loses that. Calls that follow each other share memory, since a callee's variables are dead once
+//! it returns.
 
 use std::rc::Rc;
 use std::sync::Arc;
