@@ -216,10 +216,13 @@ impl Work {
 
     /// `trace` is the command's in check mode.
     pub fn finished(&self, timing: Timing, holds: &Holds, trace: Option<&Trace>) {
-        let footprints =
-            if let Self::Launch(launch) = self { launch.finished(timing) } else { Vec::new() };
-        if let Self::Transfer(transfer) = self {
-            profile::add(timing.elapsed, || transfer.event(&holds.buffers));
+        let mut footprints = Vec::new();
+        match self {
+            Self::Launch(launch) => footprints = launch.finished(timing),
+            Self::Transfer(transfer) => {
+                profile::add(timing.elapsed, || transfer.event(&holds.buffers))
+            }
+            Self::Host(_) | Self::Mapping(_) => {}
         }
         if let Some(trace) = trace {
             trace.has_run(self.watch(footprints, holds));

@@ -177,9 +177,11 @@ const VARIABLES: &[Variable] = &[
         switch(text).map(|on| settings.check_stops = on)
     }),
     ("HEDDLE_PERF", "0, 1 or lines", |settings, text| {
-        let by_switch = switch(text).map(|on| on.then_some(PerfNames::Kernels));
-        let detail = if text == "lines" { Some(Some(PerfNames::Lines)) } else { by_switch };
-        detail.map(|detail| settings.perf = detail)
+        settings.perf = match text {
+            "lines" => Some(PerfNames::Lines),
+            _ => switch(text)?.then_some(PerfNames::Kernels),
+        };
+        Some(())
     }),
     ("HEDDLE_PROFILE", "a file", |settings, text| {
         std::path::absolute(text).ok().map(|path| settings.profile = Some(path))

@@ -1,20 +1,11 @@
 // file SOURCE OPTIONS: runs the kernel `k(global int *a, int n)` of a source, given as a string, on two
 // groups of 8 work-items, with a[i] = i and n = 3. Prints a[5], or the status if the launch fails.
-#define CL_TARGET_OPENCL_VERSION 300
-#include <CL/cl.h>
-#include <stdio.h>
-
-#define REQUIRE(holds) \
-    if (!(holds)) return fprintf(stderr, "%s fails\n", #holds), 99
+#include "setup.h"
 
 int main(int argc, char **argv) {
     REQUIRE(argc == 3);
-    cl_platform_id platform;
-    cl_device_id device;
-    REQUIRE(!clGetPlatformIDs(1, &platform, NULL));
-    REQUIRE(!clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL));
-    cl_context context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
-    cl_command_queue queue = clCreateCommandQueueWithProperties(context, device, NULL, NULL);
+    cl_command_queue queue;
+    cl_context context = open_context(&queue);
     const char *source = argv[1];
     cl_program program = clCreateProgramWithSource(context, 1, &source, NULL, NULL);
     REQUIRE(!clBuildProgram(program, 0, NULL, argv[2], NULL, NULL));

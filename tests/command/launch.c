@@ -1,23 +1,15 @@
 // launch BODY MEMORY STATUS: runs BODY twice on 8 work-items with `global int *a`, which has 32
 // elements of the given kind, prints a[0], and exits with STATUS.
-#define CL_TARGET_OPENCL_VERSION 300
-#include <CL/cl.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
-#define REQUIRE(holds) \
-    if (!(holds)) return fprintf(stderr, "%s fails\n", #holds), 99
+#include "setup.h"
+
 #define IS(kind) !strcmp(argv[2], kind)
 
 int main(int argc, char **argv) {
     REQUIRE(argc == 4);
-    cl_platform_id platform;
-    cl_device_id device;
-    REQUIRE(!clGetPlatformIDs(1, &platform, NULL));
-    REQUIRE(!clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL));
-    cl_context context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
-    cl_command_queue queue = clCreateCommandQueueWithProperties(context, device, NULL, NULL);
+    cl_command_queue queue;
+    cl_context context = open_context(&queue);
     const char *source[] = {"kernel void k(global int *a) { int i = get_global_id(0);\n", argv[1], "\n}"};
     cl_program program = clCreateProgramWithSource(context, 3, source, NULL, NULL);
     REQUIRE(!clBuildProgram(program, 0, NULL, "", NULL, NULL));

@@ -207,6 +207,11 @@ impl Function {
         func
     }
 
+    /// Whether it is of the built-in library, whose code has no place in the user's source.
+    pub fn is_library(&self) -> bool {
+        self.values.values().all(|inst| inst.loc == Loc::NONE)
+    }
+
     #[inline]
     pub fn params(&self) -> &[Value] {
         &self.blocks[self.entry].params

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use heddle_compiler::debug::{self, Loaded};
+use heddle_compiler::debug::{self, Loaded, Steppable};
 use heddle_ir::{Loc, Module, SourceFile};
 use heddle_os::debugger::Registration;
 use heddle_os::private_files;
@@ -36,8 +36,12 @@ impl Variant {
 
     /// The one whose positions the code refers to.
     fn module<'a>(&self, kernel: &'a Kernel) -> &'a Module {
-        let steppable = self.is_steppable().then(|| kernel.steppable()).flatten();
-        steppable.map_or(kernel.module(), |steppable| &steppable.module)
+        self.steppable(kernel).map_or(kernel.module(), |steppable| &steppable.module)
+    }
+
+    /// That form of the kernel, if this code was compiled from it.
+    fn steppable<'a>(&self, kernel: &'a Kernel) -> Option<&'a Steppable> {
+        if self.is_steppable() { kernel.steppable() } else { None }
     }
 
     pub(super) fn is_steppable(&self) -> bool {
@@ -66,7 +70,7 @@ impl Variant {
             address: self.pages.as_ptr().addr() as u64,
             places: &self.places,
             module,
-            steppable: self.is_steppable().then(|| kernel.steppable()).flatten(),
+            steppable: self.steppable(kernel),
             paths: &paths,
         };
         debug::symbol_file(code).map_err(|error| error.to_string())

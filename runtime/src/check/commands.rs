@@ -45,7 +45,7 @@ pub(crate) struct Trace {
     tick: Tick,
 }
 
-/// What is known of a command before it runs.
+/// What a command has done to memory.
 #[derive(Clone, Default)]
 pub(crate) struct Watch {
     pub footprints: Vec<Footprint>,

@@ -2,13 +2,14 @@
 
 use std::io::Write;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use heddle_check::Sink;
 use heddle_os::{debugger, fork_gate};
 use heddle_report::{Finding, Suppressions};
 
-use crate::Settings;
+use crate::scheduler::unpoisoned;
+use crate::{Settings, complain};
 
 /// Of the findings that share a cause, those after so many get only their first line.
 const SHOWN_IN_FULL: usize = 3;
@@ -53,7 +54,7 @@ impl Printer {
                 .write_all(line.as_bytes())
         };
         if let Err(error) = append() {
-            print(&format!("heddle: cannot write {}: {error}\n", path.display()));
+            complain(format_args!("cannot write {}: {error}", path.display()));
         }
     }
 }
@@ -62,7 +63,7 @@ impl Sink for Printer {
     fn found(&self, finding: &Finding) -> bool {
         // Kernels run outside the gate, and this takes locks: the list's, and that of stderr.
         let _pass = fork_gate::enter();
-        let mut printed = PRINTED.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut printed = unpoisoned(PRINTED.lock());
         if self.hides(finding) || printed.iter().any(|earlier| finding.repeats(earlier)) {
             return false;
         }

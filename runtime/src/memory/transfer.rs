@@ -33,6 +33,11 @@ enum Origin {
     Pattern(Box<[u8; BLOCK]>),
 }
 
+/// The one of these buffers in which a place lies. The host's own memory is in none.
+fn owner(place: Place, buffers: &[Buffer]) -> Option<&Buffer> {
+    buffers.iter().find(|it| it.addresses().contains(&(place.address as u64)))
+}
+
 impl Transfer {
     /// `None` if the bytes are already in place.
     pub fn copy(from: &Region, to: &Region) -> Option<Self> {
@@ -54,8 +59,8 @@ impl Transfer {
     /// For check mode. `buffers` are those that the command holds.
     pub fn footprints(&self, buffers: &[Buffer]) -> Vec<Footprint> {
         let footprint = |place: Place, writes: bool, command: &str| {
-            let owner = buffers.iter().find(|it| it.addresses().contains(&(place.address as u64)));
-            Region { owner: owner.cloned(), place, extent: self.extent }.footprint(writes, command)
+            let owner = owner(place, buffers).cloned();
+            Region { owner, place, extent: self.extent }.footprint(writes, command)
         };
         let footprints = match self.from {
             Origin::Memory(from) => {
@@ -68,9 +73,7 @@ impl Transfer {
 
     /// For the profile. `buffers` are those that the command holds.
     pub fn event(&self, buffers: &[Buffer]) -> Event {
-        let is_hosts = |place: Place| {
-            buffers.iter().all(|it| !it.addresses().contains(&(place.address as u64)))
-        };
+        let is_hosts = |place: Place| owner(place, buffers).is_none();
         let kind = match self.from {
             Origin::Pattern(_) => TransferKind::Fill,
             Origin::Memory(from) => match (is_hosts(from), is_hosts(self.to)) {

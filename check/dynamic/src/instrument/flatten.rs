@@ -59,7 +59,7 @@ impl Flattener<'_> {
             self.sites.push(Site::new(role, variable.loc));
             Some(self.sites.len() as u32 - 1)
         });
-        if is_library(&func) {
+        if func.is_library() {
             func = copies::with_probes(func);
         }
         Ok(self.flat.entry(id).or_insert(Rc::new(func)).clone())
@@ -74,13 +74,13 @@ impl Flattener<'_> {
         if self.made > MAX_INLINED_SIZE {
             return Err(Error::InlinedSize);
         }
-        let has_no_frame = call == Loc::NONE || is_library(&body);
+        let has_no_frame = call == Loc::NONE || body.is_library();
         Ok(Some(if has_no_frame { body } else { Rc::new(self.stacks.called_at(&body, call)) }))
     }
 
     fn stays_a_call(&mut self, id: FuncId) -> bool {
         let func = &self.module.functions[id];
-        if !is_library(func) {
+        if !func.is_library() {
             return false;
         }
         let mut types = func.params().iter().map(|&param| func.ty(param));
@@ -105,14 +105,10 @@ impl Flattener<'_> {
     }
 }
 
-pub fn is_library(func: &Function) -> bool {
-    func.values.values().all(|inst| inst.loc == Loc::NONE)
-}
-
 /// The front end copies a large aggregate in a loop of one block, padding included, and the
 /// asynchronous copies move a vector of three as one of four. Copies of unions come marked.
 fn mark_copies(func: &mut Function) {
-    let asynchronous = func.name.starts_with("async_work_group_") && is_library(func);
+    let asynchronous = func.name.starts_with("async_work_group_") && func.is_library();
     for block in Cfg::new(func).order {
         let counted = func.blocks[block].params.len() == 1;
         let copies = asynchronous || counted && func.successors(block).any(|to| to == block);

@@ -16,7 +16,7 @@ pub fn make_atomic(func: &mut Function) {
         return;
     }
     let flow = Flow::new(func);
-    let incoming = super::incoming(func, &flow.cfg.order);
+    let incoming = edit::incoming(func, &flow.cfg.order);
     let mut guesses = BTreeSet::new();
     for &block in &flow.cfg.order {
         for &swap in func.blocks[block].insts.iter().filter(|&&value| func.op(value) == SWAP) {

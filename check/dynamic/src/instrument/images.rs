@@ -10,7 +10,6 @@ use heddle_ir::{
     BinaryOp, Builder, Function, ImageKind, Kernel, Module, Op, ParamKind, Type, Value,
 };
 
-use super::flatten::is_library;
 use super::probes::Probe;
 use crate::layout::pixel;
 
@@ -21,7 +20,7 @@ pub fn add_probes(func: &mut Function, module: &Module, kernel: &Kernel) {
             && let Some(image) = b.func.args(value).first()
             && let Some(index) = b.func.params().iter().position(|param| param == image)
             && let ParamKind::Image(kind, _) = kernel.params[index].kind
-            && is_library(&module.functions[callee])
+            && module.functions[callee].is_library()
         {
             let name = &module.functions[callee].name;
             if name.starts_with("read_image") || name.starts_with("write_image") {

@@ -31,8 +31,8 @@ mod trips;
 mod undefined;
 
 use heddle_ir::{
-    Annotation, Block, Function, GlobalId, Kernel, Loc, MemoryScope, Module, Param, ParamKind,
-    SecondaryMap, Space, SubGroupOp, TypeQualifiers, Value,
+    Annotation, GlobalId, Kernel, Loc, MemoryScope, Module, Param, ParamKind, Space, SubGroupOp,
+    TypeQualifiers, Value,
 };
 use heddle_opt::limits::Error;
 
@@ -261,15 +261,4 @@ pub fn run(module: &Module, kernel: &Kernel, hooks: &Hooks) -> Result<Instrument
     }));
     module.kernels = vec![kernel];
     Ok(Instrumented { module, objects, sites, stacks, has_async_copies })
-}
-
-/// For each parameter of a block, the values that edges give it.
-fn incoming(func: &Function, order: &[Block]) -> SecondaryMap<Value, Vec<Value>> {
-    let mut incoming: SecondaryMap<Value, Vec<Value>> = SecondaryMap::new();
-    for edge in order.iter().flat_map(|&block| func.blocks[block].term.edges()) {
-        for (&param, &arg) in func.blocks[edge.block].params.iter().zip(&edge.args) {
-            incoming[param].push(arg);
-        }
-    }
-    incoming
 }

@@ -49,7 +49,7 @@ impl Trips {
     /// Gives each loop that needs it one latch, which does nothing else.
     pub fn prepare(func: &mut Function, sub_groups: SubGroupUse) -> Self {
         let flow = Flow::new(func);
-        let incoming = super::incoming(func, &flow.cfg.order);
+        let incoming = edit::incoming(func, &flow.cfg.order);
         // All are examined first, since the new blocks are not in the flow.
         let examine = |id: usize| examine(func, &flow, &incoming, id, sub_groups);
         let ends: Vec<TripEnd> = (0..flow.loops.len()).map(examine).collect();

@@ -226,11 +226,13 @@ impl Lowerer<'_> {
         let component = |(a, b)| {
             let (a, b) = (self.widen(a, ty), self.widen(b, ty));
             let result = self.binary(op, a, b);
-            let may_overflow = matches!(op, BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul)
-                && matches!(ty, Type::INT | Type::LONG)
-                && self.func.op(result) == Op::Binary(op)
-                && result != a;
-            if self.marks_signed && may_overflow {
+            let may_overflow = || {
+                matches!(op, BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul)
+                    && matches!(ty, Type::INT | Type::LONG)
+                    && self.func.op(result) == Op::Binary(op)
+                    && result != a
+            };
+            if self.marks_signed && may_overflow() {
                 self.inst(Op::Annotation(ir::Annotation::Signed), ir::Type::VOID, &[result]);
             }
             self.narrow(result, ty)

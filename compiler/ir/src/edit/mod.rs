@@ -94,6 +94,17 @@ pub fn def_blocks(func: &Function, order: &[Block]) -> SecondaryMap<Value, Optio
     defs
 }
 
+/// For each parameter of a block, what the edges from these blocks pass to it.
+pub fn incoming(func: &Function, blocks: &[Block]) -> SecondaryMap<Value, Vec<Value>> {
+    let mut incoming: SecondaryMap<Value, Vec<Value>> = SecondaryMap::new();
+    for edge in blocks.iter().flat_map(|&block| func.blocks[block].term.edges()) {
+        for (&param, &arg) in func.blocks[edge.block].params.iter().zip(&edge.args) {
+            incoming[param].push(arg);
+        }
+    }
+    incoming
+}
+
 /// Every use in a block, its terminator included.
 pub fn uses(func: &Function, block: Block) -> impl Iterator<Item = Value> + '_ {
     let data = &func.blocks[block];

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use heddle_ir::{Function, Loc, Op, Space, Terminator, Type, edit};
+use heddle_ir::{Loc, Op, Space, Terminator, Type, edit};
 
 use super::Explanation;
 use crate::facts::Input;
@@ -20,7 +20,6 @@ pub struct LibraryCalls {
 impl LibraryCalls {
     pub fn new(Input { module, kernel, .. }: Input) -> Self {
         let mut found = Self::default();
-        let is_library = |func: &Function| func.values.values().all(|it| it.loc == Loc::NONE);
         for func in module.reached_from(&module.functions[kernel.function]) {
             for inst in func.values.values().filter(|inst| inst.loc != Loc::NONE) {
                 let is_shared = |it: Type| it.space().is_some_and(|space| space != Space::Private);
@@ -29,7 +28,7 @@ impl LibraryCalls {
                 }
                 let Op::Call(id) = inst.op else { continue };
                 let callee = &module.functions[id];
-                if is_library(callee) && !edit::param_types(callee).into_iter().any(Type::is_ptr) {
+                if callee.is_library() && !edit::param_types(callee).into_iter().any(Type::is_ptr) {
                     let size = module.reached_from(callee).iter().map(|it| it.values.len()).sum();
                     let name = callee.name.split('.').next().unwrap_or_default();
                     let largest = found.calls.entry(inst.loc).or_default();

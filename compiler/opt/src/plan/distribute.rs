@@ -12,7 +12,7 @@
 //! the values are grouped bears on speed alone.
 
 use heddle_ir::loops::{Flow, edge_args};
-use heddle_ir::{Block, Edge, Function, Op, SecondaryMap, Terminator, Value, edit};
+use heddle_ir::{Block, Edge, Function, Op, Terminator, Value, edit};
 use rustc_hash::FxHashSet;
 
 use crate::analysis::linear::Linear;
@@ -91,12 +91,7 @@ fn strands(func: &Function, flow: &Flow, id: usize) -> Vec<Strand> {
     let data = &flow.loops[id];
     let (header, latch) = (data.header, data.latches[0]);
     let defs = edit::def_blocks(func, &data.blocks);
-    let mut incoming: SecondaryMap<Value, Vec<Value>> = SecondaryMap::new();
-    for edge in data.blocks.iter().flat_map(|&block| func.blocks[block].term.edges()) {
-        for (&param, &arg) in func.blocks[edge.block].params.iter().zip(&edge.args) {
-            incoming[param].push(arg);
-        }
-    }
+    let incoming = edit::incoming(func, &data.blocks);
     let is_carried = |value: Value| {
         let is_counter = || {
             Linear::of(func, incoming[value][0]).terms.contains(&(value, 1))
