@@ -1,4 +1,4 @@
-//! Runs another program with Heddle as its only driver.
+//! Runs another program with Heddle as its driver.
 
 use std::ffi::{OsStr, OsString};
 use std::io::{self, BufRead, BufReader, Write};
@@ -6,17 +6,16 @@ use std::path::Path;
 use std::process::{Command, ExitStatus};
 
 use heddle_runtime::os::child;
-use heddle_runtime::profile;
+use heddle_runtime::os::loader::Redirection;
+use heddle_runtime::{Settings, profile};
 use tempfile::NamedTempFile;
 
-use crate::loader::{self, Vendors};
 use crate::output::cannot;
 use crate::settings::CodeFlags;
-use crate::{Result, driver};
+use crate::{Result, driver, loader};
 
 const SYCL_ALLOW_LIST: &str = "SYCL_DEVICE_ALLOWLIST";
-const NEVER_LOADED: &str = "the program never loaded the driver: it made no OpenCL call, or its \
-    loader did not see OCL_ICD_VENDORS";
+const NEVER_LOADED: &str = "the program never loaded the driver: it made no OpenCL call, or";
 
 #[derive(clap::Args)]
 pub struct Guest {
@@ -35,11 +34,11 @@ impl Guest {
     /// Runs the program with more variables, and waits for its end.
     pub fn run(&self, variables: &[(&str, &OsStr)]) -> Result<ExitStatus> {
         if !loader::system_has_one() && loader::Site::active().is_none() {
-            eprintln!("heddle: {}", loader::MISSING);
+            eprintln!("heddle: {}", loader::missing());
         }
         let library = driver::path()?;
-        let vendors = Vendors::of(&library)?;
-        let mut command = self.command(&library, vendors.folder());
+        let mut command = self.command(&library);
+        let redirection = redirect(&mut command, &library)?;
         command.envs(variables.iter().copied());
         // Without a place for temporary files the program still runs, and only the hint is lost.
         let loaded = Journal::new().ok();
@@ -49,8 +48,9 @@ impl Guest {
             Err(error) => return Ok(child::status_of(self.not_started(error))),
         };
         if loaded.is_some_and(|journal| journal.lines().next().is_none()) {
+            let obstacle = redirection.possible_obstacle();
             // The program's status matters more than a closed stderr.
-            let _ = writeln!(io::stderr(), "heddle: {NEVER_LOADED}");
+            let _ = writeln!(io::stderr(), "heddle: {NEVER_LOADED} {obstacle}");
         } else {
             // This command may itself run under another.
             profile::note_loaded();
@@ -58,18 +58,15 @@ impl Guest {
         Ok(status)
     }
 
-    fn command(&self, library: &Path, vendors: &Path) -> Command {
+    fn command(&self, library: &Path) -> Command {
         let mut command = Command::new(&self.command[0]);
         command.args(&self.command[1..]).envs(self.code.variables());
         command.envs(self.threads.map(|threads| ("HEDDLE_THREADS", threads.to_string())));
-        // Older versions of Khronos's loader need the final slash.
-        command.env("OCL_ICD_VENDORS", vendors.join("")).env_remove("OCL_ICD_FILENAMES");
         command.env("HEDDLE_DRIVER", library);
         // DPC++ hides the CPU devices of other vendors unless it has a list that admits them.
         if std::env::var_os(SYCL_ALLOW_LIST).is_none() {
             command.env(SYCL_ALLOW_LIST, "BackendName:opencl");
         }
-        child::end_with_this_process(&mut command);
         command
     }
 
@@ -79,6 +76,13 @@ impl Guest {
         eprintln!("heddle: {}", cannot("run", self.command[0].as_ref())(error));
         code
     }
+}
+
+fn redirect(command: &mut Command, library: &Path) -> Result<Redirection> {
+    let name = format!("vendors-{:08x}", crc32fast::hash(library.as_os_str().as_encoded_bytes()));
+    let lasting = Settings::user_folder().map(|folder| folder.join(name));
+    let redirection = Redirection::new(command, library, lasting.as_deref());
+    Ok(redirection.map_err(cannot("write in", &std::env::temp_dir()))?)
 }
 
 /// A temporary file to which the program's processes append lines.

@@ -5,8 +5,9 @@ use std::process::ExitCode;
 
 use heddle_kernels::host::cl::{Platform, sys};
 use heddle_runtime::Settings;
+use heddle_runtime::os::loader::{FOLDER_VARIABLES, IF_UNREGISTERED};
 
-use crate::loader::{self, Site, named_library};
+use crate::loader::{self, Site};
 use crate::{Result, driver};
 
 pub fn run() -> Result<ExitCode> {
@@ -24,12 +25,12 @@ pub fn run() -> Result<ExitCode> {
     if let Some(site) = Site::active() {
         let bytes = driver::bytes()?;
         for entry in &site.entries {
-            let state = match named_library(entry) {
+            let state = match entry.library() {
                 Some(library) if driver::holds(&library, &bytes) => "registers this driver",
                 Some(_) => "is out of date; run `heddle install`",
                 None => "is missing; run `heddle install`",
             };
-            rows.push(("Environment", format!("{} {state}", entry.display())));
+            rows.push(("Environment", format!("{} {state}", entry.name().display())));
         }
     }
     for (label, value) in rows {
@@ -40,7 +41,7 @@ pub fn run() -> Result<ExitCode> {
 
 fn system_loader(own_name: &str) -> Result<String> {
     if !loader::system_has_one() {
-        return Ok(loader::MISSING.to_owned());
+        return Ok(loader::missing());
     }
     let platforms = Platform::installed()?.into_iter();
     let names: Vec<String> = platforms.flat_map(|it| it.info(sys::CL_PLATFORM_NAME)).collect();
@@ -49,12 +50,11 @@ fn system_loader(own_name: &str) -> Result<String> {
         return Ok(format!("the system's finds {found}"));
     }
     let is_set = |name: &&str| std::env::var_os(name).is_some_and(|value| !value.is_empty());
-    let fix = match ["OCL_ICD_VENDORS", "OPENCL_VENDOR_PATH"].into_iter().find(is_set) {
-        Some(name) => format!("unset {name}, or run `heddle install --vendors \"${name}\"`"),
-        None => "run `heddle install --system` as root".to_owned(),
+    let fix = match FOLDER_VARIABLES.iter().copied().find(is_set) {
+        Some(name) => format!(
+            "unset {name}, or run `heddle install --vendors \"${name}\"`; `heddle run` needs no registration"
+        ),
+        None => IF_UNREGISTERED.to_owned(),
     };
-    Ok(format!(
-        "the system's does not find Heddle (it finds {found})\n{:13}{fix}; `heddle run` needs no registration",
-        "Fix"
-    ))
+    Ok(format!("the system's does not find Heddle (it finds {found})\n{:13}{fix}", "Fix"))
 }

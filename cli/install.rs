@@ -1,14 +1,17 @@
 //! `heddle install` and `heddle uninstall`.
 //!
-//! The driver is copied, so a registration outlives the command that made it. An `.icd` file is
-//! ours if it names that copy; any other is left alone.
+//! The driver is copied, so a registration outlives the command that made it. A loader's entry
+//! is ours if it names that copy; any other is left alone.
 
 use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use crate::loader::{self, Site, named_library};
+use heddle_runtime::os::files::{Access, replace_public};
+use heddle_runtime::os::loader::{Entry, IF_REFUSED};
+
+use crate::loader::{self, Site};
 use crate::output::cannot;
 use crate::{Result, driver, packages};
 
@@ -26,7 +29,7 @@ const OTHER_WAYS: &str = "use `heddle run -- PROGRAM`, or `heddle install --syst
 #[derive(clap::Args)]
 #[group(multiple = false)]
 pub struct Options {
-    /// The system's loader, which takes root
+    /// The system's loader, which takes root or an administrator
     #[arg(long)]
     system: bool,
     /// The conda environment, or the Python environment with pyopencl, in this folder
@@ -38,6 +41,15 @@ pub struct Options {
 }
 
 impl Options {
+    fn check_supported(&self) -> Result<()> {
+        match self.env.as_ref().or(self.vendors.as_ref()).map(|folder| Entry::in_folder(folder)) {
+            Some(None) => {
+                Err(format!("this system's loader reads no folders; {OTHER_WAYS}").into())
+            }
+            _ => Ok(()),
+        }
+    }
+
     fn site(&self) -> Result<Site> {
         Ok(match (&self.env, &self.vendors) {
             (Some(prefix), _) => {
@@ -53,6 +65,7 @@ impl Options {
 }
 
 pub fn install(options: &Options) -> Result<ExitCode> {
+    options.check_supported()?;
     if let Some(folder) = &options.vendors {
         fs::create_dir_all(folder).map_err(refused("create", folder))?;
     }
@@ -77,13 +90,13 @@ fn register(site: &Site) -> Result<()> {
     let (bytes, mut out) = (driver::bytes()?, io::stdout());
     let mut missing = Vec::new();
     for entry in &site.entries {
-        match named_library(entry).filter(|library| *library != site.library) {
+        match entry.library().filter(|library| *library != site.library) {
             None => missing.push(entry),
             Some(library) if driver::holds(&library, &bytes) => {
-                writeln!(out, "{} already registers this driver", entry.display())?;
+                writeln!(out, "{} already registers this driver", entry.name().display())?;
             }
             Some(_) => {
-                let entry = entry.display();
+                let entry = entry.name().display();
                 return Err(format!("{entry} registers another copy; remove that first").into());
             }
         }
@@ -92,26 +105,27 @@ fn register(site: &Site) -> Result<()> {
         return Ok(());
     }
     let is_new = !site.library.exists();
-    driver::replace(&site.library, &bytes, 0o755).map_err(refused("write", &site.library))?;
-    let line = loader::entry_for(&site.library);
+    replace_public(&site.library, &bytes, Access::AllRun)
+        .map_err(refused("write", &site.library))?;
     for entry in &missing {
-        if let Err(error) = driver::replace(entry, &line, 0o644) {
+        if let Err(error) = entry.write(&site.library) {
             if is_new {
                 remove(site)?;
             }
-            return Err(refused("write", entry)(error).into());
+            return Err(refused("write", entry.name())(error).into());
         }
     }
-    for path in missing.into_iter().chain([&site.library]) {
+    for path in missing.into_iter().map(Entry::name).chain([site.library.as_path()]) {
         writeln!(out, "Wrote {}", path.display())?;
     }
     if site.entries == Site::system().entries && !loader::system_has_one() {
-        eprintln!("heddle: {}", loader::MISSING);
+        eprintln!("heddle: {}", loader::missing());
     }
     Ok(())
 }
 
 pub fn uninstall(options: &Options) -> Result<ExitCode> {
+    options.check_supported()?;
     let (site, mut out) = (options.site()?, io::stdout());
     let removed = remove(&site)?;
     for path in &removed {
@@ -120,32 +134,35 @@ pub fn uninstall(options: &Options) -> Result<ExitCode> {
     if removed.is_empty() {
         writeln!(out, "Nothing to remove: there is no {}", site.library.display())?;
     }
-    for entry in site.entries.iter().filter(|entry| entry.exists()) {
-        writeln!(out, "Kept {}, which `heddle install` did not write", entry.display())?;
+    for entry in site.entries.iter().filter(|entry| entry.library().is_some()) {
+        writeln!(out, "Kept {}, which `heddle install` did not write", entry.name().display())?;
     }
     Ok(ExitCode::SUCCESS)
 }
 
-/// Gives the files that it removed.
-fn remove(site: &Site) -> Result<Vec<&PathBuf>> {
-    let is_ours = |entry: &&PathBuf| named_library(entry).as_ref() == Some(&site.library);
-    let mut files: Vec<&PathBuf> = site.entries.iter().filter(is_ours).collect();
-    files.extend(site.library.exists().then_some(&site.library));
-    for file in &files {
-        fs::remove_file(file).map_err(refused("remove", file))?;
+/// Gives the names of what it removed.
+fn remove(site: &Site) -> Result<Vec<&Path>> {
+    let mut removed = Vec::new();
+    for entry in &site.entries {
+        if entry.library().is_some_and(|library| library == site.library) {
+            entry.remove().map_err(refused("remove", entry.name()))?;
+            removed.push(entry.name());
+        }
     }
-    if let Some(folder) = site.library.parent().filter(|_| !files.is_empty()) {
+    if site.library.exists() {
+        fs::remove_file(&site.library).map_err(refused("remove", &site.library))?;
+        removed.push(&site.library);
+    }
+    if let Some(folder) = site.library.parent().filter(|_| !removed.is_empty()) {
         // This fails, as it should, if the folder holds anything else.
         let _ = fs::remove_dir(folder);
     }
-    Ok(files)
+    Ok(removed)
 }
 
 fn refused(verb: &str, path: &Path) -> impl FnOnce(io::Error) -> String {
     move |error| match error.kind() {
-        io::ErrorKind::PermissionDenied => {
-            cannot(verb, path)(error) + "; try sudo, or `heddle run`, which needs no root"
-        }
+        io::ErrorKind::PermissionDenied => cannot(verb, path)(error) + "; " + IF_REFUSED,
         _ => cannot(verb, path)(error),
     }
 }

@@ -1,81 +1,44 @@
-//! ICD loaders, and the folders in which each looks for drivers.
+//! ICD loaders, and the places in which each looks for drivers.
 #![allow(unsafe_code)]
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use heddle_runtime::Settings;
-use tempfile::TempDir;
+use heddle_runtime::os::loader::{self, Entry};
 
-use crate::output::cannot;
-use crate::{Result, driver};
-
-pub const MISSING: &str = "this system has no OpenCL loader (libOpenCL.so.1); install \
-    ocl-icd-libopencl1 (Debian, Ubuntu) or ocl-icd (Fedora, Arch, conda-forge)";
-
-const ENTRY_NAME: &str = "heddle.icd";
+use crate::driver;
 
 pub fn system_has_one() -> bool {
     // SAFETY: a loader does nothing until its first call.
-    unsafe { libloading::Library::new("libOpenCL.so.1") }.is_ok()
+    unsafe { libloading::Library::new(loader::FILE_NAME) }.is_ok()
 }
 
-/// A folder with one `.icd` file. In `OCL_ICD_VENDORS`, that is what both ocl-icd and Khronos's
-/// loader understand.
-pub enum Vendors {
-    /// It also serves what the program leaves running.
-    Cached(PathBuf),
-    Temporary(TempDir),
-}
-
-impl Vendors {
-    pub fn of(library: &Path) -> Result<Self> {
-        let line = entry_for(library);
-        if let Some(cache) = Settings::user_folder() {
-            let folder = cache.join(format!("vendors-{:08x}", crc32fast::hash(&line)));
-            let entry = folder.join(ENTRY_NAME);
-            if driver::holds(&entry, &line) || driver::replace(&entry, &line, 0o644).is_ok() {
-                return Ok(Self::Cached(folder));
-            }
-        }
-        let parent = std::path::absolute(std::env::temp_dir())?;
-        let folder =
-            TempDir::with_prefix_in("heddle-", &parent).map_err(cannot("write in", &parent))?;
-        let entry = folder.path().join(ENTRY_NAME);
-        fs::write(&entry, line).map_err(cannot("write", &entry))?;
-        Ok(Self::Temporary(folder))
-    }
-
-    pub fn folder(&self) -> &Path {
-        match self {
-            Self::Cached(folder) => folder,
-            Self::Temporary(folder) => folder.path(),
-        }
-    }
+/// What to say if it has none.
+pub fn missing() -> String {
+    format!("this system has no OpenCL loader ({}); {}", loader::FILE_NAME, loader::HOW_TO_GET_ONE)
 }
 
 /// Where one registration lies. Its paths are absolute.
 pub struct Site {
-    /// For each loader, the file that names the library.
-    pub entries: Vec<PathBuf>,
+    /// For each loader, the place that names the library.
+    pub entries: Vec<Entry>,
     pub library: PathBuf,
     /// The conda or Python environment that it is for, if any.
     pub environment: Option<PathBuf>,
 }
 
 impl Site {
-    fn new(vendors: Vec<PathBuf>, library_folder: &Path) -> Self {
-        let entries = vendors.iter().map(|folder| folder.join(ENTRY_NAME)).collect();
-        let library = library_folder.join("heddle").join(driver::FILE_NAME);
+    fn new(entries: Vec<Entry>, library_folder: &Path) -> Self {
+        let library = library_folder.join("heddle").join(driver::file_name());
         Self { entries, library, environment: None }
     }
 
     pub fn system() -> Self {
-        Self::new(vec!["/etc/OpenCL/vendors".into()], "/usr/local/lib".as_ref())
+        Self::new(vec![Entry::system()], &loader::system_libraries())
     }
 
     pub fn in_vendors(folder: &Path) -> Self {
-        Self::new(vec![folder.into()], folder)
+        Self::new(Vec::from_iter(Entry::in_folder(folder)), folder)
     }
 
     /// For the loaders of a conda environment and of pyopencl's wheel. It may have no entries.
@@ -85,7 +48,8 @@ impl Site {
         if is_conda(prefix) {
             vendors.push(prefix.join("etc/OpenCL/vendors"));
         }
-        Self { environment: Some(prefix.into()), ..Self::new(vendors, &prefix.join("lib")) }
+        let entries = vendors.iter().filter_map(|folder| Entry::in_folder(folder)).collect();
+        Self { environment: Some(prefix.into()), ..Self::new(entries, &prefix.join("lib")) }
     }
 
     /// The environment that holds this command, or else the active one, if it has a loader of its
@@ -118,15 +82,4 @@ pub fn site_packages(prefix: &Path) -> Vec<PathBuf> {
     }
     folders.sort();
     folders
-}
-
-/// The contents of an `.icd` file.
-pub fn entry_for(library: &Path) -> Vec<u8> {
-    [library.as_os_str().as_encoded_bytes(), b"\n"].concat()
-}
-
-/// The library that an `.icd` file names.
-pub fn named_library(entry: &Path) -> Option<PathBuf> {
-    use std::os::unix::ffi::OsStrExt;
-    Some(std::ffi::OsStr::from_bytes(fs::read(entry).ok()?.trim_ascii()).into())
 }

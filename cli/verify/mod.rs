@@ -9,7 +9,7 @@ use std::time::Duration;
 use heddle_compiler::Annotations;
 use heddle_compiler::front::{self, Linkage, Source};
 use heddle_compiler::ir::Module;
-use heddle_runtime::os::child::end_with_this_process;
+use heddle_runtime::os::child::spawn_tied;
 use heddle_verify::{Known, Launch};
 use report::{BAD_INPUT, Report};
 
@@ -116,7 +116,7 @@ impl Options {
             aliases: self.alias.clone(),
             arguments,
             sub_group_size: self.sub_group_size,
-            prepare_solver: end_with_this_process,
+            spawn_solver: spawn_tied,
         }
     }
 }

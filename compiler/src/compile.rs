@@ -46,6 +46,7 @@ fn emit(
     let options = heddle_back::Options {
         disassemble,
         frame_pointers: request.frame_pointers,
+        convention: request.convention,
         ..Default::default()
     };
     Ok(Compiled {

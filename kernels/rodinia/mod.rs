@@ -128,7 +128,7 @@ fn nearest_neighbor(w: &mut Workload, rng: &mut Rng) {
         w.job.launch("nearest_neighbor", &[n.next_multiple_of(64)], &[], args);
     }
     let want: Vec<f32> =
-        records.iter().map(|record| (record[0] - lat).hypot(record[1] - lng)).collect();
+        records.iter().map(|it| ((it[0] - lat).powi(2) + (it[1] - lng).powi(2)).sqrt()).collect();
     w.expect::<f32>(distances, &want, 1e-4);
 }
 

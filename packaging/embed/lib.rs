@@ -10,15 +10,20 @@ use std::path::Path;
 
 use proc_macro::TokenStream;
 
-/// The bytes of `libheddle_icd.so`. They are empty where no code is generated, as in `cargo check`.
+/// The bytes of the shared library. They are empty where no code is generated, as in `cargo check`.
 #[proc_macro]
 pub fn driver(_: TokenStream) -> TokenStream {
     let rlib = std::env::args_os().find_map(|argument| {
         let path = Path::new(argument.to_str()?.strip_prefix("heddle_icd=")?);
         (path.extension()? == "rlib").then(|| std::path::absolute(path).ok())?
     });
-    let code = match rlib {
-        Some(rlib) => format!("include_bytes!({:?})", rlib.with_extension("so").to_string_lossy()),
+    // The macro runs on the machine that builds, so only the files tell the target's name for it.
+    let library = rlib.map(|rlib| {
+        let dll = rlib.with_file_name("heddle_icd.dll");
+        if dll.exists() { dll } else { rlib.with_extension("so") }
+    });
+    let code = match library {
+        Some(library) => format!("include_bytes!({:?})", library.to_string_lossy()),
         None => "&[]".to_owned(),
     };
     code.parse().expect("an expression")

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use heddle_os::{Machine, affinity, cgroup};
+use heddle_os::{Machine, affinity};
 
 use crate::Settings;
 
@@ -26,7 +26,7 @@ pub mod limits {
 /// The cores that the process may use, and its quota in cores, as they were at the first call.
 fn allowance() -> (usize, Option<f64>) {
     static ALLOWANCE: LazyLock<(usize, Option<f64>)> =
-        LazyLock::new(|| (affinity::remember_cores(), cgroup::cpu_quota()));
+        LazyLock::new(|| (affinity::remember_cores(), Machine::cpu_quota()));
     *ALLOWANCE
 }
 

@@ -197,11 +197,8 @@ const VARIABLES: &[Variable] = &[
     }),
 ];
 
-/// By the XDG Base Directory Specification, which ignores relative paths.
 fn user_folder(variable: impl Fn(&str) -> Option<OsString>) -> Option<PathBuf> {
-    let absolute = |name: &str| variable(name).map(PathBuf::from).filter(|path| path.is_absolute());
-    let caches = absolute("XDG_CACHE_HOME").or_else(|| Some(absolute("HOME")?.join(".cache")))?;
-    Some(caches.join("heddle"))
+    Some(heddle_os::files::caches_folder(variable)?.join("heddle"))
 }
 
 fn switch(text: &str) -> Option<bool> {
@@ -325,12 +322,9 @@ mod tests {
     #[test]
     fn the_cache_lies_with_the_users_others_unless_it_is_off() {
         let folder = |pairs: &[(&str, &str)]| parse(pairs).0.cache;
-        let home = ("HOME", "/home/a");
-        assert_eq!(folder(&[home, ("XDG_CACHE_HOME", "/c")]), Some("/c/heddle/code".into()));
-        assert_eq!(
-            folder(&[home, ("XDG_CACHE_HOME", "c")]),
-            Some("/home/a/.cache/heddle/code".into())
-        );
+        let caches = std::path::absolute("caches").unwrap();
+        let home = (heddle_os::files::CACHES_VARIABLE, caches.to_str().unwrap());
+        assert_eq!(folder(&[home]), Some(caches.join("heddle/code")));
         assert_eq!(folder(&[home, ("HEDDLE_CACHE", "0")]), None);
         assert_eq!(folder(&[("HEDDLE_CACHE", "1")]), None);
     }

@@ -42,8 +42,8 @@ fn arithmetic() {
     unary("pow(x, (T#)2)", |x| x * x);
     binary("fdim(x, y)", libm::fdim);
     check("fma(x, y, z)", &[None; 3], None, |ty, [x, y, z]| match ty {
-        FLOAT => (x as f32).mul_add(y as f32, z as f32).into(),
-        _ => x.mul_add(y, z),
+        FLOAT => libm::fmaf(x as f32, y as f32, z as f32).into(),
+        _ => libm::fma(x, y, z),
     });
 }
 

@@ -168,9 +168,10 @@ fn rough_rootn(x: f64, n: f64) -> f64 {
 fn the_half_prefix_stays_within_its_bound() {
     type Case = (&'static str, fn(f64, f64) -> f64);
     let functions: [Case; 14] = [
-        ("half_sin(x)", |x, _| x.sin()),
-        ("half_cos(x)", |x, _| x.cos()),
-        ("half_tan(x)", |x, _| x.tan()),
+        // MinGW's own are wrong for large angles.
+        ("half_sin(x)", |x, _| libm::sin(x)),
+        ("half_cos(x)", |x, _| libm::cos(x)),
+        ("half_tan(x)", |x, _| libm::tan(x)),
         ("half_exp(x)", |x, _| x.exp()),
         ("half_exp2(x)", |x, _| x.exp2()),
         ("half_exp10(x)", |x, _| libm::pow(10.0, x)),

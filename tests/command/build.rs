@@ -3,6 +3,12 @@ use heddle_runtime::Program;
 
 use super::*;
 
+/// The system's own words for a failure, which depend on the system and its language.
+fn reason<T: std::fmt::Debug>(result: std::io::Result<T>) -> String {
+    let text = result.unwrap_err().to_string().to_lowercase();
+    text.split_once(" (os error").unwrap().0.into()
+}
+
 #[test]
 fn bad_input_gets_one_line() {
     let sandbox = Sandbox::new();
@@ -11,8 +17,9 @@ fn bad_input_gets_one_line() {
     sandbox.write("picture.png", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR");
     sandbox.write("wide.cl", b"\xff\xfek\0");
     sandbox.write("bad.ir", "\nnonsense");
+    let missing = reason(std::fs::read(sandbox.path("missing.cl")));
     for (arguments, message) in [
-        ("missing.cl", "cannot read missing.cl: no such file or directory"),
+        ("missing.cl", &*format!("cannot read missing.cl: {missing}")),
         ("folder", "folder is a folder, but not one from `heddle run --capture`"),
         ("picture.png", "picture.png is a binary file, not OpenCL C, SPIR-V or IR text"),
         ("wide.cl", "wide.cl is in UTF-16; save it as UTF-8"),
@@ -30,8 +37,13 @@ fn bad_input_gets_one_line() {
         }
     }
     let unwritable = sandbox.fails("build scale.cl --emit ir -o scale.cl/out");
-    assert_eq!(unwritable, "cannot write scale.cl/out: not a directory");
-    assert_eq!(sandbox.fails("demo -o scale.cl/x"), "cannot create scale.cl/x: not a directory");
+    let no_folder = reason(std::fs::write(sandbox.path("scale.cl").join("out"), ""));
+    assert_eq!(unwritable, format!("cannot write scale.cl/out: {no_folder}"));
+    let in_the_way = reason(std::fs::create_dir_all(sandbox.path("scale.cl").join("x")));
+    assert_eq!(
+        sandbox.fails("demo -o scale.cl/x"),
+        format!("cannot create scale.cl/x: {in_the_way}")
+    );
     assert!(sandbox.fails("build scale.cl --emit ir -o ./scale.cl").contains("is the input"));
     assert_eq!(std::fs::read_to_string(sandbox.path("scale.cl")).unwrap(), SCALE);
 }

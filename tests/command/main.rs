@@ -1,14 +1,13 @@
 //! The `heddle` command, as a user runs it.
 
 mod build;
-mod capture;
-mod check;
-mod debug;
 mod explain;
-mod install;
-mod run;
+#[cfg(target_arch = "aarch64")]
+mod neon;
 mod spirv;
-mod verify;
+#[cfg_attr(unix, path = "linux/mod.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+mod system;
 
 use std::path::PathBuf;
 use std::process::{Command, Output};
@@ -26,14 +25,6 @@ impl Sandbox {
         Self(TempDir::new_in(env!("CARGO_TARGET_TMPDIR")).unwrap())
     }
 
-    /// With one of the C programs of this folder built in it.
-    fn with_program(name: &str) -> Self {
-        let (sandbox, source) =
-            (Self::new(), format!("{}/tests/command/{name}.c", env!("CARGO_MANIFEST_DIR")));
-        stdout(sandbox.command("cc").args([&source, "-o", name, "-lOpenCL"]));
-        sandbox
-    }
-
     fn path(&self, name: &str) -> PathBuf {
         self.0.path().canonicalize().unwrap().join(name)
     }
@@ -43,16 +34,22 @@ impl Sandbox {
         std::fs::write(self.path(name), contents).unwrap();
     }
 
-    fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
-        let mut command = Command::new(program);
+    fn confine(&self, mut command: Command) -> Command {
+        // Programs need these to start at all, on Windows or under an emulator.
+        let is_needed = |name: &str| {
+            let name = name.to_uppercase();
+            ["PATH", "SYSTEMROOT", "TEMP"].contains(&&*name)
+                || name.starts_with("QEMU_")
+                || name.starts_with("WINE")
+        };
         command.current_dir(&self.0).env_clear().env("HOME", self.path(""));
-        command.envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
+        command.envs(std::env::vars().filter(|(name, _)| is_needed(name)));
         command
     }
 
     /// `words` are split at spaces.
     fn heddle(&self, words: &str) -> Command {
-        let mut command = self.command(HEDDLE);
+        let mut command = self.confine(heddle_test_support::child::command(HEDDLE));
         command.args(words.split(' '));
         command
     }

@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use std::io::{BufRead, BufReader, Write};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Stdio};
 use std::sync::Mutex;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
 use std::time::Duration;
@@ -97,7 +97,7 @@ impl Drop for Worker {
 }
 
 fn spawn() -> Result<(Child, Receiver<String>)> {
-    let mut command = Command::new(std::env::current_exe()?);
+    let mut command = heddle_test_support::child::this_program();
     command.arg("--serve").stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
     let mut child = command.spawn()?;
     let (stdout, (sender, receiver)) = (child.stdout.take().expect("it is piped"), channel());

@@ -2,12 +2,11 @@
 
 use std::collections::BTreeSet;
 use std::path::Path;
-use std::process::Command;
 
 use heddle_kernels::host::Result;
 use heddle_report::Finding;
-use heddle_test_support::Config;
 use heddle_test_support::file_test::directives;
+use heddle_test_support::{Config, child};
 use tempfile::NamedTempFile;
 
 /// Runs a file in another process, and gives what check mode finds.
@@ -15,7 +14,7 @@ pub fn findings(source: &str, config: Config) -> Result<Vec<Finding>> {
     let (file, report) = (NamedTempFile::new()?, NamedTempFile::new()?);
     std::fs::write(&file, source)?;
     let same_value = directives(source, "SAME-VALUE").count().to_string();
-    let child = Command::new(std::env::current_exe()?)
+    let child = child::this_program()
         .args([crate::PRINT, &config.to_string()])
         .arg(file.path())
         .envs([("HEDDLE_CHECK", "1"), ("HEDDLE_CHECK_SAME_VALUE", &same_value)])

@@ -7,11 +7,11 @@ mod races;
 mod spirv;
 
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode};
+use std::process::ExitCode;
 
 use heddle_kernels::host::Result;
-use heddle_test_support::Config;
 use heddle_test_support::file_test::{FileTest, directives};
+use heddle_test_support::{Config, child};
 use libtest_mimic::{Arguments, Trial};
 
 /// Makes this program run one file on one configuration, so that its output can be captured.
@@ -106,10 +106,7 @@ fn check_prints(path: &Path, source: &str, config: Config) -> Result<()> {
     if want.is_empty() {
         return Ok(());
     }
-    let child = Command::new(std::env::current_exe()?)
-        .args([PRINT, &config.to_string()])
-        .arg(path)
-        .output()?;
+    let child = child::this_program().args([PRINT, &config.to_string()]).arg(path).output()?;
     if !child.status.success() {
         return Err(format!("{}: {}", child.status, String::from_utf8_lossy(&child.stderr)).into());
     }

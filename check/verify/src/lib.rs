@@ -13,7 +13,6 @@ mod solver;
 mod term;
 mod trace;
 
-use std::process::Command;
 use std::time::{Duration, Instant};
 
 use heddle_ir::{Kernel, Module, Space};
@@ -21,6 +20,7 @@ use heddle_report::{Finding, Place};
 
 use crate::exec::{Subject, Unrolling};
 use crate::solver::Solver;
+pub use crate::solver::Spawn;
 use crate::trace::{Reason, Trace};
 
 /// The work-items to prove a kernel for.
@@ -97,8 +97,8 @@ pub struct Options {
     pub arguments: Vec<Known>,
     /// For a kernel that does not require one. `None` is Heddle's.
     pub sub_group_size: Option<u8>,
-    /// Sees the solver's command before it starts.
-    pub prepare_solver: fn(&mut Command),
+    /// Starts the solver's process.
+    pub spawn_solver: Spawn,
 }
 
 impl Options {
@@ -202,7 +202,7 @@ fn attempts(module: &Module, kernel: &Kernel, options: &Options) -> Result<Verdi
     let arguments = arguments(module, kernel, options).map_err(Stop::Error)?;
     let subject =
         Subject::new(module, kernel, options, arguments, flatten::kernel(module, kernel)?);
-    let (mut solver, mut verdict) = (Solver::new(options.prepare_solver), Verdict::TimedOut);
+    let (mut solver, mut verdict) = (Solver::new(options.spawn_solver), Verdict::TimedOut);
     // The size of the last trace with a fault. Another of that size has unrolled nothing more.
     let (mut refuted, mut race_freedom) = (None, None);
     let attempts = &ATTEMPTS[subject.has_barrier_invariants().into()..];

@@ -69,7 +69,7 @@ fn options(local: &[u64], groups: &[u64]) -> Options {
         aliases: vec![],
         arguments: vec![],
         sub_group_size: None,
-        prepare_solver: |_| {},
+        spawn_solver: std::process::Command::spawn,
     }
 }
 

@@ -1,6 +1,8 @@
 //! Machine code as text.
 
 use iced_x86::{Decoder, DecoderOptions, Formatter, IntelFormatter};
+use yaxpeax_arch::{Decoder as _, U8Reader};
+use yaxpeax_arm::armv8::a64::InstDecoder;
 
 use crate::{Places, TextLine};
 
@@ -19,6 +21,19 @@ pub fn x86(code: &[u8], start: usize, places: &Places) -> Vec<TextLine> {
         let mut text = format!("{:5x}  ", instruction.ip());
         formatter.format(&instruction, &mut text);
         lines.push(TextLine { loc: places.loc_at(instruction.ip() as usize), text });
+    }
+    lines
+}
+
+/// The same. A branch gives its distance, and the constants after a function read as instructions too.
+pub fn aarch64(code: &[u8], start: usize, places: &Places) -> Vec<TextLine> {
+    let mut lines = Vec::new();
+    for (&word, offset) in code.as_chunks::<4>().0.iter().zip((start..).step_by(4)) {
+        let text = match InstDecoder::default().decode(&mut U8Reader::new(&word)) {
+            Ok(instruction) => format!("{offset:5x}  {instruction}"),
+            Err(_) => format!("{offset:5x}  .word {:#x}", u32::from_le_bytes(word)),
+        };
+        lines.push(TextLine { loc: places.loc_at(offset), text });
     }
     lines
 }

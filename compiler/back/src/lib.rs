@@ -16,7 +16,7 @@ mod tests;
 mod x86;
 
 use heddle_ir::{FuncId, Function, Loc, PrimaryMap};
-use heddle_target::{InstructionSet, Target};
+use heddle_target::{Convention, InstructionSet, Target};
 pub use places::{Places, Stops, Symbol};
 use program::Program;
 
@@ -53,6 +53,8 @@ pub struct Options {
     pub skip_placement: bool,
     /// Links each frame to its caller's, which Cranelift's code does in any case.
     pub frame_pointers: bool,
+    /// That of the entry, and of the host's functions.
+    pub convention: Convention,
 }
 
 #[derive(Debug, thiserror::Error)]

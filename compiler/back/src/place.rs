@@ -192,6 +192,7 @@ impl Placer<'_> {
                 Op::Blend | Op::Memory { .. } if index >= 2 => {
                     !self.func.is_zero(inst.args[index]) || !self.func.has_mask_registers
                 }
+                _ if self.target.has_neon() => true,
                 // Cranelift takes no constant as a memory operand.
                 _ => !self.target.has_avx2() && !matches!(inst.op, Op::Fma { .. }),
             }

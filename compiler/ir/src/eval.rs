@@ -30,11 +30,21 @@ pub fn lane(op: Op, ty: Type, from: Type, args: &[u64]) -> Option<u64> {
         (Op::Compare(op), &[a, b]) => compare(op, from, a, b).into(),
         (Op::Cast(op), &[a]) => cast(op, from, ty, a),
         (Op::Mad, &[a, b, c]) if !host_fuses() => on_floats!(ty, |a, b, c| a * b + c),
-        (Op::Fma | Op::Mad, &[a, b, c]) => on_floats!(ty, |a, b, c| a.mul_add(b, c)),
+        (Op::Fma | Op::Mad, &[a, b, c]) => fused_multiply_add(ty, [a, b, c]),
         (Op::Select, &[condition, a, b]) => [b, a][usize::from(condition != 0)],
         (Op::PtrAdd, &[pointer, bytes]) => pointer.wrapping_add(bytes),
         _ => return None,
     })
+}
+
+/// Rust's own calls the C library, and MinGW's rounds twice.
+fn fused_multiply_add(ty: Type, operands: [u64; 3]) -> u64 {
+    if ty.scalar == Scalar::F32 {
+        let [a, b, c] = operands.map(|bits| f32::from_bits(bits as u32));
+        return libm::fmaf(a, b, c).to_bits().into();
+    }
+    let [a, b, c] = operands.map(f64::from_bits);
+    libm::fma(a, b, c).to_bits()
 }
 
 /// Whether this CPU has a fused multiply-add.

@@ -1,7 +1,7 @@
 //! What the planner assumes of a core. Times are in cycles, and a vector operation is one register
 //! wide.
 //!
-//! Source: latencies and divider times are those of AMD's Zen 3, and close to other recent cores'.
+//! Source of the table for x86-64: latencies and divider times are those of AMD's Zen 3, and close to other recent cores'.
 //! Counts of operations are about what the back end emits. Rates and fractions are averages, which
 //! were fitted by timing the programs of `kernels/`.
 
@@ -64,7 +64,7 @@ impl Operation {
     pub const FREE: Self = Self::of(0.0);
     pub const SIMPLE: Self = Self::of(1.0);
 
-    const fn of(count: f64) -> Self {
+    pub(crate) const fn of(count: f64) -> Self {
         Self { count, stall: 0.0 }
     }
 }

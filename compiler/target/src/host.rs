@@ -78,6 +78,6 @@ mod cpu {
     }
 
     pub fn core() -> Core {
-        Core::Zen
+        Core::Neoverse
     }
 }

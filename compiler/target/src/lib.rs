@@ -6,6 +6,7 @@
 
 mod costs;
 mod host;
+mod neoverse;
 mod pipeline;
 
 pub use costs::{Control, Costs, Latencies, Memory, Operation, Operations, Throughput};
@@ -27,9 +28,21 @@ pub enum InstructionSet {
 /// Whose timings to assume.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Core {
-    /// AMD's, which also stands for those of other makers.
+    /// AMD's, which also stands for x86-64 cores of other makers.
     Zen,
     Intel,
+    /// Arm's N1, which stands for all aarch64 cores.
+    Neoverse,
+}
+
+/// How C functions take their arguments, and which registers they keep.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Convention {
+    /// System V's on x86-64, and Arm's own on aarch64.
+    #[default]
+    Standard,
+    /// Microsoft's for x86-64. Every function also keeps a frame pointer, by which the system unwinds.
+    Windows,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -76,14 +89,22 @@ impl Target {
         self.instruction_set == InstructionSet::Avx512
     }
 
+    pub fn has_neon(self) -> bool {
+        self.instruction_set == InstructionSet::Neon
+    }
+
     pub fn costs(self) -> &'static Costs {
-        &costs::ZEN_3
+        match self.core {
+            Core::Zen | Core::Intel => &costs::ZEN_3,
+            Core::Neoverse => &neoverse::COSTS,
+        }
     }
 
     pub fn pipeline(self) -> &'static Pipeline {
         match self.core {
             Core::Zen => &pipeline::ZEN,
             Core::Intel => &pipeline::INTEL,
+            Core::Neoverse => &neoverse::PIPELINE,
         }
     }
 }

@@ -1,6 +1,6 @@
 //! What the instruction scheduler assumes of a core.
 //!
-//! Source: the latencies are those of recent AMD and Intel cores. The window and the slots are
+//! Source of the tables for x86-64: the latencies are those of recent AMD and Intel cores. The window and the slots are
 //! rougher, and were set by timing the programs of `kernels/`.
 
 /// Latencies are in cycles. A *slot* is the unit of time for issuing instructions.

@@ -5,7 +5,7 @@ use std::hash::BuildHasher;
 use heddle_runtime::compiler::ir::abi::SUB_GROUP_SIZES;
 use heddle_runtime::compiler::{DRIVER_VERSION, front, spirv};
 use heddle_runtime::limits;
-use heddle_runtime::os::Machine;
+use heddle_runtime::os::{Machine, clock_resolution_nanos};
 use opencl_sys as cl;
 
 use super::device::Device;
@@ -168,7 +168,7 @@ fn execution(name: cl::cl_device_info) -> Option<Info> {
             (cl::CL_EXEC_KERNEL | cl::CL_EXEC_NATIVE_KERNEL).into()
         }
         cl::CL_DEVICE_QUEUE_ON_HOST_PROPERTIES => queue::HOST_FLAGS.into(),
-        cl::CL_DEVICE_PROFILING_TIMER_RESOLUTION => 1_usize.into(),
+        cl::CL_DEVICE_PROFILING_TIMER_RESOLUTION => (clock_resolution_nanos() as usize).into(),
         cl::CL_DEVICE_PRINTF_BUFFER_SIZE => limits::PRINTF_BYTES.into(),
         cl::CL_DEVICE_PREFERRED_INTEROP_USER_SYNC => true.into(),
         cl::CL_DEVICE_COMMAND_BUFFER_CAPABILITIES_KHR => command_buffer::CAPABILITIES.into(),

@@ -3,7 +3,7 @@
 use std::ffi::{c_char, c_void};
 
 use heddle_runtime::compiler::DRIVER_VERSION;
-use heddle_runtime::os::has_other_library;
+use heddle_runtime::os::{clock_resolution_nanos, has_other_library};
 use heddle_runtime::{Settings, profile};
 use opencl_sys as cl;
 
@@ -86,7 +86,7 @@ pub(crate) fn get_info(platform: cl::cl_platform_id, name: cl::cl_platform_info)
         cl::CL_PLATFORM_NAME | cl::CL_PLATFORM_VENDOR => Info::text(NAME),
         cl::CL_PLATFORM_EXTENSIONS => super::device_info::extensions_text(),
         cl::CL_PLATFORM_EXTENSIONS_WITH_VERSION => super::device_info::extensions_with_version(),
-        cl::CL_PLATFORM_HOST_TIMER_RESOLUTION => 1_u64.into(),
+        cl::CL_PLATFORM_HOST_TIMER_RESOLUTION => clock_resolution_nanos().into(),
         cl::CL_PLATFORM_ICD_SUFFIX_KHR => Info::text("HEDDLE"),
         _ => return Err(ClError::unknown_query(name)),
     })

@@ -8,6 +8,8 @@ use std::time::{Duration, Instant};
 
 pub use opencl_sys::*;
 
+use crate::system;
+
 /// Calls an entry point. The arguments are evaluated outside the `unsafe` block.
 macro_rules! cl {
     ($name:ident($($arg:expr),*)) => { cl!(@bind $name [] $($arg),*) };
@@ -268,39 +270,9 @@ pub fn on_status(event: Handle, wanted: i32, closure: impl FnOnce(i32) + 'static
     ok!(clSetEventCallback(event, wanted, Some(call as _), closure.cast()));
 }
 
-/// The `status` of each of the driver's threads whose name goes on like this.
-pub fn thread_statuses(name: &str) -> Vec<String> {
-    let tasks = std::fs::read_dir("/proc/self/task").unwrap();
-    let statuses =
-        tasks.filter_map(|it| std::fs::read_to_string(it.ok()?.path().join("status")).ok());
-    statuses.filter(|status| status.starts_with(&format!("Name:\theddle-{name}"))).collect()
-}
-
-/// Waits until none of the driver's threads has run for a tenth of a second.
-pub fn await_sleep() {
-    let activity = || -> Vec<String> {
-        let telling = |line: &&str| line.starts_with("State:") || line.contains("ctxt_switches");
-        thread_statuses("").iter().map(|status| status.lines().filter(telling).collect()).collect()
-    };
-    eventually(|| {
-        let before = activity();
-        std::thread::sleep(Duration::from_millis(100));
-        !before.is_empty()
-            && before == activity()
-            && before.iter().all(|it| it.contains("sleeping"))
-    });
-}
-
-pub fn in_fork(body: impl FnOnce()) {
-    let child = unsafe { libc::fork() };
-    if child == 0 {
-        unsafe { libc::alarm(120) };
-        body();
-        std::process::exit(PASSED);
-    }
-    let mut status = 0;
-    unsafe { libc::waitpid(child, &mut status, 0) };
-    assert_eq!(status, PASSED << 8);
+/// An access of the host's own that faults.
+pub fn fault() {
+    unsafe { std::ptr::write_volatile(8 as *mut u8, 1) };
 }
 
 pub fn eventually(condition: impl Fn() -> bool) {
@@ -320,13 +292,12 @@ pub fn in_own_process(variables: &[(&str, &str)], body: impl FnOnce()) -> Output
 pub fn own_process(variables: &[(&str, &str)], body: impl FnOnce()) -> Command {
     const MARK: &str = "API_TEST_CHILD";
     if std::env::var_os(MARK).is_some() {
-        let no_core = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
-        unsafe { libc::setrlimit(libc::RLIMIT_CORE, &no_core) };
-        unsafe { libc::alarm(240) };
+        system::leave_no_crash_report();
+        system::end_process_after(240);
         body();
         std::process::exit(PASSED);
     }
-    let mut child = Command::new(std::env::current_exe().unwrap());
+    let mut child = heddle_test_support::child::this_program();
     child.args(["--exact", "--nocapture", "--include-ignored"]);
     child.arg(std::thread::current().name().unwrap());
     child.env(MARK, "1").envs(variables.iter().copied());

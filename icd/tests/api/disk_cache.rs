@@ -1,10 +1,11 @@
 //! The cache on disk, among processes and in every state of repair.
 
-use std::fs::{self, Permissions};
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
+use std::process::{Child, Stdio};
 use std::time::Duration;
+
+use heddle_runtime::os::files::CACHES_VARIABLE;
 
 use crate::client::*;
 
@@ -27,18 +28,18 @@ fn run_large_kernel(client: Client, salt: u32) {
     assert_eq!(client.run(kernel_of(client.program(&source, "")), &[1, 2]), [1, 2].map(model));
 }
 
-fn variables(home: &Path) -> [(&str, &str); 3] {
-    [("XDG_CACHE_HOME", home.to_str().unwrap()), ("HEDDLE_CACHE", "1"), ("HEDDLE_LOG", "info")]
+pub fn variables(home: &Path) -> [(&str, &str); 3] {
+    [(CACHES_VARIABLE, home.to_str().unwrap()), ("HEDDLE_CACHE", "1"), ("HEDDLE_LOG", "info")]
 }
 
 /// Tells whether a new process has to compile. It may log nothing else.
-fn compiles(variables: &[(&str, &str)]) -> bool {
+pub fn compiles(variables: &[(&str, &str)]) -> bool {
+    compiles_after(variables, || {})
+}
+
+pub fn compiles_after(variables: &[(&str, &str)], prepare: fn()) -> bool {
     let [_, log] = isolated(variables, || {
-        if std::env::var_os("NO_ROOM").is_some() {
-            unsafe {
-                libc::setrlimit(libc::RLIMIT_FSIZE, &libc::rlimit { rlim_cur: 100, rlim_max: 100 })
-            };
-        }
+        prepare();
         run_large_kernel(Client::new(), 4);
     });
     assert!(log.lines().all(|line| line.starts_with("heddle: info: ")), "{log}");
@@ -47,14 +48,14 @@ fn compiles(variables: &[(&str, &str)]) -> bool {
     !was_found
 }
 
-fn files(home: &Path) -> Vec<PathBuf> {
+pub fn files(home: &Path) -> Vec<PathBuf> {
     let list =
         |folder: PathBuf| fs::read_dir(folder).into_iter().flatten().map(|it| it.unwrap().path());
     list(home.join("heddle/code")).flat_map(list).collect()
 }
 
 /// Gives the test's child the folder that its parent has made.
-fn with_home(body: impl FnOnce(&Path)) {
+pub fn with_home(body: impl FnOnce(&Path)) {
     match std::env::var_os("API_TEST_CHILD") {
         Some(_) => body("".as_ref()),
         None => body(tempfile::tempdir().unwrap().path()),
@@ -62,13 +63,10 @@ fn with_home(body: impl FnOnce(&Path)) {
 }
 
 #[test]
-fn a_second_process_finds_the_code_in_private_files() {
+fn a_second_process_finds_the_code() {
     with_home(|home| {
         assert_eq!([compiles(&variables(home)), compiles(&variables(home))], [true, false]);
-        let [file] = &files(home)[..] else { panic!("one kernel has one file") };
-        for path in file.ancestors().take(4) {
-            assert_eq!(path.metadata().unwrap().mode() & 0o077, 0, "{path:?}");
-        }
+        assert_eq!(files(home).len(), 1);
     });
 }
 
@@ -83,18 +81,12 @@ fn a_setting_turns_it_off() {
 
 #[test]
 fn a_damaged_file_is_replaced() {
-    let damages: [fn(&Path, Vec<u8>); 5] = [
+    let damages: [fn(&Path, Vec<u8>); 3] = [
         |file, _| fs::write(file, "").unwrap(),
         |file, bytes| fs::write(file, &bytes[..bytes.len() / 2]).unwrap(),
         |file, mut bytes| {
             bytes[5000] ^= 1;
             fs::write(file, bytes).unwrap();
-        },
-        |file, _| fs::set_permissions(file, Permissions::from_mode(0o666)).unwrap(),
-        |file, _| {
-            fs::remove_file(file).unwrap();
-            let path = std::ffi::CString::new(file.to_str().unwrap()).unwrap();
-            assert_eq!(unsafe { libc::mkfifo(path.as_ptr(), 0o600) }, 0);
         },
     ];
     with_home(|home| {
@@ -110,14 +102,14 @@ fn a_damaged_file_is_replaced() {
 
 #[test]
 fn a_cache_that_cannot_be_written_costs_only_time() {
-    with_home(|home| {
-        let full = [&variables(home)[..], &[("NO_ROOM", "1")]].concat();
-        assert!(compiles(&full) && files(home).is_empty());
-        // Not even root can make a folder here.
-        let file = home.join("file");
-        fs::write(&file, "").unwrap();
-        assert!(compiles(&variables(&file)));
-    });
+    // Not even root can make a folder in a file.
+    assert!(compiles(&variables(&std::env::current_exe().unwrap())));
+}
+
+fn kill(mut child: Child) {
+    assert_eq!(child.try_wait().unwrap(), None, "it has failed by itself");
+    child.kill().unwrap();
+    child.wait().unwrap();
 }
 
 #[test]
@@ -141,15 +133,10 @@ fn processes_that_share_it_may_be_killed_at_any_moment() {
         let mut kills = 0;
         while kills < 24 || files(home).is_empty() {
             std::thread::sleep(Duration::from_millis(rng.u64(..400)));
-            let mut victim = std::mem::replace(&mut children[rng.usize(..8)], start());
-            victim.kill().unwrap();
-            assert_eq!(victim.wait().unwrap().code(), None, "it had failed by itself");
+            kill(std::mem::replace(&mut children[rng.usize(..8)], start()));
             kills += 1;
         }
-        for mut child in children {
-            child.kill().unwrap();
-            assert_eq!(child.wait().unwrap().code(), None, "it had failed by itself");
-        }
+        children.into_iter().for_each(kill);
         let [_, log] = isolated(&variables(home), work);
         assert!(log.contains("found k in the cache"), "{log}");
     });

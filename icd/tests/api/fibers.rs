@@ -1,35 +1,23 @@
-//! Calls from a fiber, whose small stack the system knows nothing of.
+//! Calls from a fiber with a small stack.
 
 use std::cell::Cell;
 
 use crate::client::*;
 use crate::programs::{compile, link, load, save};
+use crate::system;
 
 const FIBER_BYTES: usize = 16 << 10;
-const PAINT: u8 = 0xa5;
 
 thread_local! {
     static BODY: Cell<Option<fn()>> = const { Cell::new(None) };
 }
 
-/// The fiber's stack lies within the thread's, where it seems to have plenty of room below it.
 fn on_fiber(body: fn()) {
     extern "C" fn enter() {
         BODY.take().unwrap()();
     }
     BODY.set(Some(body));
-    let mut memory = [PAINT; 512 << 10];
-    let (below, stack) = memory.split_at_mut((512 << 10) - FIBER_BYTES);
-    unsafe {
-        let [mut thread, mut fiber]: [libc::ucontext_t; 2] = std::mem::zeroed();
-        libc::getcontext(&mut fiber);
-        (fiber.uc_stack.ss_sp, fiber.uc_stack.ss_size) = (stack.as_mut_ptr().cast(), stack.len());
-        fiber.uc_link = &raw mut thread;
-        libc::makecontext(&mut fiber, enter, 0);
-        assert_eq!(libc::swapcontext(&raw mut thread, &fiber), 0);
-    }
-    let lowest = std::hint::black_box(&*below).iter().position(|&byte| byte != PAINT);
-    assert_eq!(lowest.map(|at| below.len() - at), None, "bytes past the fiber's end");
+    system::on_fiber(FIBER_BYTES, enter);
 }
 
 fn builds() {

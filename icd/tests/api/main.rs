@@ -4,14 +4,12 @@
 #[macro_use]
 mod client;
 
-mod background;
 mod checked_commands;
 mod command_buffers;
 mod disk_cache;
 mod events;
 mod faults;
 mod fibers;
-mod forks;
 mod guest;
 mod images;
 mod kernels;
@@ -22,4 +20,7 @@ mod reasons;
 mod spirv;
 mod stress;
 mod sub_devices;
+#[cfg_attr(unix, path = "linux/mod.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+mod system;
 mod unified_memory;

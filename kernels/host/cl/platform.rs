@@ -4,6 +4,7 @@ use std::ffi::{OsStr, c_char, c_void};
 use std::ptr::{null, null_mut};
 
 use heddle_runtime::Settings;
+use heddle_runtime::os::loader;
 use libloading::Library;
 
 use super::{Api, Error, Object, Result, call, check, create, info_string, sys};
@@ -41,7 +42,7 @@ impl Platform {
     /// The platforms that the system's loader finds. It is an error if there is no loader.
     pub fn installed() -> Result<Vec<Self>> {
         // SAFETY: every loader exports this function with this signature.
-        unsafe { Self::list(symbol("libOpenCL.so.1".as_ref(), "clGetPlatformIDs")?) }
+        unsafe { Self::list(symbol(loader::FILE_NAME.as_ref(), "clGetPlatformIDs")?) }
     }
 
     unsafe fn of_driver(find: FindFunction) -> Result<Self> {

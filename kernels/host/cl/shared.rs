@@ -3,15 +3,23 @@
 
 use std::ffi::c_void;
 use std::ops::Range;
-use std::ptr::null_mut;
+
+use heddle_runtime::os::memory::Reservation;
 
 use super::{Api, Context, Error, Object, Result, call, sys};
 
 pub struct Shared {
     address: usize,
     bytes: usize,
-    /// The context of an allocation from `clSVMAlloc`. Without one, this is a mapping.
-    owner: Option<(&'static Api, Object)>,
+    owner: Owner,
+}
+
+enum Owner {
+    /// It came from `clSVMAlloc` on this one.
+    Context(&'static Api, Object),
+    Host {
+        _pages: Reservation,
+    },
 }
 
 impl Context {
@@ -27,21 +35,24 @@ impl Context {
         if start.is_null() {
             return Err(Error::Call { call: "clSVMAlloc", code: sys::CL_OUT_OF_RESOURCES });
         }
-        Ok(Shared { address: start.expose_provenance(), bytes, owner: Some((api, context)) })
+        Ok(Shared {
+            address: start.expose_provenance(),
+            bytes,
+            owner: Owner::Context(api, context),
+        })
     }
 }
 
 impl Shared {
-    /// Memory that no driver knows. Only the pages that are touched count against the system's.
+    /// Memory that no driver knows. It may be far larger than what is touched of it.
     pub fn host(bytes: usize) -> Result<Self> {
-        let access = libc::PROT_READ | libc::PROT_WRITE;
-        let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
-        // SAFETY: maps new memory wherever there is room.
-        let start = unsafe { libc::mmap(null_mut(), bytes, access, flags, -1, 0) };
-        if start == libc::MAP_FAILED {
-            return Err(Error::Call { call: "mmap", code: sys::CL_OUT_OF_HOST_MEMORY });
-        }
-        Ok(Self { address: start.expose_provenance(), bytes, owner: None })
+        let pages = Reservation::sparse(bytes)
+            .filter(|pages| pages.commit(0..bytes, false).is_some())
+            .ok_or(Error::Call {
+                call: "the system's allocator",
+                code: sys::CL_OUT_OF_HOST_MEMORY,
+            })?;
+        Ok(Self { address: pages.addresses().start, bytes, owner: Owner::Host { _pages: pages } })
     }
 
     pub fn address(&self) -> usize {
@@ -69,13 +80,9 @@ impl Shared {
 
 impl Drop for Shared {
     fn drop(&mut self) {
-        let start = self.address as *mut c_void;
-        // SAFETY: this value owns the memory, and gives it back the way that it came.
-        unsafe {
-            match &self.owner {
-                Some((api, context)) => api.clSVMFree.expect("clSVMFree")(context.raw, start),
-                None => _ = libc::munmap(start, self.bytes),
-            }
+        if let Owner::Context(api, context) = &self.owner {
+            // SAFETY: this value owns the memory, which came from that context.
+            unsafe { api.clSVMFree.expect("clSVMFree")(context.raw, self.address as *mut c_void) };
         }
     }
 }

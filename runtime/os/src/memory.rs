@@ -1,7 +1,8 @@
 //! Address space and pages.
 
 use std::ops::Range;
-use std::ptr::null_mut;
+
+use crate::system::memory as system;
 
 pub const HUGE_PAGE: usize = 2 << 20;
 
@@ -13,10 +14,12 @@ pub struct Reservation {
 
 impl Reservation {
     pub fn new(size: usize) -> Option<Self> {
-        let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
-        // SAFETY: maps new memory wherever there is room.
-        let start = unsafe { libc::mmap(null_mut(), size, libc::PROT_NONE, flags, -1, 0) };
-        (start != libc::MAP_FAILED).then(|| Self { start: start.expose_provenance(), size })
+        system::reserve(size, false).map(|start| Self { start, size })
+    }
+
+    /// Where the system allows it, only the pages that are touched will count against its memory.
+    pub fn sparse(size: usize) -> Option<Self> {
+        system::reserve(size, true).map(|start| Self { start, size })
     }
 
     pub fn addresses(&self) -> Range<usize> {
@@ -26,16 +29,11 @@ impl Reservation {
     /// Makes the whole pages at these offsets readable and writable. `None` if memory runs out.
     pub fn commit(&self, offsets: Range<usize>, on_huge_pages: bool) -> Option<()> {
         assert!(offsets.end <= self.size);
-        let (start, access) =
-            ((self.start + offsets.start) as *mut _, libc::PROT_READ | libc::PROT_WRITE);
-        // SAFETY: both calls stay within our own mapping.
-        unsafe {
-            if libc::mprotect(start, offsets.len(), access) != 0 {
-                return None;
-            }
-            if on_huge_pages {
-                libc::madvise(start, offsets.len(), libc::MADV_HUGEPAGE);
-            }
+        let addresses = self.start + offsets.start..self.start + offsets.end;
+        // SAFETY: the pages lie in our own reservation.
+        unsafe { system::commit(addresses.clone()) }.then_some(())?;
+        if on_huge_pages {
+            system::prefer_huge_pages(addresses);
         }
         Some(())
     }
@@ -43,17 +41,16 @@ impl Reservation {
 
 impl Drop for Reservation {
     fn drop(&mut self) {
-        // SAFETY: the mapping is ours, and nothing refers to it any more.
-        unsafe { libc::munmap(self.start as *mut _, self.size) };
+        // SAFETY: the reservation is ours, and nothing refers to it any more.
+        unsafe { system::release(self.addresses()) };
     }
 }
 
 /// Asks for huge pages wherever a whole one lies in memory that has not been touched yet.
 pub fn prefer_huge_pages(memory: &[u8]) {
-    let rest = memory.get(memory.as_ptr().align_offset(HUGE_PAGE)..).unwrap_or_default();
-    let length = rest.len() - rest.len() % HUGE_PAGE;
-    if length > 0 {
-        // SAFETY: the pages lie in the slice, and the advice changes no contents.
-        unsafe { libc::madvise(rest.as_ptr().cast_mut().cast(), length, libc::MADV_HUGEPAGE) };
+    let start = memory.as_ptr().addr().next_multiple_of(HUGE_PAGE);
+    let end = memory.as_ptr_range().end.addr() / HUGE_PAGE * HUGE_PAGE;
+    if start < end {
+        system::prefer_huge_pages(start..end);
     }
 }

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use heddle_compiler::opt::plan::{Candidate, Request};
 use heddle_compiler::opt::regions::LoopKey;
-use heddle_compiler::target::{InstructionSet, Target};
+use heddle_compiler::target::{Convention, InstructionSet, Target};
+use heddle_os::HAS_WINDOWS_CONVENTION;
 
 use crate::{FirstCode, Kernel, PerfNames, Settings, device};
 
@@ -153,6 +154,11 @@ impl CodeSettings {
             choices: overrides.plans,
             seed: self.seed,
             frame_pointers: self.is_for_debugger,
+            convention: if HAS_WINDOWS_CONVENTION {
+                Convention::Windows
+            } else {
+                Convention::Standard
+            },
         }
     }
 }

@@ -11,7 +11,7 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use heddle_os::{Machine, private_files};
+use heddle_os::{Machine, files};
 use xxhash_rust::xxh3::{Xxh3, xxh3_128};
 
 use super::CodeSettings;
@@ -57,7 +57,7 @@ impl CacheFile {
 
     pub fn read(&self) -> Option<Vec<u8>> {
         let path = self.folder.join(self.name());
-        let checked = private_files::read(&path, FOLDER_BYTES).and_then(|mut bytes| {
+        let checked = files::read_private(&path, FOLDER_BYTES).and_then(|mut bytes| {
             let (contents, checksum) = bytes.split_last_chunk().ok_or(ErrorKind::InvalidData)?;
             if *checksum != self.checksum(contents) {
                 return Err(ErrorKind::InvalidData.into());
@@ -70,9 +70,9 @@ impl CacheFile {
 
     pub fn write(&self, mut contents: Vec<u8>) {
         contents.extend(self.checksum(&contents));
-        let written = private_files::create_folder(&self.folder)
+        let written = files::create_private_folder(&self.folder)
             .and_then(|()| self.make_room(contents.len() as u64))
-            .and_then(|()| private_files::replace(&self.folder, &self.name(), &contents));
+            .and_then(|()| files::replace_private(&self.folder, &self.name(), &contents));
         if let Err(error) = written {
             log::debug!("not written: {}: {error}", self.folder.join(self.name()).display());
         }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use heddle_compiler::debug::{self, Loaded, Steppable};
 use heddle_ir::{Loc, Module, SourceFile};
 use heddle_os::debugger::Registration;
-use heddle_os::private_files;
+use heddle_os::files;
 use heddle_os::stack::on_large_stack;
 
 use super::code_settings::CodeSettings;
@@ -102,8 +102,8 @@ fn save(name: &Path, text: &str) -> Option<PathBuf> {
     let digest = xxhash_rust::xxh3::xxh3_64(text.as_bytes());
     let folder = Settings::user_folder()?.join("sources").join(format!("{digest:016x}"));
     let name = name.file_name()?.to_str()?;
-    private_files::create_folder(&folder)
-        .and_then(|()| private_files::replace(&folder, name, text.as_bytes()))
+    files::create_private_folder(&folder)
+        .and_then(|()| files::replace_private(&folder, name, text.as_bytes()))
         .inspect_err(|error| log::warn!("cannot save {name} for a debugger: {error}"))
         .ok()?;
     Some(folder.join(name))

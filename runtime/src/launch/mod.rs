@@ -89,7 +89,7 @@ pub(crate) fn run(
     context: &Context,
     chunks: &mut dyn Iterator<Item = Range<u64>>,
 ) -> Result<(), String> {
-    let is_kernels = |instruction| launch.owns_instruction(instruction);
+    let is_kernels = |instruction| context.settings().traps && launch.owns_instruction(instruction);
     let outcome = with_arena(launch.scratch_bytes(), |arena| {
         let _state = KernelFloatState::enter();
         let mut body = || {
@@ -101,11 +101,10 @@ pub(crate) fn run(
             }
             Ok(())
         };
-        stack::with_room(launch.stack_bytes(), || match context.settings().traps {
+        stack::with_room(launch.stack_bytes(), || {
             // SAFETY: a fault abandons only `body`, which owns nothing, and the kernel's frames.
-            true => unsafe { traps::catch(&is_kernels, &mut body) }
-                .unwrap_or_else(|fault| Err(launch.describe(&fault))),
-            false => body(),
+            unsafe { traps::catch(&is_kernels, &mut body) }
+                .unwrap_or_else(|fault| Err(launch.describe(&fault)))
         })
     });
     let no_memory = || Err("there is not enough memory for its variables".into());

@@ -4,7 +4,7 @@ use std::io;
 use std::path::Path;
 
 use heddle_compiler::Program;
-use heddle_os::private_files;
+use heddle_os::files;
 
 use crate::complain;
 
@@ -29,8 +29,8 @@ fn try_to_save(folder: &Path, program: &Program, source: Option<&[u8]>) -> io::R
     std::fs::create_dir_all(folder)?;
     for (index, text) in program.preprocessed_units().enumerate() {
         let name = if index == 0 { SOURCE.into() } else { format!("program-{}.cl", index + 1) };
-        private_files::replace(folder, &name, source.unwrap_or(text.as_bytes()))?;
+        files::replace_private(folder, &name, source.unwrap_or(text.as_bytes()))?;
     }
-    private_files::replace(folder, OPTIONS, (program.options().join("\n") + "\n").as_bytes())?;
-    private_files::replace(folder, BINARY, &program.binary())
+    files::replace_private(folder, OPTIONS, (program.options().join("\n") + "\n").as_bytes())?;
+    files::replace_private(folder, BINARY, &program.binary())
 }

@@ -8,6 +8,11 @@
 //! The thread that starts a command's [`job`] invites helpers from the [`pool`], and all claim its
 //! tasks from [`parts`] without that lock. They are [`worker`]s, and callers that [`wait`]. Where too
 //! few have been called, the [`monitor`] calls more.
+//!
+//! Nothing rests on x86's order of memory. What tasks write reaches the host through the job's count of
+//! members, and then the event's status, both with acquire and release. The flags that are read without
+//! their lock, such as whether a slot seems idle, may be stale. That can only lose a call, and whoever
+//! finds too few workers calls the monitor, which looks again under the lock.
 
 mod callbacks;
 mod fork;

@@ -35,21 +35,23 @@ impl Drop for Process {
 
 /// Starts its process when it first needs one.
 pub struct Solver {
-    prepare: fn(&mut Command),
+    spawn: Spawn,
     process: Option<Process>,
 }
+
+/// Starts a process.
+pub type Spawn = fn(&mut Command) -> io::Result<Child>;
 
 fn failed(error: impl ToString) -> Stop {
     Stop::Error(Error::Solver(error.to_string()))
 }
 
 impl Process {
-    fn start(prepare: fn(&mut Command)) -> Result<Self, Stop> {
+    fn start(spawn: Spawn) -> Result<Self, Stop> {
         let mut command = Command::new("z3");
         command.args(["-in", "-smt2", "-memory:4096"]);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
-        prepare(&mut command);
-        let mut child = command.spawn().map_err(|error| match error.kind() {
+        let mut child = spawn(&mut command).map_err(|error| match error.kind() {
             io::ErrorKind::NotFound => Stop::Error(Error::NoSolver),
             _ => failed(error),
         })?;
@@ -86,12 +88,12 @@ impl Process {
 }
 
 impl Solver {
-    pub fn new(prepare: fn(&mut Command)) -> Self {
-        Self { prepare, process: None }
+    pub fn new(spawn: Spawn) -> Self {
+        Self { spawn, process: None }
     }
 
     fn process(&mut self) -> Result<Process, Stop> {
-        self.process.take().map_or_else(|| Process::start(self.prepare), Ok)
+        self.process.take().map_or_else(|| Process::start(self.spawn), Ok)
     }
 
     pub fn check(

@@ -36,6 +36,10 @@ impl Translator<'_> {
         match inst.op {
             Op::Hold => self.typed(args[0], ty),
             Op::Unary(op) => self.unary(op, value),
+            Op::Binary(op @ (BinaryOp::SMulHi | BinaryOp::UMulHi)) if inst.ty.vector => {
+                let [a, b] = self.operands(value, I32X4);
+                self.multiply_high(a, b, op == BinaryOp::SMulHi)
+            }
             Op::Binary(op) => self.binary(op, value),
             Op::Packed(op, bytes) => self.packed(op, if bytes == 1 { I8X16 } else { I16X8 }, args),
             Op::AndNot => {
@@ -87,6 +91,12 @@ impl Translator<'_> {
             Op::MaskBits(bytes) => {
                 let mask = self.typed(args[0], if bytes == 4 { I32X4 } else { I64X2 });
                 self.cursor.ins().vhigh_bits(I32, mask)
+            }
+            Op::Test { all } => {
+                let [mask] = self.operands(value, I32X4);
+                let ins = self.cursor.ins();
+                let holds = if all { ins.vall_true(mask) } else { ins.vany_true(mask) };
+                self.cursor.ins().uextend(I32, holds)
             }
             Op::Shuffle(shuffle) => self.shuffle(shuffle, args),
             Op::PermuteBytes => {
@@ -182,6 +192,8 @@ impl Translator<'_> {
             PackedOp::Shl(count) => ins.ishl_imm_u(a, i64::from(count)),
             PackedOp::LShr(count) => ins.ushr_imm_u(a, i64::from(count)),
             PackedOp::AShr(count) => ins.sshr_imm_u(a, i64::from(count)),
+            PackedOp::Compare(op) => ins.icmp(int_condition(op).expect("it is on integers"), a, b),
+            PackedOp::Even => self.even_lanes(a, b, ty.lane_type().bytes() as u8),
         }
     }
 
@@ -262,8 +274,12 @@ impl Translator<'_> {
             ShortsToWords { .. } => I16X8,
             _ => I32X4,
         };
+        if let Some(widened) = self.widen_high_half(conversion, a, from) {
+            return widened;
+        }
         let a = self.typed(a, from);
         match conversion {
+            UnsignedToSingle => self.cursor.ins().fcvt_from_uint(F32X4, a),
             IntToSingle => self.cursor.ins().fcvt_from_sint(F32X4, a),
             SingleToInt => self.truncate_lanes(Ty::F32S, a),
             SignExtend | ZeroExtend => self.widen(a, from, conversion == SignExtend),
@@ -279,7 +295,7 @@ impl Translator<'_> {
                     (self.truncate_lanes(Ty::F64S, a), self.vector_constant(I64X2, &[0; 4]));
                 self.cursor.ins().snarrow(longs, zero)
             }
-            DoubleToLong | UnsignedToSingle | FromHalves | ToHalves => {
+            DoubleToLong | FromHalves | ToHalves => {
                 unreachable!("{conversion:?} is not legal without AVX2")
             }
         }
@@ -288,10 +304,24 @@ impl Translator<'_> {
     fn shuffle(&mut self, shuffle: Shuffle, args: &[Value]) -> clif::Value {
         let a = self.typed(args[0], I8X16);
         let b = args.get(1).map_or(a, |&b| self.typed(b, I8X16));
-        let byte = |byte: u8| {
-            shuffle.source(byte / 4, 4).map_or(0, |(from, word)| from * 16 + word * 4 + byte % 4)
-        };
-        let pattern = self.cursor.func.dfg.immediates.push((0..16).map(byte).collect());
+        let word = |word: u8| shuffle.source(word, 4).map_or(0, |(from, word)| 4 * from + word);
+        let words = [0, 1, 2, 3].map(word);
+        if self.neon { self.neon_shuffle(a, b, words) } else { self.shuffle_words(a, b, words) }
+    }
+
+    /// Picks among the words of `a` followed by `b`.
+    pub fn shuffle_words(&mut self, a: clif::Value, b: clif::Value, words: [u8; 4]) -> clif::Value {
+        self.shuffle_bytes(a, b, |byte| 4 * words[usize::from(byte / 4)] + byte % 4)
+    }
+
+    pub fn shuffle_bytes(
+        &mut self,
+        a: clif::Value,
+        b: clif::Value,
+        source: impl Fn(u8) -> u8,
+    ) -> clif::Value {
+        let [a, b] = [a, b].map(|operand| self.reinterpret(operand, I8X16));
+        let pattern = self.cursor.func.dfg.immediates.push((0..16).map(source).collect());
         self.cursor.ins().shuffle(a, b, pattern)
     }
 }

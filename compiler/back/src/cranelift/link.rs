@@ -88,11 +88,11 @@ fn unresolved(what: impl std::fmt::Debug) -> Error {
     Error::Failed(format!("cannot resolve {what:?}"))
 }
 
-/// The address of a C function that calls a method of a float type.
+/// The address of a C function that calls one of `libm`'s, which round alike on every system.
 macro_rules! c_function {
-    ($float:ident :: $method:ident ($($arg:ident),*)) => {{
+    ($name:ident($($arg:ident),*) -> $float:ty) => {{
         extern "C" fn function($($arg: $float),*) -> $float {
-            $float::$method($($arg),*)
+            libm::$name($($arg),*)
         }
         function as *const () as u64
     }};
@@ -100,16 +100,16 @@ macro_rules! c_function {
 
 fn library_function(call: LibCall) -> Result<u64, Error> {
     Ok(match call {
-        LibCall::FmaF32 => c_function!(f32::mul_add(a, b, c)),
-        LibCall::FmaF64 => c_function!(f64::mul_add(a, b, c)),
-        LibCall::CeilF32 => c_function!(f32::ceil(a)),
-        LibCall::CeilF64 => c_function!(f64::ceil(a)),
-        LibCall::FloorF32 => c_function!(f32::floor(a)),
-        LibCall::FloorF64 => c_function!(f64::floor(a)),
-        LibCall::TruncF32 => c_function!(f32::trunc(a)),
-        LibCall::TruncF64 => c_function!(f64::trunc(a)),
-        LibCall::NearestF32 => c_function!(f32::round_ties_even(a)),
-        LibCall::NearestF64 => c_function!(f64::round_ties_even(a)),
+        LibCall::FmaF32 => c_function!(fmaf(a, b, c) -> f32),
+        LibCall::FmaF64 => c_function!(fma(a, b, c) -> f64),
+        LibCall::CeilF32 => c_function!(ceilf(a) -> f32),
+        LibCall::CeilF64 => c_function!(ceil(a) -> f64),
+        LibCall::FloorF32 => c_function!(floorf(a) -> f32),
+        LibCall::FloorF64 => c_function!(floor(a) -> f64),
+        LibCall::TruncF32 => c_function!(truncf(a) -> f32),
+        LibCall::TruncF64 => c_function!(trunc(a) -> f64),
+        LibCall::NearestF32 => c_function!(roundevenf(a) -> f32),
+        LibCall::NearestF64 => c_function!(roundeven(a) -> f64),
         other => return Err(unresolved(other)),
     })
 }

@@ -33,12 +33,21 @@ impl Translator<'_> {
         if self.func.op(inst.args[1]) == Op::Const(0) {
             return (base, offset);
         }
+        let key = (inst.args[0], inst.args[1], scale);
+        if let Some(&sum) = self.sums.get(&key) {
+            return (sum, offset);
+        }
         let mut index = self.scalar(inst.args[1]);
         if scale > 1 {
             let count = self.cursor.ins().iconst(types::I64, i64::from(scale.ilog2()));
             index = self.cursor.ins().ishl(index, count);
         }
-        (self.cursor.ins().iadd(base, index), offset)
+        let sum = self.cursor.ins().iadd(base, index);
+        // An access on aarch64 takes an index or an offset but not both, so neighbours share the sum.
+        if self.neon {
+            self.sums.insert(key, sum);
+        }
+        (sum, offset)
     }
 
     fn load(&mut self, ty: clif::Type, (pointer, offset): Place) -> clif::Value {

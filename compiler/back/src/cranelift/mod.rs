@@ -5,22 +5,23 @@
 mod arithmetic;
 mod link;
 mod memory;
+mod neon;
 mod translate;
 
 use std::sync::OnceLock;
 
 use cranelift_codegen::control::ControlPlane;
-use cranelift_codegen::isa::{self, OwnedTargetIsa, TargetIsa};
+use cranelift_codegen::isa::{self, CallConv, OwnedTargetIsa, TargetIsa};
 use cranelift_codegen::settings::{self, Configurable};
 use cranelift_codegen::{CompiledCode, Context};
 use cranelift_entity::SecondaryMap;
 use heddle_ir::Loc;
-use heddle_target::{InstructionSet, Target};
+use heddle_target::{Convention, InstructionSet, Target};
 use link::Linker;
 use translate::STOP_BIT;
 
 use crate::program::Program;
-use crate::{Code, Error, Options, Places, Symbol, TextLine, disassemble};
+use crate::{Code, Error, Options, Places, Symbol, disassemble};
 
 /// The return address and the frame pointer.
 const LINKAGE_BYTES: usize = 16;
@@ -41,6 +42,10 @@ pub fn isa_for(target: Target) -> Result<OwnedTargetIsa, Error> {
 
 /// With no extension of the architecture.
 pub fn baseline_isa(instruction_set: InstructionSet) -> Result<OwnedTargetIsa, Error> {
+    if instruction_set == Target::host_baseline().instruction_set {
+        // Its calls of library functions must follow this system's convention.
+        return configure(cranelift_native::builder_with_options(false).map_err(failed)?);
+    }
     let triple = match instruction_set {
         InstructionSet::Neon => "aarch64-unknown-linux-gnu",
         _ => "x86_64-unknown-linux-gnu",
@@ -65,10 +70,13 @@ fn configure(builder: isa::Builder) -> Result<OwnedTargetIsa, Error> {
 pub fn compile(program: &Program, isa: &dyn TargetIsa, options: &Options) -> Result<Code, Error> {
     let (mut linker, mut places) = (Linker::default(), Places::default());
     let (mut frames, mut spilled_bytes, mut text) = (SecondaryMap::new(), 0, Vec::new());
+    let convention = match options.convention {
+        Convention::Standard => CallConv::SystemV,
+        Convention::Windows => CallConv::WindowsFastcall,
+    };
     for unit in &program.units {
-        let (function, stop_cell) = translate::run(unit, isa);
+        let (function, stop_cell) = translate::run(unit, program.target, isa, convention);
         let mut context = Context::for_function(function);
-        context.set_disasm(options.disassemble && isa.name() != "x64");
         context.compile(isa, &mut ControlPlane::default()).map_err(|error| failed(error.inner))?;
         let code = context.take_compiled_code().expect("it has just been compiled");
         linker.add(unit.id, &context.func, &code)?;
@@ -83,15 +91,10 @@ pub fn compile(program: &Program, isa: &dyn TargetIsa, options: &Options) -> Res
         frames[unit.id] = frame as usize + LINKAGE_BYTES;
         spilled_bytes +=
             (frame.saturating_sub(unit.stashes.frame_bytes) + unit.stashes.scalar_bytes) as usize;
-        match &code.vcode {
-            // Cranelift's own text has no offsets to find the places by.
-            Some(own) => {
-                text.extend(own.lines().map(|it| TextLine { loc: Loc::NONE, text: it.into() }))
-            }
-            None if options.disassemble => {
-                text.extend(disassemble::x86(code.code_buffer(), start, &places))
-            }
-            None => {}
+        if options.disassemble {
+            let read =
+                if program.target.has_neon() { disassemble::aarch64 } else { disassemble::x86 };
+            text.extend(read(code.code_buffer(), start, &places));
         }
     }
     Ok(Code {

@@ -10,9 +10,11 @@ use cranelift_codegen::ir::immediates::{Ieee32, Ieee64};
 use cranelift_codegen::ir::{
     self as clif, AbiParam, Endianness, InstBuilder, MemFlagsData, Signature, types,
 };
-use cranelift_codegen::isa::TargetIsa;
+use cranelift_codegen::isa::{CallConv, TargetIsa};
 use cranelift_entity::{EntityRef, SecondaryMap};
 use heddle_ir::{BinaryOp, Loc};
+use heddle_target::Target;
+use rustc_hash::FxHashMap;
 
 use super::arithmetic::int_condition;
 use crate::lir::{Block, Function, Lane, Op, Stashes, Terminator, Ty, Value};
@@ -27,7 +29,10 @@ pub struct Translator<'a> {
     pub cursor: FuncCursor<'a>,
     /// The operations that only x86 with SSE 4.1 has may be used.
     pub x86: bool,
-    isa: &'a dyn TargetIsa,
+    pub neon: bool,
+    /// The addresses that this block has computed, by their base, index and scale.
+    pub sums: FxHashMap<(Value, Value, u8), clif::Value>,
+    convention: CallConv,
     values: SecondaryMap<Value, Option<clif::Value>>,
     slot: clif::StackSlot,
     /// The start of the frame, if it has to be aligned at run time.
@@ -49,24 +54,28 @@ pub fn type_of(ty: Ty) -> clif::Type {
     if ty.vector { vector } else { scalar }
 }
 
-fn signature(isa: &dyn TargetIsa, params: impl Iterator<Item = clif::Type>) -> Signature {
-    Signature {
-        params: params.map(AbiParam::new).collect(),
-        ..Signature::new(isa.default_call_conv())
-    }
+fn signature(convention: CallConv, params: impl Iterator<Item = clif::Type>) -> Signature {
+    Signature { params: params.map(AbiParam::new).collect(), ..Signature::new(convention) }
 }
 
 /// That of each function but the entry.
-fn helper_signature(isa: &dyn TargetIsa) -> Signature {
-    signature(isa, std::iter::once(types::I64))
+fn helper_signature(convention: CallConv) -> Signature {
+    signature(convention, std::iter::once(types::I64))
 }
 
 /// Also gives the slot in which stops leave their operand.
-pub fn run(unit: &Unit, isa: &dyn TargetIsa) -> (clif::Function, Option<clif::StackSlot>) {
+pub fn run(
+    unit: &Unit,
+    target: Target,
+    isa: &dyn TargetIsa,
+    convention: CallConv,
+) -> (clif::Function, Option<clif::StackSlot>) {
     let func = &unit.func;
     let params = func.blocks[func.order[0]].params.iter().map(|&param| type_of(func.ty(param)));
-    let mut output =
-        clif::Function::with_name_signature(clif::UserFuncName::default(), signature(isa, params));
+    let mut output = clif::Function::with_name_signature(
+        clif::UserFuncName::default(),
+        signature(convention, params),
+    );
     let padding = func.frame_align - STACK_ALIGNMENT;
     let (kind, shift) = (clif::StackSlotKind::ExplicitSlot, STACK_ALIGNMENT.ilog2() as u8);
     let slot = output.create_sized_stack_slot(clif::StackSlotData::new(
@@ -94,7 +103,9 @@ pub fn run(unit: &Unit, isa: &dyn TargetIsa) -> (clif::Function, Option<clif::St
         stashes: &unit.stashes,
         cursor,
         x86,
-        isa,
+        neon: target.has_neon(),
+        sums: FxHashMap::default(),
+        convention,
         values,
         slot,
         frame: None,
@@ -118,6 +129,7 @@ impl Translator<'_> {
     fn translate_block(&mut self, block: Block) {
         let (func, data) = (self.func, &self.func.blocks[block]);
         self.cursor.goto_bottom(self.block(block));
+        self.sums.clear();
         for &value in &data.insts {
             let loc = func.values[value].loc;
             if loc != Loc::NONE {
@@ -175,7 +187,7 @@ impl Translator<'_> {
                 ));
                 let (name, signature) = (
                     clif::ExternalName::user(name),
-                    output.import_signature(helper_signature(self.isa)),
+                    output.import_signature(helper_signature(self.convention)),
                 );
                 let callee = output.import_function(clif::ExtFuncData {
                     name,
@@ -189,7 +201,8 @@ impl Translator<'_> {
             Op::CallHost => {
                 let args: Vec<clif::Value> =
                     inst.args.iter().map(|&arg| self.scalar(arg)).collect();
-                let mut signature = signature(self.isa, args[1..].iter().map(|_| types::I64));
+                let mut signature =
+                    signature(self.convention, args[1..].iter().map(|_| types::I64));
                 signature.returns.push(AbiParam::new(types::I64));
                 let signature = self.cursor.func.import_signature(signature);
                 let call = self.cursor.ins().call_indirect(signature, args[0], &args[1..]);

@@ -7,7 +7,7 @@
 //! shuffles only move words, and each form is either built from the picks or checked against them.
 
 use super::Legalizer;
-use crate::lir::{Op, Shuffle, Ty, Value, Values, WORDS};
+use crate::lir::{Op, PackedOp, Shuffle, Ty, Value, Values, WORDS};
 
 /// A word of a register, unless any will do.
 pub type Pick = Option<(Value, u8)>;
@@ -71,13 +71,14 @@ impl Legalizer<'_> {
             [a] if words(&picks) == [0, 1, 2, 3] => return a,
             [a] => return self.b.shuffle(Shuffle::Within(words(&picks)), &[a]),
             [first, second] => {
+                let has_neon = self.target.has_neon();
                 for (a, b) in [(first, second), (second, first)] {
                     let merge = merge_of(&picks, &[b]);
                     let slides = [1, 3].map(Shuffle::Slide);
                     let forms = [merge, Shuffle::Interleave(0), Shuffle::Interleave(2)];
-                    if let Some(&form) =
-                        forms.iter().chain(&slides).find(|&&form| gives(form, a, b, &picks))
-                    {
+                    let neons = [0, 1].map(Shuffle::Transpose).into_iter().filter(|_| has_neon);
+                    let mut all = forms.into_iter().chain(slides).chain(neons);
+                    if let Some(form) = all.find(|&form| gives(form, a, b, &picks)) {
                         return self.b.shuffle(form, &[a, b]);
                     }
                 }
@@ -182,8 +183,24 @@ impl Legalizer<'_> {
         self.b.pure(Op::PermuteWords, Ty::I32S, &[source, indices])
     }
 
+    /// NEON only. Narrows each pair of parts to one with lanes of this many bytes.
+    pub(super) fn even_lanes(&mut self, parts: &[Value], bytes: u8) -> Values {
+        let narrow = |pair: &[Value]| {
+            self.b.pure(
+                Op::Packed(PackedOp::Even, bytes),
+                Ty::I32S,
+                &[pair[0], pair[pair.len() - 1]],
+            )
+        };
+        parts.chunks(2).map(narrow).collect()
+    }
+
     /// Gathers the low `bytes` of each word of these parts at the start of one register.
     pub(super) fn pack(&mut self, parts: &[Value], bytes: usize) -> Value {
+        if self.target.has_neon() {
+            let shorts = self.even_lanes(parts, 2);
+            return if bytes == 2 { shorts[0] } else { self.even_lanes(&shorts, 1)[0] };
+        }
         // Each 128 bits are filled with copies of their own bytes, and each part keeps one copy.
         let squeeze = |byte: usize| byte / bytes * 4 + byte % bytes;
         let mut packed = self.b.permute_bytes(parts[0], squeeze);

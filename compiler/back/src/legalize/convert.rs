@@ -187,7 +187,7 @@ impl Legalizer<'_> {
         if signed || self.b.zero_bits(Ty::I32S, a) > 0 {
             return self.b.convert(IntToSingle, a);
         }
-        if self.target.has_avx512() {
+        if self.target.has_avx512() || self.target.has_neon() {
             return self.b.convert(UnsignedToSingle, a);
         }
         let halves = [self.b.imm(LShr, Ty::I32S, a, 16), self.b.imm(And, Ty::I32S, a, 0xffff)];

@@ -39,6 +39,7 @@ impl Legalizer<'_> {
             UnaryOp::Abs | UnaryOp::Clz if ty.vector && self.target.has_avx512() => {
                 self.b.unary(op, ty, a)
             }
+            UnaryOp::Abs if ty.vector && self.target.has_neon() => self.b.unary(op, ty, a),
             UnaryOp::Abs if ty != Ty::I32S => {
                 let negative = self.compare_imm(CompareOp::SLt, ty, a, 0);
                 let negated = self.b.negate(ty, a);
@@ -127,6 +128,7 @@ impl Legalizer<'_> {
             SMulHi | UMulHi | SDiv | UDiv | SRem | URem if ty == Ty::I64S => {
                 self.lane_by_lane(op, a, b)
             }
+            SMulHi | UMulHi if ty.vector && self.target.has_neon() => self.b.binary(op, ty, a, b),
             SMulHi | UMulHi if !ty.is_64_bit() => self.multiply_high(op == SMulHi, ty, a, b),
             SDiv | UDiv | SRem | URem => self.divide_scalar(op, ty, a, b),
             SMin | SMax | UMin | UMax

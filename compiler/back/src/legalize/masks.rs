@@ -140,6 +140,10 @@ impl Legalizer<'_> {
                 this.b.binary(op, ty, parts[2 * pair], parts[2 * pair + 1])
             });
         }
+        if self.target.has_neon() {
+            let truth = self.b.pure(Op::Test { all: needs_all }, Ty::I32, &[parts[0]]);
+            return if inverted { self.b.imm(Xor, Ty::I32, truth, 1) } else { truth };
+        }
         let bytes = if wide && self.target.has_avx512() { 8 } else { 4 };
         let bits = self.b.pure(Op::MaskBits(bytes), Ty::I32, &[parts[0]]);
         let lanes = self.b.register_bytes() / bytes;
@@ -189,7 +193,7 @@ impl Legalizer<'_> {
     }
 
     pub(super) fn compare(&mut self, op: CompareOp, ty: Ty, a: Value, b: Value) -> Value {
-        if !ty.vector || self.target.has_avx512() {
+        if !ty.vector || self.target.has_avx512() || self.target.has_neon() && op != Ne {
             return self.b.compare(op, ty, a, b);
         }
         let is_natural = |this: &Self| this.b.zero_bits(ty, a) > 0 && this.b.zero_bits(ty, b) > 0;

@@ -71,6 +71,9 @@ impl Legalizer<'_> {
     }
 
     fn shorts_to_bytes(&mut self, shorts: &[Value]) -> Values {
+        if self.target.has_neon() {
+            return self.even_lanes(shorts, 1);
+        }
         // Each 128 bits get their own low bytes in their first two words.
         let squeezed = self.over(shorts, |this, a| this.b.permute_bytes(a, |byte| 2 * (byte % 8)));
         let (words, half) = (self.register_lanes(), self.register_lanes() / 2);
@@ -138,7 +141,9 @@ impl Legalizer<'_> {
                     let count = this.source.as_const(args[1]).expect("the count is constant");
                     return this.packed_shift(op, ty, a, (count % u64::from(ty.bits())) as u8);
                 }
-                Mul if ty.bits() == 8 => return this.multiply_bytes(a, b),
+                Mul if ty.bits() == 8 && !this.target.has_neon() => {
+                    return this.multiply_bytes(a, b);
+                }
                 Mul => PackedOp::Mul,
                 Add => PackedOp::Add,
                 Sub => PackedOp::Sub,
@@ -152,17 +157,18 @@ impl Legalizer<'_> {
         })
     }
 
-    /// Bytes are shifted as pairs, and lose the bits that come from their neighbours.
+    /// Without NEON, bytes are shifted as pairs, and lose the bits that come from their neighbours.
     fn packed_shift(&mut self, op: BinaryOp, ty: Type, a: Value, count: u8) -> Value {
+        let is_native = ty.bits() == 16 || self.target.has_neon();
         let (shift, kept) = match op {
             Shl => (PackedOp::Shl(count), 0xff << count),
-            AShr if ty.bits() == 16 => (PackedOp::AShr(count), 0),
+            AShr if is_native => (PackedOp::AShr(count), 0),
             _ => (PackedOp::LShr(count), 0xff >> count),
         };
-        let shifted = self.lanewise(shift, Type::I16, &[a]);
-        if ty.bits() == 16 {
-            return shifted;
+        if is_native {
+            return self.lanewise(shift, ty, &[a]);
         }
+        let shifted = self.lanewise(shift, Type::I16, &[a]);
         let shifted = self.b.imm(And, BITS, shifted, repeated(ty, kept));
         if op != AShr {
             return shifted;
@@ -203,14 +209,21 @@ impl Legalizer<'_> {
             }
         };
         self.each(masks.len(), |this, part| {
+            if this.target.has_neon() {
+                // Its blend goes bit by bit.
+                return this.b.pure(Op::Blend, BITS, &[masks[part], yes[part], no[part]]);
+            }
             let taken = this.b.binary(And, BITS, masks[part], yes[part]);
             let left = this.b.and_not(BITS, masks[part], no[part]);
             this.b.binary(Or, BITS, taken, left)
         })
     }
 
-    /// All ones where it holds. It is arithmetic, since AVX-512 compares only into mask registers.
+    /// All ones where it holds. On x86 it is arithmetic, since AVX-512 compares only into mask registers.
     fn packed_compare(&mut self, op: CompareOp, ty: Type, a: Value, b: Value) -> Value {
+        if self.target.has_neon() {
+            return self.lanewise(PackedOp::Compare(op), ty, &[a, b]);
+        }
         // `a` equals this where `a == b`, `a <= b` or `a >= b`.
         let (other, inverts) = match op {
             CompareOp::SLe => (self.lanewise(PackedOp::SMin, ty, &[a, b]), false),

@@ -66,7 +66,7 @@ impl Function {
             Op::AndNot => zeros(1),
             Op::Select | Op::Blend => alike(1).min(alike(2)),
             Op::Splat => alike(0),
-            Op::Compare(_) if !ty.vector => 31,
+            Op::Compare(_) | Op::Test { .. } if !ty.vector => 31,
             Op::MaskBits(_) => 32 - u32::from(self.register_lanes.max(8)),
             Op::Cast(CastOp::ZExt) | Op::Convert(Conversion::ZeroExtend) => 32,
             Op::Cast(CastOp::SExt) | Op::Convert(Conversion::SignExtend) => extended(32, true),

@@ -115,7 +115,7 @@ pub enum Conversion {
     DoubleToInt,
     /// AVX-512 only.
     DoubleToLong,
-    /// AVX-512 only.
+    /// AVX-512 and NEON only.
     UnsignedToSingle,
     /// AVX2 only: from the 16-bit numbers of the low half.
     FromHalves,
@@ -129,7 +129,7 @@ pub enum Conversion {
     },
 }
 
-/// What lanes of 8 or 16 bits can do. Products and shifts need 16.
+/// What lanes of 8 or 16 bits can do. Without NEON, products and shifts need 16.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum PackedOp {
     Add,
@@ -147,9 +147,13 @@ pub enum PackedOp {
     Shl(u8),
     LShr(u8),
     AShr(u8),
+    /// NEON only: all ones where it holds.
+    Compare(CompareOp),
+    /// NEON only: every other lane of `a` and then of `b`, from the first on.
+    Even,
 }
 
-/// Rearrangements of 32-bit words that are one instruction each. The first five stay within each
+/// Rearrangements of 32-bit words that are one instruction each. The first six stay within each
 /// *quad* of 128 bits; the others are for AVX2 only.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Shuffle {
@@ -163,6 +167,8 @@ pub enum Shuffle {
     Slide(u8),
     /// (a, b): the words of `b` where a bit is set. Its quads may differ.
     Merge(u16),
+    /// (a, b): the even or the odd words of each in turn, from this one on. NEON only.
+    Transpose(u8),
     /// (a, b): this half of `a`, then that half of `b`. AVX-512 has only the low ones.
     Halves(u8, u8),
     /// (a): its high half in the low one, with the rest zero. AVX-512 only.
@@ -186,6 +192,7 @@ impl Shuffle {
             Self::Interleave(first) => (at % 2, quad + first + at / 2),
             Self::Slide(first) => ((first + at) / 4, quad + (first + at) % 4),
             Self::Merge(bits) => ((bits >> word & 1) as u8, word),
+            Self::Transpose(first) => (at % 2, quad + first + (at & 2)),
             Self::Halves(a, b) => {
                 (word / half, word % half + half * if word < half { a } else { b })
             }
@@ -269,7 +276,8 @@ pub enum Op {
     MulEven {
         signed: bool,
     },
-    /// A vector comparison has the type of its operands. On integers it is `Eq` or `SLt`.
+    /// A vector comparison has the type of its operands. On integers it is `Eq` or `SLt`, or with
+    /// NEON any but `Ne`.
     Compare(CompareOp),
     /// AVX-512 only: any comparison of vectors with these lanes, as a [`Ty::MASK`].
     CompareLanes(CompareOp, Lane),
@@ -296,6 +304,10 @@ pub enum Op {
     Extract(u8),
     /// (mask): one bit for each lane of this many bytes.
     MaskBits(u8),
+    /// NEON only. (mask): whether some lane is set, or all are.
+    Test {
+        all: bool,
+    },
     Shuffle(Shuffle),
     /// AVX2 only. (a, indices): any word into each word.
     PermuteWords,

@@ -99,7 +99,7 @@ impl Graph {
                     || !inst.ty.vector && inst.ty != Ty::MASK && has_vectors,
                 may_reduce: matches!(
                     inst.op,
-                    Op::MaskBits(_) | Op::Binary(BinaryOp::And | BinaryOp::Or)
+                    Op::MaskBits(_) | Op::Test { .. } | Op::Binary(BinaryOp::And | BinaryOp::Or)
                 ),
                 is_lazy: is_lazy(func, uses, value),
                 escapes: false,

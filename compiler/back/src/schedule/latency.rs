@@ -19,9 +19,12 @@ pub fn of(op: Op, ty: Ty, pipeline: &Pipeline) -> u8 {
         Op::Memory { .. } => pipeline.load,
         Op::PermuteWords | Op::PermuteBoth | Op::Shuffle(Shuffle::Quarters(_)) => pipeline.permute,
         Op::Fma { .. } => pipeline.fma,
-        Op::Convert(_) | Op::Splat | Op::Extract(_) | Op::MaskBits(_) | Op::CompareLanes(..) => {
-            pipeline.transfer
-        }
+        Op::Convert(_)
+        | Op::Splat
+        | Op::Extract(_)
+        | Op::MaskBits(_)
+        | Op::Test { .. }
+        | Op::CompareLanes(..) => pipeline.transfer,
         Op::Binary(Mul) if ty.vector => pipeline.vector_multiply,
         Op::Binary(Mul | SMulHi | UMulHi) => pipeline.multiply,
         Op::MulEven { .. } => pipeline.widening_multiply,

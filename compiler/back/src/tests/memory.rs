@@ -1,36 +1,40 @@
 //! Accesses, next to pages that fault, against the interpreter.
 
 use heddle_ir::{AtomicOp, BinaryOp, Builder, CompareOp, Op, Type, Value};
+use heddle_os::Machine;
+use heddle_os::memory::Reservation;
 use heddle_target::Target;
 
 use super::{FLOATS, INTEGERS, Random, Subject, function, targets, widths};
 
-const PAGE: usize = 4096;
-const ROOM: usize = 4 * PAGE;
+/// The bytes that a test may access.
+const ROOM: usize = 16 << 10;
 /// The bytes of one vector among a test's own operands: the mask, the indices, then the fields.
 const ROW: usize = 512;
 
-/// Memory between two pages that fault.
-struct Guarded(*mut u8);
+/// Two runs of memory that can be used, each between pages that fault.
+struct Guarded(Reservation);
 
 impl Guarded {
-    fn new() -> Self {
-        let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
-        // SAFETY: it makes a new mapping and changes only that.
-        unsafe {
-            let start =
-                libc::mmap(std::ptr::null_mut(), ROOM + 2 * PAGE, libc::PROT_NONE, flags, -1, 0);
-            assert_eq!(
-                libc::mprotect(start.add(PAGE), ROOM, libc::PROT_READ | libc::PROT_WRITE),
-                0
-            );
-            Self(start.add(PAGE).cast())
+    /// With runs of this many bytes, one page apart.
+    fn new(bytes: usize) -> Self {
+        let page = Machine::page_bytes();
+        let reservation = Reservation::new(3 * page + 2 * bytes).unwrap();
+        for start in [page, 2 * page + bytes] {
+            reservation.commit(start..start + bytes, false).unwrap();
         }
+        Self(reservation)
     }
 
-    fn bytes(&mut self) -> &mut [u8] {
-        // SAFETY: the mapping is never removed, and this is its only handle.
-        unsafe { std::slice::from_raw_parts_mut(self.0, ROOM) }
+    fn start(&self) -> usize {
+        self.0.addresses().start + Machine::page_bytes()
+    }
+
+    /// [`ROOM`] bytes of the first run, at its start or at its end.
+    fn room(&mut self, at_end: bool) -> &mut [u8] {
+        let skipped = if at_end { ROOM.next_multiple_of(Machine::page_bytes()) - ROOM } else { 0 };
+        // SAFETY: the bytes are committed, and this is their only handle.
+        unsafe { std::slice::from_raw_parts_mut((self.start() + skipped) as *mut u8, ROOM) }
     }
 }
 
@@ -174,12 +178,13 @@ impl Case {
                 0 => offsets.iter().min().map(|first| -first),
                 _ => offsets.iter().max().map(|last| (ROOM - record) as i64 - last),
             };
-            let base = shift.map_or(0, |shift| (memory.0 as i64 + shift) as u64);
+            let room = memory.room(round % 2 == 1);
             let [found, expected] = [Subject::run, Subject::interpret].map(|run| {
                 let mut own = own.clone();
-                memory.bytes().copy_from_slice(contents);
+                room.copy_from_slice(contents);
+                let base = shift.map_or(0, |shift| (room.as_mut_ptr() as i64 + shift) as u64);
                 run(&subject, &[base, own.as_mut_ptr() as u64]);
-                (own, memory.bytes().to_vec())
+                (own, room.to_vec())
             });
             assert!(found == expected, "{self:?} at {offsets:?}\n{subject}");
         }
@@ -188,7 +193,8 @@ impl Case {
 
 #[test]
 fn accesses_touch_only_their_set_lanes() {
-    let (mut random, mut memory) = (Random(1), Guarded::new());
+    let (mut random, mut memory) =
+        (Random(1), Guarded::new(ROOM.next_multiple_of(Machine::page_bytes())));
     let contents = random.bytes(ROOM);
     for target in targets() {
         for lanes in widths(target) {
@@ -201,16 +207,15 @@ fn accesses_touch_only_their_set_lanes() {
 
 #[test]
 fn accesses_skip_a_page_between_their_lanes() {
-    let (mut random, memory) = (Random(5), Guarded::new());
-    // SAFETY: the second page belongs to the mapping, and nothing refers to it.
-    assert_eq!(unsafe { libc::mprotect(memory.0.add(PAGE).cast(), PAGE, libc::PROT_NONE) }, 0);
+    let page = Machine::page_bytes();
+    let (mut random, memory) = (Random(5), Guarded::new(page));
     for target in targets() {
         for element in INTEGERS.map(|ty| ty.with_lanes(target.register_lanes())) {
             for below in [1, 3, element.lanes / 2, element.lanes - 1] {
                 let (bytes, index_type) = (element.bytes(), Type::I32.with_lanes(element.lanes));
                 let mut offsets = Vec::new();
                 for lane in 0..element.lanes {
-                    let edge = if lane < below { PAGE } else { 2 * PAGE } as i64;
+                    let edge = if lane < below { page } else { 2 * page } as i64;
                     offsets.push(
                         (edge + (i64::from(lane) - i64::from(below)) * i64::from(bytes)) as u64,
                     );
@@ -227,7 +232,7 @@ fn accesses_skip_a_page_between_their_lanes() {
                     b.store(copy, read);
                 });
                 let (subject, mut own) = (Subject::new(func, target), random.bytes(2 * ROW));
-                subject.run(&[memory.0 as u64, own.as_mut_ptr() as u64]);
+                subject.run(&[memory.start() as u64, own.as_mut_ptr() as u64]);
                 let size = bytes as usize * usize::from(element.lanes);
                 assert_eq!(own[..size], own[ROW..][..size], "{subject}");
             }

@@ -2,21 +2,26 @@
 #![allow(unsafe_code)]
 
 mod arithmetic;
+#[cfg(target_arch = "x86_64")]
+mod conventions;
 mod limits;
 mod memory;
+mod neon;
 mod programs;
 mod quality;
 
 use heddle_ir::{Builder, Function, Module, PrimaryMap, Space, Type, Value, interp, verify};
-use heddle_os::CodePages;
+use heddle_os::{CodePages, HAS_WINDOWS_CONVENTION};
 use heddle_target::InstructionSet::{Avx2, Avx512, Neon, Sse};
-use heddle_target::Target;
+use heddle_target::{Convention, Target};
 
 use crate::{Code, Options, compile};
 
 const POINTER: Type = Type::ptr(Space::Global);
 const INTEGERS: [Type; 4] = [Type::I8, Type::I16, Type::I32, Type::I64];
 const FLOATS: [Type; 2] = [Type::F32, Type::F64];
+const HOST_CONVENTION: Convention =
+    if HAS_WINDOWS_CONVENTION { Convention::Windows } else { Convention::Standard };
 
 struct Random(u64);
 
@@ -75,7 +80,7 @@ impl Subject {
     fn of_module(module: Module, target: Target, options: Options) -> Self {
         verify::module(&module).unwrap_or_else(|error| panic!("{error}\n{module}"));
         let entry = module.functions.keys().next_back().unwrap();
-        let options = Options { disassemble: true, ..options };
+        let options = Options { disassemble: true, convention: HOST_CONVENTION, ..options };
         let code = compile(module.functions.clone(), entry, target, &options).unwrap();
         Self::of_code(module, code)
     }
@@ -115,6 +120,14 @@ impl std::fmt::Display for Subject {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "{}\n{}", self.module, listing(&self.code))
     }
+}
+
+/// The code for a module's last function, which needs no CPU that runs it.
+fn code_for(target: Target, convention: Convention, module: Module) -> Code {
+    verify::module(&module).unwrap();
+    let entry = module.functions.keys().next_back().unwrap();
+    let options = Options { disassemble: true, convention, ..Options::default() };
+    compile(module.functions, entry, target, &options).unwrap()
 }
 
 fn listing(code: &Code) -> String {

@@ -4,26 +4,18 @@ use heddle_ir::UnaryOp::{Ceil, FTrunc, Floor, Rint};
 use heddle_ir::{
     BinaryOp, Builder, CastOp, Edge, Function, Module, Op, PrimaryMap, Type, Value, eval, text,
 };
-use heddle_target::{Core, InstructionSet, Target};
+use heddle_target::{Convention, Core, InstructionSet, Target};
 
-use super::{Random, Subject, function, listing, programs, targets};
+use super::{HOST_CONVENTION, Random, Subject, code_for, function, listing, programs, targets};
 use crate::program::Program;
 use crate::{Options, cranelift};
 
 const AVX2: Target = Target::new(InstructionSet::Avx2, Core::Zen);
 const AVX512: Target = Target::new(InstructionSet::Avx512, Core::Zen);
 
-/// The code for a module's last function, which needs no CPU that runs it.
-fn code_for(target: Target, module: Module) -> crate::Code {
-    heddle_ir::verify::module(&module).unwrap();
-    let entry = module.functions.keys().next_back().unwrap();
-    let options = Options { disassemble: true, ..Options::default() };
-    crate::compile(module.functions, entry, target, &options).unwrap()
-}
-
 /// The instructions of the first loop if there is one, else all before the return.
 fn mnemonics(target: Target, source: &str) -> String {
-    let code = code_for(target, text::parse(source).unwrap());
+    let code = code_for(target, Convention::Standard, text::parse(source).unwrap());
     let text = listing(&code);
     let lines: Vec<Vec<&str>> =
         text.lines().map(|line| line.split_whitespace().collect()).collect();
@@ -114,7 +106,7 @@ fn avx512_rotates_and_does_logic_on_three_values_in_one_step() {
 #[test]
 fn random_functions_compile_for_avx512() {
     for seed in 0..20 {
-        let code = code_for(AVX512, programs::module(seed, &[1, 16, 32]));
+        let code = code_for(AVX512, Convention::Standard, programs::module(seed, &[1, 16, 32]));
         let text = listing(&code);
         assert!(text.contains("zmm") && !text.contains("(bad)"));
     }
@@ -208,7 +200,7 @@ fn wide_code_is_reordered_to_fit_the_registers() {
         let sum = values.into_iter().reduce(|x, y| b.binary(BinaryOp::FAdd, x, y)).unwrap();
         b.store(addresses[0], sum);
     });
-    let code = code_for(AVX2, module(func));
+    let code = code_for(AVX2, Convention::Standard, module(func));
     assert_eq!(code.spilled_bytes, 0, "{}", listing(&code));
 }
 
@@ -233,15 +225,6 @@ fn a_large_frame_is_counted_and_aligned() {
     }
 }
 
-#[test]
-fn random_functions_compile_for_aarch64() {
-    let neon = Target::new(InstructionSet::Neon, Core::Zen);
-    for seed in 0..20 {
-        let code = code_for(neon, programs::module(seed, &[1, neon.register_lanes(), 8]));
-        assert!(listing(&code).contains(".4s"));
-    }
-}
-
 /// The oldest x86-64 CPUs can neither fuse nor round.
 #[test]
 fn what_a_cpu_lacks_becomes_a_call() {
@@ -261,7 +244,8 @@ fn what_a_cpu_lacks_becomes_a_call() {
             }
         }));
         let entry = module.functions.keys().next_back().unwrap();
-        let options = Options { disassemble: true, ..Options::default() };
+        let options =
+            Options { disassemble: true, convention: HOST_CONVENTION, ..Options::default() };
         let program = Program::new(module.functions.clone(), entry, target, &options).unwrap();
         let subject =
             Subject::of_code(module, cranelift::compile(&program, &*isa, &options).unwrap());

@@ -43,6 +43,8 @@ struct Emitter<'a> {
     output: &'a Output,
     asm: &'a mut Assembler,
     functions: &'a PrimaryMap<FuncId, Label>,
+    /// What calls of the host go through, if its convention is another.
+    host_adapter: Option<Label>,
     saved: Vec<Operand>,
     /// Where the old stack pointer lies, where the function's own memory starts, and where it ends.
     link: i32,
@@ -58,6 +60,7 @@ pub fn run(
     machine: &Machine,
     output: &Output,
     functions: &PrimaryMap<FuncId, Label>,
+    host_adapter: Option<Label>,
     asm: &mut Assembler,
 ) -> usize {
     let moved = output.edits.iter().map(|(_, Edit::Move { to, .. })| to);
@@ -82,6 +85,7 @@ pub fn run(
         output,
         asm,
         functions,
+        host_adapter,
         saved,
         link,
         own,
@@ -335,7 +339,10 @@ impl Emitter<'_> {
             }
             Form::CallHost => {
                 self.asm.put(VEX_Vzeroupper, &[]);
-                self.asm.put(Call_rm64, &[RAX]);
+                match self.host_adapter {
+                    Some(adapter) => self.asm.call(adapter),
+                    None => self.asm.put(Call_rm64, &[RAX]),
+                }
             }
             Form::Copy => self.copy(allocations[0], allocations[1]),
             Form::Return => self.epilogue(),

@@ -19,9 +19,11 @@ mod select;
 mod spill;
 mod stub;
 mod vector;
+mod windows;
 
 use assemble::{Assembler, Label};
 use heddle_ir::{FuncId, PrimaryMap, SecondaryMap};
+use heddle_target::Convention;
 use inst::{CALLEE_SAVED, CALLER_SAVED, FRAME_POINTER, MASK, Registers, gpr};
 use regalloc2::{MachineEnv, PRegSet, RegClass, RegallocOptions};
 use rustc_hash::FxHashMap;
@@ -63,15 +65,18 @@ fn environment(registers: Registers, callee_saved: &[usize]) -> MachineEnv {
 pub fn compile(program: &Program, options: &Options) -> Result<Code, Error> {
     let registers = if program.target.has_avx512() { Registers::Avx512 } else { Registers::Avx2 };
     let (mut asm, mut pool) = (Assembler::new(registers), Pool::default());
+    let is_for_windows = options.convention == Convention::Windows;
+    let has_frame_pointers = options.frame_pointers || is_for_windows;
     let mut callee_saved = CALLEE_SAVED.to_vec();
-    callee_saved.retain(|&number| number != FRAME_POINTER || !options.frame_pointers);
+    callee_saved.retain(|&number| number != FRAME_POINTER || !has_frame_pointers);
     let environment = environment(registers, &callee_saved);
     let labels: PrimaryMap<FuncId, Label> = (0..program.declared).map(|_| asm.label()).collect();
+    let host_adapter = is_for_windows.then(|| asm.label());
     let allocator = RegallocOptions { validate_ssa: cfg!(test), ..RegallocOptions::default() };
     let (mut frames, mut spilled_bytes) = (SecondaryMap::new(), 0);
     for unit in &program.units {
         let mut machine = select::run(&unit.func, &unit.uses, &unit.stashes, &mut pool, registers);
-        machine.has_frame_pointer = options.frame_pointers;
+        machine.has_frame_pointer = has_frame_pointers;
         spill::run(&mut machine, RegClass::Float, registers.vectors().len());
         if registers == Registers::Avx512 {
             spill::run(&mut machine, MASK, registers.masks().len());
@@ -81,8 +86,17 @@ pub fn compile(program: &Program, options: &Options) -> Result<Code, Error> {
             .map_err(|error| Error::Failed(error.to_string()))?;
         asm.align();
         asm.bind(labels[unit.id]);
-        frames[unit.id] = emit::run(&machine, &output, &labels, &mut asm);
+        frames[unit.id] = emit::run(&machine, &output, &labels, host_adapter, &mut asm);
         spilled_bytes += 8 * output.num_spillslots + unit.stashes.scalar_bytes as usize;
+    }
+    let (mut entry, mut stack_bytes) = (labels[program.entry], program.deepest_stack(frames));
+    if let Some(host_adapter) = host_adapter {
+        asm.bind(host_adapter);
+        windows::host_adapter(&mut asm);
+        entry = asm.label();
+        asm.bind(entry);
+        windows::entry_adapter(&mut asm, labels[program.entry]);
+        stack_bytes += windows::STACK_BYTES;
     }
     let mut places = Places::default();
     let image = asm.finish(&pool.entries, &mut places);
@@ -94,8 +108,8 @@ pub fn compile(program: &Program, options: &Options) -> Result<Code, Error> {
     let text = image.code_start;
     Ok(Code {
         text,
-        entry: image.offset(labels[program.entry]),
-        stack_bytes: program.deepest_stack(frames),
+        entry: image.offset(entry),
+        stack_bytes,
         spilled_bytes,
         is_bound_to_process: false,
         disassembly: options

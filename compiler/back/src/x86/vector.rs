@@ -410,7 +410,7 @@ impl Selector<'_> {
                 let source = self.anywhere(a, Size::Full);
                 return self.emit(code, &[out, source, selector(picks)]);
             }
-            Shuffle::High => unreachable!("only AVX-512 has it"),
+            Shuffle::High | Shuffle::Transpose(_) => unreachable!("AVX2 lacks {shuffle:?}"),
             Shuffle::Quad(number) => {
                 let args = [
                     Arg::Def(self.def(value), Size::Xmm),

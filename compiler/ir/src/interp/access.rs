@@ -10,16 +10,13 @@ use std::ops::Range;
 macro_rules! functions {
     ($($name:literal: $($line:literal),*;)*) => {
         std::arch::global_asm!(
-            ".pushsection .text.heddle_access,\"ax\"",
             ".p2align 4",
             $(
                 concat!(".globl heddle_access_", $name),
-                concat!(".hidden heddle_access_", $name),
                 concat!("heddle_access_", $name, ":"),
                 $($line,)*
                 "ret",
             )*
-            ".popsection",
         );
     };
 }
@@ -58,20 +55,30 @@ functions! {
     "end": ;
 }
 
-unsafe extern "C" {
-    fn heddle_access_start();
-    fn heddle_access_load1(address: u64) -> u64;
-    fn heddle_access_load2(address: u64) -> u64;
-    fn heddle_access_load4(address: u64) -> u64;
-    fn heddle_access_load8(address: u64) -> u64;
-    fn heddle_access_store1(address: u64, bits: u64);
-    fn heddle_access_store2(address: u64, bits: u64);
-    fn heddle_access_store4(address: u64, bits: u64);
-    fn heddle_access_store8(address: u64, bits: u64);
-    fn heddle_access_swap4(address: u64, expected: u64, new: u64) -> u64;
-    fn heddle_access_swap8(address: u64, expected: u64, new: u64) -> u64;
-    fn heddle_access_end();
+macro_rules! declare {
+    ($convention:literal) => {
+        unsafe extern $convention {
+            fn heddle_access_start();
+            fn heddle_access_load1(address: u64) -> u64;
+            fn heddle_access_load2(address: u64) -> u64;
+            fn heddle_access_load4(address: u64) -> u64;
+            fn heddle_access_load8(address: u64) -> u64;
+            fn heddle_access_store1(address: u64, bits: u64);
+            fn heddle_access_store2(address: u64, bits: u64);
+            fn heddle_access_store4(address: u64, bits: u64);
+            fn heddle_access_store8(address: u64, bits: u64);
+            fn heddle_access_swap4(address: u64, expected: u64, new: u64) -> u64;
+            fn heddle_access_swap8(address: u64, expected: u64, new: u64) -> u64;
+            fn heddle_access_end();
+        }
+    };
 }
+
+// The instructions above take their operands as System V says, on every system.
+#[cfg(target_arch = "x86_64")]
+declare!("sysv64");
+#[cfg(target_arch = "aarch64")]
+declare!("C");
 
 /// The addresses of the instructions that make these accesses, and of no others.
 pub fn code_range() -> Range<usize> {

@@ -192,6 +192,6 @@ unsafe fn printf(launch: &Launch, format: u64, cells: u64, count: u64) -> u64 {
 /// `address` must be a C function of up to six integers that is safe to call with these.
 unsafe fn call_host(address: u64, [a, b, c, d, e, f]: [u64; 6]) -> u64 {
     type Host = extern "C" fn(u64, u64, u64, u64, u64, u64) -> u64;
-    // SAFETY: passed on to the caller. Every supported ABI passes the six in registers.
+    // SAFETY: passed on to the caller. Under every supported convention, spare arguments do no harm.
     unsafe { std::mem::transmute::<usize, Host>(address as usize)(a, b, c, d, e, f) }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use heddle_target::Target;
+use heddle_target::{Convention, Target};
 use serde::{Deserialize, Serialize};
 
 use super::order::Order;
@@ -31,6 +31,8 @@ pub struct Request {
     pub seed: Option<u64>,
     /// Each function links its frame to its caller's, so that a debugger finds its way up.
     pub frame_pointers: bool,
+    /// That of the entry, and of the host's functions.
+    pub convention: Convention,
 }
 
 impl Request {
@@ -46,6 +48,7 @@ impl Request {
             quick: false,
             choices: BTreeMap::new(),
             frame_pointers: false,
+            convention: Convention::Standard,
             seed: None,
         }
     }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::*;
+use crate::*;
 
 const STRIDED: &str = "#include \"step.h\"
 kernel void k(global int *a, int n) {

@@ -163,8 +163,8 @@ fn a_proof_stands_if_the_solver_is_silent_on_its_assumptions() {
 #[ignore = "needs z3, so `make test` runs it"]
 fn scopes_count_in_source_and_in_spirv() {
     let sandbox = Sandbox::new();
-    sandbox.write("scopes.cl", include_str!("../spirv/command/scopes.cl"));
-    sandbox.write("scopes.spv", include_bytes!("../spirv/command/scopes.spv"));
+    sandbox.write("scopes.cl", include_str!("../../spirv/command/scopes.cl"));
+    sandbox.write("scopes.spv", include_bytes!("../../spirv/command/scopes.spv"));
     for file in ["-cl-std=CL2.0 scopes.cl", "scopes.spv"] {
         let words = format!("verify --local_size=64 --num_groups=2 {file}");
         let (status, stdout, stderr) = outcome(&mut sandbox.heddle(&words));

@@ -1,6 +1,6 @@
 use std::path::Path;
 
-use super::*;
+use crate::*;
 
 fn files(folder: &Path) -> Vec<PathBuf> {
     let paths = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());

@@ -1,5 +1,6 @@
 //! The thread that compiles better code while launches go on.
 
+use super::{await_sleep, in_fork, thread_statuses};
 use crate::client::*;
 
 /// Launches a kernel of its own until the background has been asked for something, and gives

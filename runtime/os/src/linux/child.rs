@@ -3,7 +3,7 @@
 use std::ffi::{c_int, c_void};
 use std::io;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::process::{Command, ExitCode, ExitStatus};
+use std::process::{Child, Command, ExitCode, ExitStatus};
 use std::sync::atomic::{AtomicI32, Ordering};
 
 const FROM_TERMINAL: [c_int; 3] = [libc::SIGINT, libc::SIGQUIT, libc::SIGWINCH];
@@ -33,7 +33,7 @@ pub fn supervise(command: &mut Command) -> io::Result<ExitStatus> {
             }
         }
     }
-    let status = command.spawn().and_then(|mut child| {
+    let status = spawn_tied(command).and_then(|mut child| {
         CHILD.store(child.id() as i32, Ordering::SeqCst);
         // SAFETY: takes plain numbers. Signal 0 does nothing.
         unsafe { libc::kill(child.id() as i32, EARLY.swap(0, Ordering::SeqCst)) };
@@ -73,8 +73,8 @@ pub fn end_like(status: ExitStatus) -> ExitCode {
     ExitCode::from(128 + signal as u8)
 }
 
-/// Has the system end another process if this one is killed.
-pub fn end_with_this_process(command: &mut Command) {
+/// Starts a process that the system ends if this one is killed.
+pub fn spawn_tied(command: &mut Command) -> io::Result<Child> {
     // SAFETY: between `fork` and `exec`, the closure makes one system call on plain numbers.
     unsafe {
         command.pre_exec(|| {
@@ -82,6 +82,7 @@ pub fn end_with_this_process(command: &mut Command) {
             Ok(())
         })
     };
+    command.spawn()
 }
 
 /// That of a program that has given this exit code.

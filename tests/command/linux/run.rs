@@ -2,7 +2,7 @@ use std::io::{BufRead, BufReader};
 use std::os::unix::process::ExitStatusExt;
 use std::process::Stdio;
 
-use super::*;
+use crate::*;
 
 #[test]
 #[ignore = "needs the system's loader, so `make test` runs it"]

@@ -1,6 +1,6 @@
 //! Kernels under gdb and perf, and the lines in messages and in assembly.
 
-use super::*;
+use crate::*;
 
 const STEPPING: &str = "-g -cl-opt-disable";
 const KERNEL: &str = "\

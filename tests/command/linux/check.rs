@@ -2,7 +2,7 @@ use std::os::unix::process::ExitStatusExt;
 
 use serde_json::{Value, json};
 
-use super::*;
+use crate::*;
 
 /// The output, and the findings in the JSON.
 fn check(sandbox: &Sandbox, flags: &str, program: &[&str]) -> (Output, Vec<Value>) {
