@@ -131,8 +131,12 @@ fn processes_that_share_it_may_be_killed_at_any_moment() {
         };
         let mut children = [(); 8].map(|()| start());
         let mut kills = 0;
-        while kills < 24 || files(home).is_empty() {
-            std::thread::sleep(Duration::from_millis(rng.u64(..400)));
+        // What a killed writer leaves has a name that starts with a dot.
+        let is_whole =
+            |file: &PathBuf| !file.file_name().unwrap().to_string_lossy().starts_with('.');
+        while kills < 24 || !files(home).iter().any(is_whole) {
+            // On a slow machine, processes must get to live longer.
+            std::thread::sleep(Duration::from_millis(rng.u64(..400 << (kills / 24))));
             kill(std::mem::replace(&mut children[rng.usize(..8)], start()));
             kills += 1;
         }

@@ -217,7 +217,8 @@ mod tests {
     #[test]
     fn invalid_calls_print_nothing() {
         for format in ["%", "%d %d", "%n", "%v5d", "%s", "%99999999999d"] {
-            assert_eq!(render(format, &[8]), None, "{format}");
+            let (mut cells, no_string) = ([8].into_iter(), |_| None);
+            assert_eq!(super::render(format.as_bytes(), &mut cells, &no_string), None, "{format}");
         }
     }
 }
