@@ -68,8 +68,13 @@ impl Worker {
         let request = format!("{}\n{text}\0", drivers.join(" "));
         child.stdin.as_mut().expect("it is piped").write_all(request.as_bytes())?;
         let mut driver = String::new();
+        let slowdown = if heddle_test_support::child::emulator().is_some() { 10 } else { 1 };
         let (kind, detail) = loop {
-            match lines.recv_timeout(patience).as_deref().map(|line| line.split_once('\t')) {
+            match lines
+                .recv_timeout(patience * slowdown)
+                .as_deref()
+                .map(|line| line.split_once('\t'))
+            {
                 Ok(Some(("on", name))) => driver = name.to_owned(),
                 Ok(Some(("ok", _))) => return Ok(None),
                 Ok(Some((kind, detail))) => break (kind.to_owned(), detail.replace('\t', "\n")),

@@ -3,12 +3,15 @@
 use std::ffi::OsStr;
 use std::process::Command;
 
-/// Under an emulator for Linux, a program needs the runner that Cargo was given. Wine starts the
-/// children of its programs by itself.
-pub fn command(program: impl AsRef<OsStr>) -> Command {
+/// The runner that Cargo was given for a Linux target, with its arguments. Wine needs none, since it
+/// starts the children of its programs by itself.
+pub fn emulator() -> Option<String> {
     let architecture = std::env::consts::ARCH.to_uppercase();
-    let runner = std::env::var(format!("CARGO_TARGET_{architecture}_UNKNOWN_LINUX_GNU_RUNNER"));
-    let runner = runner.unwrap_or_default();
+    std::env::var(format!("CARGO_TARGET_{architecture}_UNKNOWN_LINUX_GNU_RUNNER")).ok()
+}
+
+pub fn command(program: impl AsRef<OsStr>) -> Command {
+    let runner = emulator().unwrap_or_default();
     let mut words = runner.split_whitespace();
     let Some(emulator) = words.next() else { return Command::new(program) };
     // A test may give its child another `PATH`.
